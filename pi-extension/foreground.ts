@@ -1,0 +1,72 @@
+import { writeSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Text } from "@earendil-works/pi-tui";
+import { messageOf, UesError } from "./errors.ts";
+import type { Jobs } from "./jobs.ts";
+import { openProgress } from "./progress.ts";
+import { colorResult, printable } from "./render.ts";
+import type { Report, RunRequest, RunResult } from "./run.ts";
+import { notify } from "./user.ts";
+
+const RESULT_MESSAGE = "ues-result";
+
+type Work = (controls: Pick<RunRequest, "signal" | "onProgress">) => Promise<RunResult>;
+
+/** What every slash command does around its work: progress, interruption, the result and the exit code. */
+export function foreground(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  jobs: Jobs,
+  commandLine: string,
+  work: Work,
+): Promise<void> {
+  const interrupt = new AbortController();
+  // Showing the result is part of the job, because `pi` and `ctx` are unusable once the session has shut down.
+  return jobs.run(interrupt.signal, async (signal) => {
+    const view = openProgress(ctx, interrupt);
+    let exitCode: number;
+    try {
+      const result = await work({ signal, onProgress: view.update });
+      exitCode = result.exitCode;
+      // Pi keeps no record of a command, so without its text a later turn would not know what was asked.
+      const content = `${commandLine}\n\n${result.text}`;
+      pi.sendMessage(
+        { customType: RESULT_MESSAGE, content, display: true, details: result.report },
+        { triggerTurn: false },
+      );
+      if (ctx.mode === "print") await print(result.text.endsWith("\n") ? result.text : `${result.text}\n`);
+    } catch (error) {
+      exitCode = error instanceof UesError ? error.exitCode : 1;
+      notify(ctx, "error", messageOf(error));
+    } finally {
+      view.close();
+    }
+    if (!ctx.hasUI && exitCode !== 0) process.exitCode = exitCode;
+  });
+}
+
+/** Pi's own renderer would read the diff and the model's text as Markdown. */
+export function registerResultRenderer(pi: ExtensionAPI): void {
+  pi.registerMessageRenderer<Report>(RESULT_MESSAGE, ({ content, details }, { outputPad }, theme) => {
+    if (typeof content !== "string") return undefined;
+    const [title = "", ...body] = content.split("\n");
+    const text = `${theme.fg("accent", printable(title))}\n${colorResult(body.join("\n"), details?.verdict, theme)}`;
+    return new Text(text, outputPad, 0);
+  });
+}
+
+/** Pi points `process.stdout` at stderr in print mode, and leaves the real descriptor non-blocking. */
+async function print(text: string): Promise<void> {
+  let rest = Buffer.from(text);
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(writeSync(1, rest));
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (code === "EPIPE") return;
+      if (code !== "EAGAIN") throw error;
+      await sleep(10);
+    }
+  }
+}

@@ -1,0 +1,98 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isKeyRelease, Loader, matchesKey, type TUI } from "@earendil-works/pi-tui";
+import { progressLine } from "./render.ts";
+import type { Progress } from "./run.ts";
+
+const KEY = "ues";
+
+/** Shows a command's progress, and lets the user interrupt it, by the means that Pi's mode has. */
+export interface ProgressView {
+  update(progress: Progress): void;
+  close(): void;
+}
+
+export function openProgress(ctx: ExtensionContext, interrupt: AbortController): ProgressView {
+  if (ctx.mode === "tui") return terminalView(ctx, interrupt);
+  return ctx.hasUI ? rpcView(ctx) : stderrView(interrupt);
+}
+
+function terminalView(ctx: ExtensionContext, interrupt: AbortController): ProgressView {
+  let latest: Progress = { stage: "starting", attempt: 0, maxAttempts: 0, elapsedMs: 0, tokens: 0 };
+  let receivedAt = performance.now();
+  let loader: Loader | undefined;
+  let editorHasEscape = () => true;
+
+  const draw = () => {
+    // The clock keeps running between events, which a slow model spaces minutes apart.
+    const line = progressLine({ ...latest, elapsedMs: latest.elapsedMs + performance.now() - receivedAt });
+    loader?.setMessage(
+      interrupt.signal.aborted ? "UES is stopping and restoring the tree" : `UES ${line} (esc to stop)`,
+    );
+  };
+  ctx.ui.setWidget(KEY, (tui, theme) => {
+    editorHasEscape = watchFocus(tui);
+    loader = new Loader(
+      tui,
+      (spinner) => theme.fg("accent", spinner),
+      (message) => theme.fg("muted", message),
+    );
+    return loader;
+  });
+  draw();
+  const clock = setInterval(draw, 1000);
+
+  const stopListening = ctx.ui.onTerminalInput((data) => {
+    if (!matchesKey(data, "escape") || isKeyRelease(data) || !editorHasEscape()) return undefined;
+    interrupt.abort();
+    draw();
+    return { consume: true };
+  });
+
+  return {
+    update(progress) {
+      latest = progress;
+      receivedAt = performance.now();
+      draw();
+    },
+    close() {
+      stopListening();
+      clearInterval(clock);
+      loader?.stop();
+      ctx.ui.setWidget(KEY, undefined);
+    },
+  };
+}
+
+/** Pi's terminal and editor have these methods, but the interfaces that it exports do not promise them. */
+interface FocusAware {
+  getFocusedComponent?(): { isShowingAutocomplete?(): boolean } | null;
+}
+
+/** An Esc that closes a dialog or the completion list must not also end the run. */
+function watchFocus(tui: TUI): () => boolean {
+  const focused = () => (tui as FocusAware).getFocusedComponent?.();
+  const editor = focused();
+  return () => focused() === editor && !editor?.isShowingAutocomplete?.();
+}
+
+function rpcView(ctx: ExtensionContext): ProgressView {
+  return {
+    update: (progress) => ctx.ui.setStatus(KEY, `UES ${progressLine(progress)}`),
+    close: () => ctx.ui.setStatus(KEY, undefined),
+  };
+}
+
+function stderrView(interrupt: AbortController): ProgressView {
+  // Pi's print mode would die of Ctrl-C at once, before the result says what became of the tree.
+  const onSigint = () => interrupt.abort();
+  process.once("SIGINT", onSigint);
+  let shown: string | undefined;
+  return {
+    update(progress) {
+      const step = JSON.stringify([progress.stage, progress.attempt, progress.detail]);
+      if (step !== shown) process.stderr.write(`ues: ${progressLine(progress)}\n`);
+      shown = step;
+    },
+    close: () => process.off("SIGINT", onSigint),
+  };
+}
