@@ -1,0 +1,125 @@
+# shellcheck shell=bash
+# Each tool: how to tell that it is usable, and how to get it.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=scripts/lib/cache.sh
+source "$ROOT/scripts/lib/cache.sh"
+
+RUST_VERSION=1.95
+WASM_RUST_VERSION=1.96.0
+WASM_TARGET=wasm32-unknown-unknown
+PI_VERSION=1.10.0
+OLLAMA_VERSION=0.24
+PYTEST_VERSION=9.2.0
+RUFF_VERSION=0.17.8
+MYPY_VERSION=2.5.0
+JEST_VERSION=30.5.2
+VITEST_VERSION=5.1.2
+MOCHA_VERSION=12.0.3
+
+# macOS has stubs of git and cc that only fail, so finding them is not enough.
+require_git() {
+  git --version >/dev/null 2>&1 ||
+    die "Git is missing" "run 'apt install git', 'dnf install git' or 'xcode-select --install'"
+}
+
+require_c_compiler() {
+  cc --version >/dev/null 2>&1 || die "there is no C compiler named cc" \
+    "run 'apt install build-essential', 'dnf install gcc' or 'xcode-select --install'"
+}
+
+has_rust() { at_least "$RUST_VERSION" rustc --version && at_least "$RUST_VERSION" cargo --version; }
+has_rust_linters() { has_rust && { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; }
+install_rust() {
+  conda_install "$1" "Rust $RUST_VERSION or later, with clippy and rustfmt" "rust=$RUST_VERSION"
+}
+# provide_rust [PROBE]
+provide_rust() {
+  require_c_compiler
+  on_path rust "${1:-has_rust}" install_rust
+  # conda-forge's rustc links against its own, older libc, which may lack what cc's objects use.
+  if [[ $(command -v rustc) == "$CACHE/rust/bin/rustc" ]]; then
+    export "CARGO_TARGET_$(rustc --print host-tuple | tr 'a-z-' 'A-Z_')_LINKER=cc"
+  fi
+}
+
+has_wasm_rust() { has_rust && [[ -d $(rustc --print target-libdir --target "$WASM_TARGET") ]]; }
+install_wasm_rust() {
+  conda_install "$1" "Rust's Wasm target (rustup target add $WASM_TARGET)" \
+    "rust=$WASM_RUST_VERSION" "rust-std-$WASM_TARGET=$WASM_RUST_VERSION"
+}
+provide_wasm_rust() { on_path wasm-rust has_wasm_rust install_wasm_rust; }
+
+has_node() { at_least 22.19 node --version && have npm; }
+install_node() { conda_install "$1" "Node.js 22.19 or later, with npm" nodejs=24; }
+provide_node() { on_path node has_node install_node; }
+
+has_pi() { at_least "$PI_VERSION" pi --version; }
+install_pi() { npm_install "$1" "@earendil-works/pi-coding-agent@$PI_VERSION"; }
+provide_pi() {
+  provide_node
+  on_path pi has_pi install_pi node_modules/.bin
+}
+
+has_ollama() { at_least "$OLLAMA_VERSION" ollama --version; }
+install_ollama() {
+  conda_install "$1" "Ollama $OLLAMA_VERSION or later" "ollama=$OLLAMA_VERSION.*=cpu*"
+}
+provide_ollama() { on_path ollama has_ollama install_ollama; }
+
+has_shellcheck() { at_least 0.9 shellcheck --version; }
+install_shellcheck() { conda_install "$1" "ShellCheck 0.9 or later" shellcheck=0.11; }
+provide_shellcheck() { on_path shellcheck has_shellcheck install_shellcheck; }
+
+has_go() { at_least 1.22 go version; }
+install_go() { conda_install "$1" "Go 1.22 or later" go-nocgo=1.26; }
+
+has_bubblewrap() { at_least 0.6 bwrap --version; }
+install_bubblewrap() { conda_install "$1" "bubblewrap 0.6 or later" bubblewrap; }
+
+# Debian's python3 comes without ensurepip, and so cannot make a venv.
+has_python() { at_least 3.10 python3 --version && python3 -c 'import ensurepip' 2>/dev/null; }
+install_python() { conda_install "$1" "Python 3.10 or later, with venv" python=3.12; }
+
+has_python_tools() {
+  exactly "$PYTEST_VERSION" "$CACHE/python/bin/pytest" --version &&
+    exactly "$RUFF_VERSION" "$CACHE/python/bin/ruff" --version &&
+    exactly "$MYPY_VERSION" "$CACHE/python/bin/mypy" --version
+}
+install_python_tools() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet \
+    "pytest==$PYTEST_VERSION" "ruff==$RUFF_VERSION" "mypy==$MYPY_VERSION" ||
+    die "pip could not install pytest, ruff and mypy" "check pip's access, then try again"
+}
+provide_python_tools() {
+  on_path cpython has_python install_python
+  cached python has_python_tools install_python_tools
+  # Last, so that python3 stays the system's.
+  export PATH="$PATH:$CACHE/python/bin"
+}
+
+has_js_runners() {
+  local bin=$CACHE/js-runners/node_modules/.bin
+  exactly "$JEST_VERSION" "$bin/jest" --version &&
+    exactly "$VITEST_VERSION" "$bin/vitest" --version &&
+    exactly "$MOCHA_VERSION" "$bin/mocha" --version
+}
+install_js_runners() {
+  npm_install "$1" "jest@$JEST_VERSION" "vitest@$VITEST_VERSION" "mocha@$MOCHA_VERSION"
+}
+
+# Everything that `cargo test` needs: the tests run real test runners and a real Pi.
+provide_test_tools() {
+  require_git
+  provide_rust has_rust_linters
+  provide_pi
+  provide_python_tools
+  on_path go has_go install_go
+  if [[ $(uname -s) == Linux ]]; then
+    on_path bubblewrap has_bubblewrap install_bubblewrap
+  fi
+  cached js-runners has_js_runners install_js_runners
+  export UES_TEST_NODE_MODULES=$CACHE/js-runners/node_modules
+}

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Runs every lint, then every test. Arguments go to the host workspace's `cargo test`.
+set -euo pipefail
+# shellcheck source=scripts/lib/tools.sh
+source "$(dirname "$0")/lib/tools.sh"
+
+step() {
+  say "$*"
+  "$@"
+}
+
+tracked_files() {
+  local file
+  git ls-files -z | while IFS= read -r -d '' file; do
+    if [[ -f $file ]]; then
+      printf '%s\n' "$file"
+    fi
+  done
+}
+
+is_shell() {
+  local first_line shebang='^#!.*[/ ](ba)?sh( |$)'
+  [[ $1 == *.sh ]] || { IFS= read -r -n 80 first_line <"$1" && [[ $first_line =~ $shebang ]]; }
+}
+
+is_python() {
+  [[ $1 == *.py ]]
+}
+
+is_python_source() {
+  case $1 in
+    */tests/* | */examples/* | */test_*.py | *_test.py) false ;;
+    host/*.py | evals/*.py) true ;;
+    *) false ;;
+  esac
+}
+
+# lint FILTER COMMAND...: runs COMMAND on the tracked files that FILTER accepts, if there are any.
+lint() {
+  local filter=$1 tracked file files=()
+  shift
+  tracked=$(tracked_files)
+  while IFS= read -r file; do
+    if "$filter" "$file"; then
+      files+=("$file")
+    fi
+  done <<<"$tracked"
+  if ((${#files[@]} > 0)); then
+    say "${1##*/} (${#files[@]} files)"
+    "$@" "${files[@]}"
+  fi
+}
+
+# npm writes this file last, so an interrupted install counts as stale.
+node_modules_are_stale() {
+  local stamp=node_modules/.package-lock.json
+  [[ ! -f $stamp || package.json -nt $stamp || package-lock.json -nt $stamp ]]
+}
+
+cd "$ROOT"
+provide_test_tools
+provide_shellcheck
+
+for manifest in Cargo.toml components/Cargo.toml; do
+  step cargo fmt --all --check --manifest-path "$manifest"
+  step cargo clippy --locked --workspace --all-targets --manifest-path "$manifest" -- -D warnings
+done
+
+if node_modules_are_stale; then
+  step npm ci --ignore-scripts --no-audit --no-fund
+fi
+step npm run lint
+step npm run typecheck
+
+lint is_shell shellcheck --external-sources
+lint is_python "$CACHE/python/bin/ruff" check --no-cache
+lint is_python_source "$CACHE/python/bin/mypy" --strict --cache-dir "$CACHE/mypy"
+
+step cargo test --locked --workspace "$@"
+step cargo test --locked --workspace --manifest-path components/Cargo.toml
