@@ -1,0 +1,173 @@
+//! Ranks the places where a change most likely belongs.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ues_syntax::{Definition, DefinitionKind, is_test_support, words};
+use ues_workspace::RepoPath;
+
+use crate::query::mentioned_files;
+use crate::reach::{is_test_code, reach};
+use crate::{Corpus, Failure, Query};
+
+/// A file up to this size is one site, since cutting it would save little and hide its imports.
+const SMALL_FILE_BYTES: usize = 900;
+/// The lines around a spot that is in no definition.
+const WINDOW: usize = 12;
+/// More failures than this add time, and nothing to the ranking.
+const MAX_FAILURES: usize = 12;
+
+/// A whole small file, or one definition in a larger one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Site {
+    pub path: RepoPath,
+    /// Counted from zero.
+    pub lines: Range<usize>,
+    /// The definition, or the best one of a whole file.
+    pub name: Option<String>,
+    pub whole_file: bool,
+    pub text: String,
+    pub score: f64,
+}
+
+#[derive(Default)]
+struct Scores<'a> {
+    /// By file and first line.
+    sites: BTreeMap<(&'a RepoPath, usize), (Range<usize>, Option<&'a Definition>, f64)>,
+}
+
+impl<'a> Scores<'a> {
+    fn add(&mut self, path: &'a RepoPath, lines: Range<usize>, definition: Option<&'a Definition>, score: f64) {
+        self.sites.entry((path, lines.start)).or_insert((lines, definition, 0.0)).2 += score;
+    }
+
+    /// Scores the innermost definition at a line, or else the lines around it.
+    fn add_at(&mut self, corpus: &'a Corpus, path: &RepoPath, line: usize, score: f64) {
+        let (Some(path), Some(file)) = (corpus.path(path.as_str()), corpus.file(path)) else { return };
+        match file
+            .definitions
+            .iter()
+            .rfind(|definition| definition.lines.contains(&line) && definition.kind != DefinitionKind::Class)
+        {
+            Some(definition) if is_test_code(corpus, path, definition) => {}
+            Some(definition) => self.add(path, definition.lines.clone(), Some(definition), score),
+            None if line < file.line_count() => {
+                self.add(path, line.saturating_sub(WINDOW)..(line + WINDOW).min(file.line_count()), None, score)
+            }
+            None => {}
+        }
+    }
+}
+
+pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure]) -> Vec<Site> {
+    let mut scores = Scores::default();
+    let failures: Vec<&Failure> = failures.iter().step_by(failures.len().div_ceil(MAX_FAILURES).max(1)).collect();
+    for failure in &failures {
+        let share = 1.0 / failures.len() as f64;
+        let title = words::terms(corpus.test_of(failure).map_or("", |(_, test)| &test.name));
+        for reached in reach(corpus, failure) {
+            let name = words::terms(&reached.definition.name);
+            let titled = if !name.is_empty() && name.is_subset(&title) { 1.4 } else { 1.0 };
+            let kind = match reached.definition.kind {
+                DefinitionKind::Class => continue,
+                DefinitionKind::Value => 0.5,
+                _ => 1.0,
+            };
+            scores.add(
+                reached.path,
+                reached.definition.lines.clone(),
+                Some(reached.definition),
+                2.0 * share * reached.weight.sqrt() * titled * kind,
+            );
+        }
+        let mut frames = mentioned_files(corpus, &failure.message);
+        frames.retain(|(path, line)| line.is_some() && !is_test_support(path.as_str()));
+        // Python prints the innermost frame last, and the others print it first.
+        if frames.first().is_some_and(|(path, _)| path.extension() == "py") {
+            frames.reverse();
+        }
+        for (depth, (path, line)) in frames.iter().take(6).enumerate() {
+            scores.add_at(corpus, path, line.unwrap_or(0), 2.0 * share / (depth + 1) as f64);
+        }
+    }
+
+    let named = query
+        .named_files
+        .iter()
+        .filter(|(path, _)| failures.is_empty() || !is_test_support(path.as_str()))
+        .map(|(path, _)| (path, 1.5));
+    for (path, score) in named.chain(query.matching_files.iter().map(|(path, score)| (path, 0.4 * score))) {
+        let (Some(path), Some(file)) = (corpus.path(path.as_str()), corpus.file(path)) else { continue };
+        let is_wanted = |definition: &&Definition| {
+            definition.kind != DefinitionKind::Class
+                && (query.names_file(path) || !is_test_code(corpus, path, definition))
+        };
+        let definitions: Vec<&Definition> = file.definitions.iter().filter(is_wanted).collect();
+        for definition in &definitions {
+            scores.add(path, definition.lines.clone(), Some(definition), score);
+        }
+        if definitions.is_empty() {
+            let best = file
+                .text
+                .lines()
+                .enumerate()
+                .max_by_key(|(index, line)| (query.overlap(line), std::cmp::Reverse(*index)));
+            scores.add_at(corpus, path, best.map_or(0, |(index, _)| index), score);
+        }
+    }
+    for (path, line) in &query.named_files {
+        line.iter().for_each(|line| scores.add_at(corpus, path, *line, 2.0));
+    }
+    rank(corpus, query, scores)
+}
+
+/// Adds how well each site's own words fit the task, and merges the sites of small files.
+fn rank(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
+    let mut sites: Vec<Site> = (scores.sites.into_iter())
+        .filter_map(|((path, _), (lines, definition, score))| {
+            let text = corpus.file(path)?.excerpt(&lines);
+            let by_name = definition.map_or(0.0, |definition| match &definition.name {
+                name if query.code.contains(name) => 1.5,
+                name if query.describes(name) => 1.0,
+                name => 0.3 * query.overlap(name) as f64,
+            });
+            Some(Site {
+                path: path.clone(),
+                lines,
+                name: definition.map(Definition::qualified_name),
+                whole_file: false,
+                text,
+                score: score + by_name,
+            })
+        })
+        .collect();
+
+    let terms: Vec<_> = sites.iter().map(|site| &words::terms(&site.text) & &query.terms).collect();
+    let rarity = |term: &String| {
+        (1.0 + sites.len() as f64 / terms.iter().filter(|held| held.contains(term)).count() as f64).ln()
+    };
+    let rarities: BTreeMap<&String, f64> = query.terms.iter().map(|term| (term, rarity(term))).collect();
+    let fits: Vec<f64> = (terms.iter().zip(&sites))
+        .map(|(held, site)| {
+            held.iter().map(|term| rarities[term]).sum::<f64>() / (1.0 + site.text.len() as f64 / 1500.0).sqrt()
+        })
+        .collect();
+    let best = fits.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    for (site, fit) in sites.iter_mut().zip(fits) {
+        site.score += 1.2 * fit / best;
+    }
+    sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+
+    let mut ranked: Vec<Site> = Vec::new();
+    for mut site in sites {
+        if let Some(file) =
+            corpus.file(&site.path).filter(|file| file.text.len() <= SMALL_FILE_BYTES && file.inline_tests.is_empty())
+        {
+            site = Site { lines: 0..file.line_count(), text: file.text.clone(), whole_file: true, ..site };
+        }
+        if !ranked.iter().any(|known| known.path == site.path && known.lines == site.lines) {
+            ranked.push(site);
+        }
+    }
+    ranked
+}

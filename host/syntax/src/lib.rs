@@ -1,0 +1,14 @@
+//! What source code says, read from its syntax tree in one language-neutral form. Does no I/O.
+
+mod facts;
+mod imports;
+mod language;
+mod outline;
+mod source;
+pub mod words;
+
+pub use facts::{Fact, Literal, Token, Use};
+pub use imports::Import;
+pub use language::{Language, is_documentation, is_test_file, is_test_support};
+pub use outline::{Definition, DefinitionKind};
+pub use source::{MAX_SOURCE_BYTES, Source};

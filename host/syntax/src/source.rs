@@ -1,0 +1,126 @@
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, Parser, Tree};
+
+use crate::Language;
+
+/// A larger file is generated or minified, and is not parsed.
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+const PARSE_TIME: Duration = Duration::from_secs(5);
+/// Deeper nodes are not visited, since finding a node's parent costs its depth.
+const MAX_DEPTH: usize = 200;
+
+/// A parsed file.
+pub struct Source {
+    pub language: Language,
+    pub text: String,
+    tree: Tree,
+}
+
+impl Source {
+    /// `None` for an unknown language, an oversized file, or one that stalls the parser.
+    pub fn parse(path: &str, text: &str) -> Option<Self> {
+        let language = Language::of(path).filter(|_| text.len() <= MAX_SOURCE_BYTES)?;
+        let mut parser = Parser::new();
+        parser.set_language(&language.grammar()).ok()?;
+        let deadline = Instant::now() + PARSE_TIME;
+        let mut in_time =
+            |_: &_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let options = ParseOptions::new().progress_callback(&mut in_time);
+        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        Some(Self { language, text: text.to_owned(), tree })
+    }
+
+    /// How many places do not parse. Newer syntax than the grammar's counts too, so compare, and do not demand zero.
+    pub fn errors(&self) -> usize {
+        let mut errors = 0;
+        self.visit(|node, _| {
+            // The Python grammar accepts a block with nothing in it.
+            let is_empty_block = self.language == Language::Python && node.kind() == "block" && node.child_count() == 0;
+            errors += usize::from(node.is_error() || node.is_missing() || is_empty_block);
+            true
+        });
+        errors
+    }
+
+    pub(crate) fn of(&self, node: Node) -> &str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    pub(crate) fn field(&self, node: Node, name: &str) -> Option<&str> {
+        node.child_by_field_name(name).map(|child| self.of(child))
+    }
+
+    /// Visits the nodes in order, each with its ancestors. `enter` says whether to go into a node.
+    pub(crate) fn visit<'t>(&'t self, mut enter: impl FnMut(Node<'t>, &[Node<'t>]) -> bool) {
+        let mut cursor = self.tree.walk();
+        let mut ancestors = Vec::new();
+        loop {
+            let node = cursor.node();
+            if enter(node, &ancestors) && ancestors.len() < MAX_DEPTH && cursor.goto_first_child() {
+                ancestors.push(node);
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                ancestors.pop();
+            }
+        }
+    }
+}
+
+/// The lines that a node is on, counted from zero.
+pub(crate) fn lines(node: Node) -> Range<usize> {
+    let end = node.end_position();
+    node.start_position().row..end.row + usize::from(end.column > 0)
+}
+
+pub(crate) fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+pub(crate) fn is_string(node: Node) -> bool {
+    node.is_named()
+        && matches!(
+            node.kind(),
+            "string"
+                | "template_string"
+                | "string_literal"
+                | "raw_string_literal"
+                | "interpreted_string_literal"
+                | "char_literal"
+        )
+}
+
+pub(crate) fn is_call(node: Node) -> bool {
+    matches!(node.kind(), "call" | "call_expression" | "macro_invocation" | "new_expression")
+}
+
+pub(crate) fn is_function(node: Node) -> bool {
+    node.is_named()
+        && matches!(
+            node.kind(),
+            "function_definition"
+                | "lambda"
+                | "function_declaration"
+                | "generator_function_declaration"
+                | "function_expression"
+                | "generator_function"
+                | "arrow_function"
+                | "method_definition"
+                | "function_item"
+                | "method_declaration"
+                | "func_literal"
+        )
+}
+
+/// A string literal without its prefix and quotes.
+pub(crate) fn unquote(literal: &str) -> &str {
+    let bare = literal.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_matches('#');
+    let quotes = ["\"\"\"", "'''", "\"", "'", "`"];
+    quotes.iter().find_map(|quote| bare.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(bare)
+}

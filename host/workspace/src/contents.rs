@@ -1,0 +1,31 @@
+use std::io::Read;
+use std::path::PathBuf;
+
+use crate::{Entry, Kind, RepoPath, Workspace, text};
+
+/// Reads the files that a tree lists.
+#[derive(Debug, Clone)]
+pub enum Contents {
+    /// From the working tree, as they are now.
+    OnDisk(PathBuf),
+    /// From a snapshot, as they were.
+    Saved(PathBuf),
+}
+
+impl Contents {
+    pub fn on_disk(workspace: &Workspace) -> Self {
+        Self::OnDisk(workspace.root().to_owned())
+    }
+
+    /// The text of a regular file, with LF line endings. `None` for a binary file, or one over `max_bytes`.
+    pub fn text(&self, path: &RepoPath, entry: &Entry, max_bytes: usize) -> Option<String> {
+        let file = match self {
+            _ if entry.kind != Kind::File => return None,
+            Self::OnDisk(root) => path.under(root),
+            Self::Saved(objects) => objects.join(entry.digest.to_string()),
+        };
+        let mut bytes = Vec::new();
+        std::fs::File::open(file).ok()?.take(max_bytes as u64 + 1).read_to_end(&mut bytes).ok()?;
+        text::plain(&bytes).filter(|_| bytes.len() <= max_bytes)
+    }
+}

@@ -1,0 +1,103 @@
+//! The `git` program, for what gix lacks, insulated from the user's hooks, pager and diff settings.
+
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use crate::sys::NULL_DEVICE;
+use crate::{Problem, RepoPath, Workspace};
+
+/// Set by Git for its hooks. They would aim every `git` below us at the repository that ran the hook.
+pub(crate) const HOOK_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
+
+pub(crate) fn command(dir: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(dir).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
+    git.args(["--no-pager", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c"]);
+    git.arg(format!("core.hooksPath={NULL_DEVICE}"));
+    for name in HOOK_VARIABLES {
+        git.env_remove(name);
+    }
+    git
+}
+
+pub(crate) fn run(git: &mut Command) -> Result<Output> {
+    Ok(git.output().map_err(|error| {
+        Problem::new("no-git", format!("`git` cannot be started: {error}"), "install Git and put it on PATH")
+    })?)
+}
+
+fn stdout(workspace: &Workspace, args: &[&str]) -> Result<Vec<u8>> {
+    let output = run(command(workspace.root()).args(args))?;
+    if !output.status.success() {
+        bail!("`git {}` failed: {}", args.join(" "), String::from_utf8_lossy(&output.stderr).trim());
+    }
+    Ok(output.stdout)
+}
+
+fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
+    stdout(workspace, args).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+pub fn version() -> Result<String> {
+    let output = run(command(Path::new(".")).arg("--version"))?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().trim_start_matches("git version ").to_owned())
+}
+
+/// `None` before the first commit.
+pub fn head(workspace: &Workspace) -> Option<String> {
+    line(workspace, &["rev-parse", "--quiet", "--verify", "HEAD"])
+}
+
+/// `None` on a detached HEAD.
+pub fn branch(workspace: &Workspace) -> Option<String> {
+    line(workspace, &["symbolic-ref", "--quiet", "--short", "HEAD"])
+}
+
+pub fn merge_base(workspace: &Workspace, revision: &str) -> Option<String> {
+    line(workspace, &["merge-base", "--end-of-options", revision, "HEAD"])
+}
+
+/// A path with Git's status letters for it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Status {
+    pub status: String,
+    pub path: RepoPath,
+}
+
+/// What differs from HEAD, untracked files included.
+pub fn status(workspace: &Workspace) -> Result<Vec<Status>> {
+    let bytes = stdout(workspace, &["status", "--porcelain=v1", "-z", "--untracked-files=all", "--no-renames"])?;
+    let parse = |record: &[u8]| {
+        let (letters, path) = record.split_at_checked(3)?;
+        Some(Status { status: String::from_utf8_lossy(letters).trim().to_owned(), path: RepoPath::from_bytes(path) })
+    };
+    Ok(records(&bytes).filter_map(parse).collect())
+}
+
+/// What differs between `commit` and the working tree, untracked files included.
+pub fn changed_since(workspace: &Workspace, commit: &str) -> Result<Vec<Status>> {
+    let bytes = stdout(workspace, &["diff", "--name-status", "-z", "--no-renames", "--no-relative", commit, "--"])?;
+    let fields: Vec<&[u8]> = records(&bytes).collect();
+    let mut changed: Vec<Status> = (fields.chunks_exact(2))
+        .map(|pair| Status {
+            status: String::from_utf8_lossy(pair[0]).into_owned(),
+            path: RepoPath::from_bytes(pair[1]),
+        })
+        .collect();
+    changed.extend(status(workspace)?.into_iter().filter(|entry| entry.status == "??"));
+    Ok(changed)
+}
+
+/// Whether Git tracks anything at or below `path`. When Git cannot say, it may.
+pub(crate) fn tracks(root: &Path, path: &RepoPath) -> bool {
+    let listed = run(command(root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).arg(path.under(root)));
+    listed.map_or(true, |output| !output.status.success() || !output.stdout.is_empty())
+}

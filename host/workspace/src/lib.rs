@@ -1,0 +1,28 @@
+//! The user's working tree and the processes that run in it. Knows nothing of tasks, checks or models.
+
+mod contents;
+mod digest;
+mod dirs;
+pub mod files;
+pub mod git;
+pub mod guard;
+pub mod lines;
+mod path;
+mod problem;
+pub mod process;
+mod repo;
+mod scan;
+mod snapshot;
+mod sys;
+pub mod text;
+mod tree;
+
+pub use contents::Contents;
+pub use digest::{Digest, Fingerprint};
+pub use dirs::UserDirs;
+pub use path::RepoPath;
+pub use problem::Problem;
+pub use repo::Workspace;
+pub use scan::byproducts::is_code;
+pub use snapshot::{Author, Leftovers, Recovery, Snapshot};
+pub use tree::{Area, Change, Entry, Kind, Tree};

@@ -1,0 +1,51 @@
+//! The small process between the host and each command. It confines the command, and ends the command's whole tree
+//! when the command exits, when the host asks, or when the host dies, even of `kill -9`.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use super::Confinement;
+use crate::sys;
+
+/// The first argument that turns the `ues` binary into a keeper. The command follows it.
+pub const ARGUMENT: &str = "__keep";
+pub(super) const VARIABLE: &str = "UES_KEEPER";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Orders {
+    pub parent: u32,
+    pub confinement: Option<Confinement>,
+}
+
+/// Runs `argv` and returns its exit status, or 126 or 127 as a shell does when it cannot be started.
+pub fn main(argv: &[OsString]) -> i32 {
+    keep(argv).unwrap_or_else(|error| {
+        let program = argv.first().map(|program| program.to_string_lossy()).unwrap_or_default();
+        if error.kind() == io::ErrorKind::NotFound {
+            eprintln!("{program}: command not found");
+            return 127;
+        }
+        eprintln!("{program}: cannot be started: {error}");
+        126
+    })
+}
+
+fn keep(argv: &[OsString]) -> io::Result<i32> {
+    let orders: Orders = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
+    let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    sys::keep(orders.parent, |prepare| {
+        // Confinement binds one thread and what it starts, so the keeper stays out of the command's reach.
+        let spawn = || {
+            if let Some(confinement) = &orders.confinement {
+                sys::confine(confinement).map_err(io::Error::other)?;
+            }
+            let mut command = Command::new(program);
+            prepare(&mut command);
+            command.args(args).env_remove(VARIABLE).spawn().map(|child| child.id())
+        };
+        std::thread::scope(|scope| scope.spawn(spawn).join()).map_err(|_| io::Error::other("the keeper failed"))?
+    })
+}

@@ -1,0 +1,268 @@
+//! The one supervisor of checks, children and children's commands.
+
+mod confine;
+pub mod keeper;
+pub mod offline;
+
+use std::ffi::OsString;
+use std::io::{PipeReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc;
+pub use tokio_util::sync::CancellationToken;
+
+use crate::sys;
+pub use confine::Confinement;
+
+/// A command that prints more than this is ended.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+/// How long output may still arrive after the command has exited.
+const DRAIN: Duration = Duration::from_millis(500);
+/// How long a tool may stay silent after saying that it is waiting.
+const WAITING_GRACE: Duration = Duration::from_secs(3);
+
+/// What watchers and runners with open handles print when they have finished but will not exit, in lower case.
+const WAITING: &[&str] = &[
+    "jest did not exit",
+    "watch usage",
+    "waiting for file changes",
+    "watching for file changes",
+    "waiting for changes",
+    "press q to quit",
+    "completed running '",
+    "prevents vite server from exiting",
+];
+
+/// The run was interrupted.
+#[derive(Debug)]
+pub struct Cancelled;
+
+impl std::fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Cancelled {}
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub argv: Vec<OsString>,
+    pub dir: PathBuf,
+    pub env: Vec<(String, OsString)>,
+    pub confinement: Option<Confinement>,
+    pub deadline: Duration,
+    /// Ends the command after this long without output.
+    pub idle: Option<Duration>,
+    /// Keeps standard error apart, instead of in order with standard output.
+    pub split_streams: bool,
+}
+
+impl Job {
+    pub fn new(argv: Vec<OsString>, dir: PathBuf, deadline: Duration) -> Self {
+        Self { argv, dir, env: Vec::new(), confinement: None, deadline, idle: None, split_streams: false }
+    }
+
+    pub fn shell(line: &str, dir: PathBuf, deadline: Duration) -> Self {
+        let shell = which::which("bash").unwrap_or_else(|_| "sh".into());
+        Self::new(vec![shell.into(), "-c".into(), line.into()], dir, deadline)
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.env.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Gives the command its own temp folder, and compiled Python of its own: a `.pyc` in the tree would survive an
+    /// edit of the same length within one second.
+    pub fn scratch(self, temp: &Path, bytecode: &Path) -> Self {
+        self.env("TMPDIR", temp).env("TMP", temp).env("TEMP", temp).env("PYTHONPYCACHEPREFIX", bytecode)
+    }
+
+    /// Marks the reflog entries that the command makes as ours, and stops the pushes that the guard cannot see, such
+    /// as one made by a program that the child wrote.
+    pub fn for_agent(mut self) -> Self {
+        let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        self = self.env("GIT_CONFIG_COUNT", (given + 1).to_string());
+        self = self.env(&format!("GIT_CONFIG_KEY_{given}"), "url.ues-never-pushes://.pushInsteadOf");
+        self = self.env(&format!("GIT_CONFIG_VALUE_{given}"), "");
+        self.env("GIT_REFLOG_ACTION", crate::snapshot::REFLOG_ACTION)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Exited(i32),
+    TimedOut,
+    /// It went silent, or said that it was waiting for changes or for open handles.
+    Hung,
+    Flooded,
+}
+
+impl Ending {
+    /// The exit status, with the conventional 124 for a timeout and 125 for the other endings of ours.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Exited(code) => code,
+            Self::TimedOut => 124,
+            Self::Hung | Self::Flooded => 125,
+        }
+    }
+
+    /// Why we ended it, if we did.
+    pub fn cause(self, after: Duration) -> Option<String> {
+        match self {
+            Self::Exited(_) => None,
+            Self::TimedOut => Some(format!("timed out after {} s", after.as_secs())),
+            Self::Hung => Some("stopped making progress without exiting (watch mode, a server or open handles)".into()),
+            Self::Flooded => Some(format!("printed more than {} MiB", MAX_OUTPUT_BYTES >> 20)),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub output: Vec<u8>,
+    /// Empty unless the job split its streams.
+    pub errors: Vec<u8>,
+    pub duration: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct Supervisor {
+    keeper: PathBuf,
+    cancel: CancellationToken,
+}
+
+impl Supervisor {
+    /// `keeper` is a program that calls [`keeper::main`] when its first argument is [`keeper::ARGUMENT`].
+    pub fn new(keeper: PathBuf, cancel: CancellationToken) -> Self {
+        Self { keeper, cancel }
+    }
+
+    pub async fn cancelled(&self) {
+        self.cancel.cancelled().await;
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.cancel.is_cancelled() { Err(Cancelled.into()) } else { Ok(()) }
+    }
+
+    /// A command under a keeper, for a caller that talks to it. End it with [`end`].
+    pub fn command(&self, argv: &[OsString], dir: &Path, confinement: Option<Confinement>) -> Result<Command> {
+        let orders = keeper::Orders { parent: std::process::id(), confinement };
+        let mut command = Command::new(&self.keeper);
+        command
+            .arg(keeper::ARGUMENT)
+            .args(argv)
+            .current_dir(dir)
+            .env(keeper::VARIABLE, serde_json::to_string(&orders)?);
+        for name in crate::git::HOOK_VARIABLES {
+            command.env_remove(name);
+        }
+        Ok(command)
+    }
+
+    /// Runs a job with closed stdin and in CI mode. When this returns, nothing that it started is still running.
+    pub async fn run(&self, job: Job) -> Result<Finished> {
+        self.check_cancelled()?;
+        let (sender, mut chunks) = mpsc::channel(16);
+        let started = Instant::now();
+        let mut child = {
+            let mut command = self.command(&job.argv, &job.dir, job.confinement)?;
+            command.envs([
+                ("CI", "true"),
+                ("NO_COLOR", "1"),
+                ("PAGER", "cat"),
+                ("GIT_PAGER", "cat"),
+                ("PYTHONUNBUFFERED", "1"),
+            ]);
+            command.envs([
+                ("GIT_TERMINAL_PROMPT", "0"),
+                ("GIT_EDITOR", "true"),
+                ("npm_config_update_notifier", "false"),
+            ]);
+            command.env_remove("FORCE_COLOR").env_remove("NODE_TEST_CONTEXT").envs(job.env);
+            let (reader, output) = std::io::pipe()?;
+            forward(reader, false, sender.clone());
+            let errors = if job.split_streams {
+                let (reader, errors) = std::io::pipe()?;
+                forward(reader, true, sender);
+                errors
+            } else {
+                drop(sender);
+                output.try_clone()?
+            };
+            let spawned = command.stdin(Stdio::null()).stdout(output).stderr(errors).spawn();
+            spawned.with_context(|| format!("cannot start a command in {}", job.dir.display()))?
+        };
+
+        let mut streams = [Vec::new(), Vec::new()];
+        let mut patience = job.idle;
+        let deadline = tokio::time::sleep(job.deadline);
+        tokio::pin!(deadline);
+        let ending = loop {
+            tokio::select! {
+                status = child.wait() => break Some(Ending::Exited(sys::exit_code(status?))),
+                Some((is_error, chunk)) = chunks.recv() => {
+                    let stream = &mut streams[usize::from(is_error)];
+                    stream.extend(chunk);
+                    if stream.len() > MAX_OUTPUT_BYTES {
+                        break Some(Ending::Flooded);
+                    }
+                    patience = if is_waiting(stream) { Some(WAITING_GRACE) } else { job.idle };
+                }
+                () = tokio::time::sleep(patience.unwrap_or_default()), if patience.is_some() => break Some(Ending::Hung),
+                () = &mut deadline => break Some(Ending::TimedOut),
+                () = self.cancel.cancelled() => break None,
+            }
+        };
+        let duration = started.elapsed();
+        end(&mut child).await;
+        let drain = async {
+            while let Some((is_error, chunk)) = chunks.recv().await {
+                streams[usize::from(is_error)].extend(chunk);
+            }
+        };
+        let _ = tokio::time::timeout(DRAIN, drain).await;
+        let (Some(ending), [output, errors]) = (ending, streams) else { bail!(Cancelled) };
+        Ok(Finished { ending, output, errors, duration })
+    }
+}
+
+/// Ends a kept command and its whole tree, and waits until they are gone.
+pub async fn end(keeper: &mut Child) {
+    if let Some(pid) = keeper.id() {
+        sys::ask_to_end(pid);
+        if tokio::time::timeout(Duration::from_secs(6), keeper.wait()).await.is_err() {
+            let _ = keeper.kill().await;
+        }
+    }
+}
+
+fn forward(mut pipe: PipeReader, is_error: bool, chunks: mpsc::Sender<(bool, Vec<u8>)>) {
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 64 * 1024];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            if chunks.blocking_send((is_error, buffer[..length].to_vec())).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+/// Whether the last lines say that the tool is waiting. A test's name may hold the same words, but a runner puts a
+/// mark or a path before a name.
+fn is_waiting(output: &[u8]) -> bool {
+    let tail = String::from_utf8_lossy(&output[output.len().saturating_sub(600)..]).to_lowercase();
+    let names_a_test =
+        |line: &str| line.contains("::") || line.trim_start().starts_with(['✓', '✔', '#', '▶']) || line.contains("ok ");
+    tail.lines().any(|line| !names_a_test(line) && WAITING.iter().any(|sign| line.contains(sign)))
+}

@@ -1,0 +1,113 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::scan::Scanner;
+use crate::{Digest, Fingerprint, Problem, RepoPath, Tree, UserDirs};
+
+/// A Git working tree, and the folder in it that the user pointed at.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    root: PathBuf,
+    focus: RepoPath,
+    git_dir: PathBuf,
+    user: UserDirs,
+}
+
+impl Workspace {
+    pub fn open(dir: &Path, user: &UserDirs) -> Result<Self> {
+        let Some(real) = dir.canonicalize().ok().filter(|real| real.is_dir()) else {
+            bail!(Problem::new(
+                "no-such-folder",
+                format!("{} is not a folder", dir.display()),
+                "give the project's folder, and put a text of several words in quotes",
+            ));
+        };
+        let Some(root) = real.ancestors().find(|folder| folder.join(".git").exists()) else {
+            bail!(Problem::new(
+                "not-a-repository",
+                format!("{} is not inside a Git repository", real.display()),
+                "run `git init` there first; no commit is needed",
+            ));
+        };
+        let repository = open_repository(root)?;
+        Ok(Self {
+            focus: RepoPath::within(root, &real).unwrap_or_default(),
+            git_dir: repository.git_dir().canonicalize()?,
+            root: root.to_owned(),
+            user: user.clone(),
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder that the user named, which is the root or below it.
+    pub fn focus(&self) -> &RepoPath {
+        &self.focus
+    }
+
+    pub fn user(&self) -> &UserDirs {
+        &self.user
+    }
+
+    pub fn path(&self, path: &RepoPath) -> PathBuf {
+        path.under(&self.root)
+    }
+
+    pub(crate) fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Names this working tree among the user's others.
+    pub fn id(&self) -> String {
+        Digest::of(self.root.as_os_str().as_encoded_bytes()).short()
+    }
+
+    /// This working tree's folder in the user's state, out of reach of checks and children.
+    pub fn private_dir(&self) -> PathBuf {
+        self.user.state.join("workspaces").join(self.id())
+    }
+
+    /// The tracked and unignored files as they are now.
+    pub fn tree(&self) -> Result<Tree> {
+        let mut scanner = Scanner::new(self);
+        let tree = scanner.sources()?;
+        scanner.save();
+        Ok(tree)
+    }
+
+    pub fn fingerprint(&self) -> Result<Fingerprint> {
+        Ok(self.tree()?.fingerprint())
+    }
+
+    /// Creates the state folder `.ues-<name>`, which ignores itself in Git, and `inner` within it.
+    pub fn state_dir(&self, name: &str, inner: &str) -> Result<PathBuf> {
+        let top = self.root.join(format!(".ues-{name}"));
+        let folder = top.join(inner);
+        // The host is not confined, so a link left by a repository or a child would aim its writes anywhere.
+        if let Some(link) = folder.ancestors().take_while(|path| *path != self.root).find(|path| path.is_symlink()) {
+            bail!(Problem::new(
+                "linked-state",
+                format!("{} is a link, and UES does not write its state through links", link.display()),
+                "remove the link and run again",
+            ));
+        }
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        if !top.join(".gitignore").is_file() {
+            crate::files::write_atomic(&top.join(".gitignore"), b"*\n")?;
+        }
+        Ok(folder)
+    }
+}
+
+pub(crate) fn open_repository(root: &Path) -> Result<gix::Repository> {
+    // The index only says which paths are tracked, which is not worth hashing it for.
+    let options = gix::open::Options::default().config_overrides(["index.skipHash=true"]);
+    gix::open_opts(root, options).map_err(|error| {
+        let message = format!("the Git repository at {} cannot be opened: {error}", root.display());
+        Problem::new("broken-repository", message, "see what `git status` says there").into()
+    })
+}

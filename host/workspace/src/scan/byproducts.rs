@@ -1,0 +1,57 @@
+//! What tools leave behind. Untracked, these are outside the fingerprint even where no ignore rule names them.
+
+const CACHE_FOLDERS: &[&str] = &[
+    "__pycache__",
+    ".cache",
+    ".dart_tool",
+    ".gradle",
+    ".hypothesis",
+    ".mypy_cache",
+    ".next",
+    ".nox",
+    ".nyc_output",
+    ".parcel-cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".turbo",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+    "htmlcov",
+];
+
+/// A folder that holds one of these was made by a tool: Cargo's target, a virtual environment, a coverage report.
+const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "lcov.info", "coverage-final.json"];
+
+pub fn is_cache_folder(name: &str) -> bool {
+    CACHE_FOLDERS.contains(&name) || name.starts_with(".ues-") || name.ends_with(".egg-info")
+}
+
+pub fn is_tool_folder(name: &str) -> bool {
+    is_cache_folder(name) || name == "node_modules"
+}
+
+pub fn is_marker(name: &str) -> bool {
+    MARKERS.contains(&name)
+}
+
+pub fn is_tool_file(name: &str) -> bool {
+    matches!(name, ".coverage" | ".eslintcache" | ".DS_Store" | "node_modules")
+        || name.starts_with(".coverage.")
+        || name.ends_with(".tsbuildinfo")
+}
+
+/// Files that a tool writes once, when they are missing.
+pub fn is_written_once(name: &str) -> bool {
+    matches!(name, "Cargo.lock" | "uv.lock" | "pubspec.lock")
+}
+
+/// Files that can change what a program does, so that a change to one is never dismissed as a by-product.
+pub fn is_code(extension: &str) -> bool {
+    const CODE: &[&str] = &[
+        "c", "cc", "cjs", "cpp", "cs", "cts", "dart", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs", "mts", "php",
+        "pth", "py", "rb", "rs", "sh", "swift", "ts", "tsx", "vue",
+    ];
+    CODE.contains(&extension)
+}

@@ -1,0 +1,75 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
+    path_beneath_rules,
+};
+
+use crate::process::Confinement;
+
+/// Makes daemons that detach from their parent our children, so that they can be found and ended.
+pub fn adopt_orphans() {
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+pub fn descendants() -> Vec<i32> {
+    let parents: Vec<(i32, i32)> = (fs::read_dir("/proc").into_iter().flatten().flatten())
+        .filter_map(|entry| {
+            let pid = entry.file_name().to_str()?.parse().ok()?;
+            let stat = fs::read(entry.path().join("stat")).ok()?;
+            // The name in brackets may itself hold brackets and spaces.
+            let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+            Some((pid, parent))
+        })
+        .collect();
+    let mut found = vec![std::process::id().cast_signed()];
+    let mut next = 0;
+    while let Some(&parent) = found.get(next).filter(|_| next <= parents.len()) {
+        found.extend(parents.iter().filter(|(_, of)| *of == parent).map(|(pid, _)| *pid));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// Older Landlock cannot stop truncation, and refuses every rename between folders.
+const OLDEST_ABI: ABI = ABI::V3;
+
+pub fn can_confine() -> bool {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    ruleset.handle_access(AccessFs::from_all(OLDEST_ABI)).and_then(Ruleset::create).is_ok()
+}
+
+/// Confines the calling thread and all that it starts.
+pub fn confine(rules: &Confinement) -> Result<()> {
+    let all = AccessFs::from_all(OLDEST_ABI);
+    let readable = around(Path::new("/"), &rules.hidden);
+    let writable = rules.writable.iter().flat_map(|path| around(path, &[&rules.hidden[..], &rules.protected].concat()));
+    let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+    let status = Ruleset::default()
+        .handle_access(all)?
+        .scope(Scope::Signal)?
+        .create()?
+        .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(OLDEST_ABI)))?
+        .add_rules(path_beneath_rules(writable.chain(devices.map(PathBuf::from)), all))?
+        .restrict_self()?;
+    ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel did not apply the Landlock rules");
+    Ok(())
+}
+
+/// All of `path` but `holes`. Landlock can only allow, so a folder that holds a hole is allowed entry by entry.
+fn around(path: &Path, holes: &[PathBuf]) -> Vec<PathBuf> {
+    if holes.iter().any(|hole| path.starts_with(hole)) {
+        return Vec::new();
+    }
+    if !holes.iter().any(|hole| hole.starts_with(path)) {
+        return vec![path.to_owned()];
+    }
+    (fs::read_dir(path).into_iter().flatten().flatten())
+        // A rule on a link would land on its target, which may hold a hole. The target has its own rule.
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        .flat_map(|entry| around(&entry.path(), holes))
+        .collect()
+}

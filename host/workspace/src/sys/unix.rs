@@ -1,0 +1,122 @@
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+pub use std::os::unix::fs::symlink;
+
+pub const NULL_DEVICE: &str = "/dev/null";
+
+/// What changes whenever a file is written. Programs can set `modified`, but not `changed`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stat {
+    pub size: u64,
+    pub inode: u64,
+    pub modified: u64,
+    pub changed: u64,
+}
+
+impl Stat {
+    pub fn of(meta: &Metadata) -> Self {
+        let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos).cast_unsigned();
+        Self {
+            size: meta.len(),
+            inode: meta.ino(),
+            modified: nanos(meta.mtime(), meta.mtime_nsec()),
+            changed: nanos(meta.ctime(), meta.ctime_nsec()),
+        }
+    }
+}
+
+pub fn mode(meta: &Metadata) -> u32 {
+    meta.mode() & 0o7777
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Creates a folder, and its parents, that only the user can enter.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// The status as a shell reports it: 128 plus the signal for a process that was killed.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+pub fn ask_to_end(pid: u32) {
+    if let Some(pid) = Pid::from_raw(pid.cast_signed()) {
+        let _ = process::kill_process(pid, Signal::TERM);
+    }
+}
+
+/// Runs the process that `spawn` starts until it exits, we are told to end, or `parent` dies. Then ends its whole tree.
+pub fn keep(parent: u32, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<u32>) -> io::Result<i32> {
+    // A session of our own has no terminal: nothing below can prompt, and Ctrl-C reaches the host alone.
+    let _ = process::setsid();
+    super::adopt_orphans();
+    let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
+    let pid = spawn(|command| {
+        command.process_group(0);
+    })?;
+    let child = Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
+    std::thread::spawn(move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        ask_to_end(std::process::id());
+    });
+
+    let mut code = None;
+    for signal in &mut signals {
+        reap(child, &mut code);
+        if signal != SIGCHLD || code.is_some() {
+            break;
+        }
+    }
+    let ended_by_itself = code;
+    let patience = Instant::now() + Duration::from_millis(1500);
+    signal_tree(child, Signal::TERM);
+    while reap(child, &mut code) && Instant::now() < patience + Duration::from_secs(3) {
+        if Instant::now() > patience {
+            signal_tree(child, Signal::KILL);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    // Where orphans cannot be adopted, the group is all that finds them.
+    let _ = process::kill_process_group(child, Signal::KILL);
+    Ok(ended_by_itself.unwrap_or(128 + SIGTERM))
+}
+
+/// Collects the children that have ended, and says whether any is left.
+fn reap(child: Pid, code: &mut Option<i32>) -> bool {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some((pid, status))) if pid == child => *code = Some(exit_code(ExitStatus::from_raw(status.as_raw()))),
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+fn signal_tree(child: Pid, signal: Signal) {
+    let below = super::descendants();
+    let _ = process::kill_process_group(child, signal);
+    for pid in below.into_iter().filter_map(Pid::from_raw) {
+        let _ = process::kill_process(pid, signal);
+    }
+}
