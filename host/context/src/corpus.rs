@@ -155,6 +155,10 @@ impl Corpus {
             .collect()
     }
 
+    pub fn file_of_test(&self, failure: &Failure) -> Option<RepoPath> {
+        self.test_of(failure).map(|(path, _)| path.clone())
+    }
+
     /// Where a failing test is written. Runners join a test's name to its groups in many ways, so the longest
     /// definition name that the runner's name ends with wins.
     pub(crate) fn test_of(&self, failure: &Failure) -> Option<(&RepoPath, &Definition)> {

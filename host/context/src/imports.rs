@@ -47,7 +47,7 @@ fn existing(corpus: &Corpus, path: &RepoPath) -> Option<RepoPath> {
 }
 
 fn folders_above(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
-    std::iter::successors(Some(path.parent()), |folder| (!folder.is_root()).then(|| folder.parent()))
+    path.parent().and_above()
 }
 
 fn python(corpus: &Corpus, from: &RepoPath, import: &Import) -> Vec<RepoPath> {

@@ -1,1 +1,36 @@
+//! A run, from task to verdict, and the commands that look at a project. Passes data between the other crates.
 
+mod config;
+pub mod doctor;
+mod events;
+pub mod inspect;
+pub mod offline;
+pub mod policy;
+mod report;
+mod request;
+mod run;
+
+use ues_workspace::UserDirs;
+use ues_workspace::process::Supervisor;
+
+pub use events::{Event, Observer};
+pub use report::Report;
+pub use request::{Approval, Request, Strategy};
+pub use run::run;
+
+/// What the binary embeds.
+pub struct Assets {
+    pub task_policy: &'static [u8],
+    /// Each role's name and the text of its file.
+    pub roles: &'static [(&'static str, &'static str)],
+    pub child_extension: &'static str,
+}
+
+/// What every command works with.
+pub struct Environment {
+    pub assets: Assets,
+    pub user: UserDirs,
+    pub supervisor: Supervisor,
+    /// From `--component`: a kind, and a name or a file.
+    pub components: Vec<(String, String)>,
+}

@@ -1,1 +1,23 @@
+//! Finds a project's checks, runs them, audits a change and gives the verdict. Never talks to a model.
 
+mod audit;
+mod check;
+pub mod dependencies;
+pub mod detect;
+mod durations;
+mod examiner;
+mod judge;
+mod readiness;
+mod reason;
+mod results;
+mod runners;
+mod settings;
+mod verdict;
+
+pub use check::{Check, CheckKind, Scope};
+pub use examiner::{Examiner, Limits, Run};
+pub use judge::{Breadth, Findings, Goal, Judge, Progress, Red, Surroundings, Wants};
+pub use reason::{Code, Effect, Reason};
+pub use results::{Case, Status, TestId};
+pub use settings::Settings;
+pub use verdict::{Evidence, Proof, Review, Verdict, decide};

@@ -79,6 +79,11 @@ impl RepoPath {
         Self::new(self.0.rsplit_once('/').map_or("", |(parent, _)| parent))
     }
 
+    /// This path, and each folder above it up to the root.
+    pub fn and_above(&self) -> impl Iterator<Item = RepoPath> + use<> {
+        std::iter::successors(Some(self.clone()), |folder| (!folder.is_root()).then(|| folder.parent()))
+    }
+
     /// The rest of this path below `folder`, which is empty for the folder itself.
     pub fn below(&self, folder: &RepoPath) -> Option<&str> {
         let rest = self.0.strip_prefix(&folder.0)?;

@@ -3,6 +3,7 @@
 mod confine;
 pub mod keeper;
 pub mod offline;
+mod service;
 
 use std::ffi::OsString;
 use std::io::{PipeReader, Read};
@@ -18,6 +19,7 @@ pub use tokio_util::sync::CancellationToken;
 
 use crate::sys;
 pub use confine::Confinement;
+pub use service::Service;
 
 /// A command that prints more than this is ended.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -151,6 +153,16 @@ impl Supervisor {
         self.cancel.cancelled().await;
     }
 
+    /// For cleaning up after an interruption.
+    pub fn uninterruptible(&self) -> Self {
+        Self::new(self.keeper.clone(), CancellationToken::new())
+    }
+
+    pub async fn pause(&self, duration: Duration) -> Result<()> {
+        let _ = tokio::time::timeout(duration, self.cancelled()).await;
+        self.check_cancelled()
+    }
+
     pub fn check_cancelled(&self) -> Result<()> {
         if self.cancel.is_cancelled() { Err(Cancelled.into()) } else { Ok(()) }
     }
@@ -170,26 +182,31 @@ impl Supervisor {
         Ok(command)
     }
 
+    fn unattended(&self, job: &Job) -> Result<Command> {
+        let mut command = self.command(&job.argv, &job.dir, job.confinement.clone())?;
+        command.envs([
+            ("CI", "true"),
+            ("NO_COLOR", "1"),
+            ("PAGER", "cat"),
+            ("GIT_PAGER", "cat"),
+            ("PYTHONUNBUFFERED", "1"),
+        ]);
+        command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_EDITOR", "true"), ("npm_config_update_notifier", "false")]);
+        command
+            .env_remove("FORCE_COLOR")
+            .env_remove("NODE_TEST_CONTEXT")
+            .envs(job.env.iter().cloned())
+            .stdin(Stdio::null());
+        Ok(command)
+    }
+
     /// Runs a job with closed stdin and in CI mode. When this returns, nothing that it started is still running.
     pub async fn run(&self, job: Job) -> Result<Finished> {
         self.check_cancelled()?;
         let (sender, mut chunks) = mpsc::channel(16);
         let started = Instant::now();
         let mut child = {
-            let mut command = self.command(&job.argv, &job.dir, job.confinement)?;
-            command.envs([
-                ("CI", "true"),
-                ("NO_COLOR", "1"),
-                ("PAGER", "cat"),
-                ("GIT_PAGER", "cat"),
-                ("PYTHONUNBUFFERED", "1"),
-            ]);
-            command.envs([
-                ("GIT_TERMINAL_PROMPT", "0"),
-                ("GIT_EDITOR", "true"),
-                ("npm_config_update_notifier", "false"),
-            ]);
-            command.env_remove("FORCE_COLOR").env_remove("NODE_TEST_CONTEXT").envs(job.env);
+            let mut command = self.unattended(&job)?;
             let (reader, output) = std::io::pipe()?;
             forward(reader, false, sender.clone());
             let errors = if job.split_streams {
@@ -200,7 +217,7 @@ impl Supervisor {
                 drop(sender);
                 output.try_clone()?
             };
-            let spawned = command.stdin(Stdio::null()).stdout(output).stderr(errors).spawn();
+            let spawned = command.stdout(output).stderr(errors).spawn();
             spawned.with_context(|| format!("cannot start a command in {}", job.dir.display()))?
         };
 

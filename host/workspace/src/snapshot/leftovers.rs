@@ -15,6 +15,7 @@ pub struct CheckOutput {
     /// Files of the project that changed during a check, and during how many.
     rewritten: BTreeMap<RepoPath, u32>,
     users: BTreeSet<RepoPath>,
+    pub touched: BTreeSet<RepoPath>,
 }
 
 impl CheckOutput {
@@ -24,6 +25,7 @@ impl CheckOutput {
     }
 
     pub fn during_check(&mut self, root: &Path, changes: &[Change]) {
+        self.touched.extend(changes.iter().filter(|change| change.is_source()).map(|change| change.path.clone()));
         let candidates = changes.iter().filter(|change| change.is_source() && !self.users.contains(&change.path));
         for change in candidates.filter(|change| !byproducts::is_code(change.path.extension())) {
             if change.before.is_none() {

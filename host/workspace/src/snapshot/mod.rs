@@ -18,7 +18,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 use crate::scan::{self, Scanner, byproducts};
-use crate::{Area, Change, Contents, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
+use crate::{Area, Change, Contents, Digest, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
 use journal::{Journal, Progress};
 use leftovers::CheckOutput;
 use objects::Objects;
@@ -118,6 +118,32 @@ impl Snapshot {
     /// The fingerprint of `tree` without the by-products that are known by now.
     pub fn fingerprint_of(&self, tree: &Tree) -> Fingerprint {
         tree.fingerprint_of(|path| !self.check_output.covers(path))
+    }
+
+    /// Changes when the ignored files that checks may read do: `.env`, and the top of each installed environment.
+    pub fn environment(&self) -> Digest {
+        let is_setting = |path: &RepoPath, entry: &Entry| {
+            entry.area == Area::Ignored && (path.name().starts_with(".env") || byproducts::is_code(path.extension()))
+        };
+        let ignored: Vec<_> = self
+            .now
+            .0
+            .iter()
+            .filter(|(path, entry)| is_setting(path, entry))
+            .map(|(path, entry)| (path, entry.digest))
+            .collect();
+        let installed = self.scanner.opaque.iter().map(|path| self.workspace.path(path)).flat_map(|top| {
+            let libraries = fs::read_dir(top.join("lib"))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|python| python.path().join("site-packages"));
+            libraries
+                .chain([top.join(".package-lock.json"), top.join(".modules.yaml"), top.join(".bin")])
+                .collect::<Vec<_>>()
+        });
+        let times: Vec<_> = installed.filter_map(|path| fs::metadata(path).ok()?.modified().ok()).collect();
+        Digest::of(format!("{ignored:?} {times:?}"))
     }
 
     /// Our change: the diff.
@@ -294,6 +320,15 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Like `end_replay`, after a role that was only to read. Saves what it undoes, and names the source among that.
+    pub fn end_watch(&mut self) -> Result<Vec<RepoPath>> {
+        self.hand_to(Author::User)?;
+        let undo = self.held.as_ref().map(|held| self.now.diff(held)).unwrap_or_default();
+        save_files(&self.workspace, &self.objects, undo.iter())?;
+        self.end_replay()?;
+        Ok(undo.into_iter().filter(Change::is_source).map(|change| change.path).collect())
+    }
+
     /// Our change as a unified diff, for people and models to read.
     pub fn diff(&self) -> Result<String> {
         Ok(String::from_utf8_lossy(&write::patch(&self.objects, &self.changes(), false)?).into_owned())
@@ -309,6 +344,11 @@ impl Snapshot {
             .filter(|(_, changed)| self.agent_times.iter().any(|during| during.contains(changed)))
             .map(|(path, _)| path)
             .collect()
+    }
+
+    /// The files that changed while a check was running.
+    pub fn rewritten_by_checks(&self) -> impl Iterator<Item = &RepoPath> {
+        self.check_output.touched.iter()
     }
 
     /// Whether a child's command wrote the file at `path`, wherever it is.

@@ -10,6 +10,7 @@ use super::objects::Objects;
 use super::{lock, save_files, save_patch, write};
 use crate::scan::Scanner;
 use crate::sys::Stat;
+use crate::text::listed;
 use crate::{Area, Change, Entry, RepoPath, Tree, Workspace};
 
 /// What became of an interrupted run's change.
@@ -19,6 +20,19 @@ pub struct Recovery {
     /// Edited or committed by the user since, and so left as they are.
     pub kept: Vec<RepoPath>,
     pub patch: Option<PathBuf>,
+}
+
+impl std::fmt::Display for Recovery {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "an earlier run was killed before its verdict")?;
+        if !self.restored.is_empty() {
+            write!(f, "; its change to {} is undone", listed(&self.restored))?;
+        }
+        if !self.kept.is_empty() {
+            write!(f, "; {} stayed, since you have edited or committed it", listed(&self.kept))?;
+        }
+        self.patch.iter().try_for_each(|patch| write!(f, "; the attempt is saved in {}", patch.display()))
+    }
 }
 
 impl Recovery {

@@ -1,0 +1,58 @@
+//! Run by `./dev components`, with the folder that holds the guests' core modules.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+const BUILT_INS: [&str; 1] = ["task-policy"];
+
+fn components() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+fn main() -> Result<()> {
+    let modules = PathBuf::from(std::env::args_os().nth(1).context("usage: ues-prebuild <folder of core modules>")?);
+    for name in BUILT_INS {
+        let module = modules.join(format!("ues_builtin_{}.wasm", name.replace('-', "_")));
+        let module = fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?;
+        let component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+        fs::write(components().join(format!("prebuilt/{name}.wasm")), &component)?;
+        println!("{name}.wasm: {} KiB", component.len() / 1024);
+    }
+    Ok(fs::write(components().join("prebuilt/SOURCES"), record()?)?)
+}
+
+/// A line for each built-in: the hash of its sources, the hash of its prebuilt file, and its name.
+fn record() -> Result<String> {
+    let mut record = String::new();
+    for name in BUILT_INS {
+        let mut sources = Sha256::new();
+        for input in ["../wit", "Cargo.toml", "Cargo.lock", &format!("{name}/Cargo.toml"), &format!("{name}/src")] {
+            hash(input, &mut sources)?;
+        }
+        let built = Sha256::digest(fs::read(components().join(format!("prebuilt/{name}.wasm")))?);
+        record += &format!("{:x} {built:x} {name}\n", sources.finalize());
+    }
+    Ok(record)
+}
+
+fn hash(path: &str, hasher: &mut Sha256) -> Result<()> {
+    let full = components().join(path);
+    if full.is_file() {
+        // A checkout may have changed the line endings.
+        hasher.update(format!("{path}\0{}\0", fs::read_to_string(full)?.replace("\r\n", "\n")));
+        return Ok(());
+    }
+    let mut names: Vec<String> =
+        fs::read_dir(full)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names.iter().filter(|name| !name.starts_with('.')).try_for_each(|name| hash(&format!("{path}/{name}"), hasher))
+}
+
+#[test]
+fn the_prebuilt_components_were_built_from_these_sources() {
+    let recorded = fs::read_to_string(components().join("prebuilt/SOURCES")).unwrap().replace("\r\n", "\n");
+    assert_eq!(recorded, record().unwrap(), "run `./dev components` and commit the result");
+}

@@ -1,0 +1,23 @@
+//! The built-in task policy. It reads what each clause of a task asks for, and what it asks that of.
+
+mod decide;
+mod lexicon;
+mod reading;
+mod text;
+
+// The generated glue is the only unsafe code here: it crosses the component boundary.
+wit_bindgen::generate!({ world: "task-policy", path: "../../wit", additional_derives: [PartialEq] });
+
+pub use decide::classify;
+pub use exports::ues::component::policy::{Decision, Intent, Profile, Repository, Risk, Signal};
+
+pub struct BuiltIn;
+
+impl exports::ues::component::policy::Guest for BuiltIn {
+    fn classify(task: String, repository: Repository) -> Decision {
+        classify(&task, repository)
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+export!(BuiltIn);

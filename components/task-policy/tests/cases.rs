@@ -1,0 +1,26 @@
+//! `cases.jsonl` holds model-labelled tasks.
+
+use ues_builtin_task_policy::{Repository, Risk, classify};
+
+const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0 };
+
+#[test]
+fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
+    let mut wrong = Vec::new();
+    for line in include_str!("cases.jsonl").lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let decision = classify(case["task"].as_str().unwrap(), NO_REPOSITORY);
+        let name = |value: &dyn std::fmt::Debug| format!("{value:?}").rsplit(':').next().unwrap().to_lowercase();
+        let got = serde_json::json!([
+            name(&decision.profile),
+            decision.risk == Risk::High,
+            decision.browser,
+            name(&decision.intent)
+        ]);
+        let want = serde_json::json!([case["profile"], case["highRisk"], case["browser"], case["intent"]]);
+        if got != want {
+            wrong.push(format!("got {got}, want {want}: {}", case["task"]));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}

@@ -1,0 +1,93 @@
+//! The messages of Pi's RPC mode that we read, and those of our own channel inside it.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The title of the dialogs that carry the child extension's requests.
+pub const CHANNEL: &str = "ues-channel/1";
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Event {
+    Response {
+        id: Option<String>,
+        success: bool,
+        #[serde(default)]
+        data: Value,
+        error: Option<String>,
+    },
+    MessageEnd {
+        message: Message,
+    },
+    MessageUpdate,
+    ToolExecutionStart {
+        tool_name: String,
+        #[serde(default)]
+        args: Value,
+    },
+    AutoRetryStart {
+        #[serde(default)]
+        error_message: String,
+    },
+    ExtensionUiRequest {
+        id: String,
+        method: String,
+        #[serde(default)]
+        title: String,
+        #[serde(default)]
+        placeholder: String,
+    },
+    ExtensionError {
+        #[serde(default)]
+        extension_path: String,
+        #[serde(default)]
+        error: String,
+    },
+    /// Only this ends a run: `agent_end` may still be followed by a retry or a compaction.
+    AgentSettled,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Message {
+    pub role: String,
+    content: Value,
+    pub stop_reason: String,
+    pub error_message: String,
+    pub usage: TokenUsage,
+}
+
+impl Message {
+    /// The visible text. Reasoning blocks are never read.
+    pub fn text(&self) -> String {
+        let parts = self.content.as_array().into_iter().flatten();
+        parts.filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str()).collect()
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TokenUsage {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub cost: Cost,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Cost {
+    pub total: f64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub enum Request {
+    Permit { tool: String, path: Option<String> },
+    Shell { command: String, timeout: Option<f64> },
+    Read { path: String },
+    Write { path: String, content: String },
+}

@@ -1,0 +1,160 @@
+//! Each command: one call, and how its result is shown.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+use ues_controller::inspect::Inspector;
+use ues_controller::{Environment, doctor, offline, policy};
+use ues_ledger::{EvidenceRef, EvidenceStore, Receipts};
+use ues_plugins::Repository;
+use ues_verify::Verdict;
+use ues_workspace::guard::{self, Caller};
+use ues_workspace::process::offline::Engine;
+use ues_workspace::{Recovery, Workspace};
+
+use crate::args::{Command, Receipt, RunArgs, Sandbox, Store};
+use crate::output::{self, Output};
+use crate::{progress, render};
+
+/// Returns the exit status.
+pub async fn execute(command: Command, environment: &Environment, output: &Output) -> Result<i32> {
+    let open = |dir: &Path| -> Result<Workspace> {
+        let workspace = Workspace::open(dir, &environment.user)?;
+        Recovery::attempt(&workspace)?.inspect(|recovery| output::warn(&recovery.to_string()));
+        Ok(workspace)
+    };
+    match command {
+        Command::Run(args) => return run(*args, environment, output).await,
+        Command::TaskPolicy { text } => {
+            let policy =
+                policy::classify(environment, &text.join(" "), Repository { files: 0, changed_files: 0, packages: 0 })?;
+            policy.warnings.iter().for_each(|warning| output::warn(warning));
+            output.show(&policy::Summary::from(policy.decision), render::policy)?;
+        }
+        Command::Guard { command } => {
+            let cwd = std::env::current_dir()?.canonicalize()?;
+            let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
+            let risk = guard::judge(&command.join(" "), root, &cwd, Caller::User);
+            let reason = risk.as_ref().map_or("no rule objects to it", |risk| &risk.reason);
+            let label = if risk.is_some() { "risky" } else { "not risky" };
+            output.show(
+                &json!({"risky": risk.is_some(), "kind": risk.as_ref().map(|risk| risk.kind), "reason": reason}),
+                |_| format!("{label}: {}", output::plain(reason)),
+            )?;
+        }
+        Command::Fingerprint(at) => {
+            let fingerprint = open(&at.dir)?.fingerprint()?;
+            output.show(&json!({"fingerprint": fingerprint}), |_| fingerprint.to_string())?;
+        }
+        Command::Inspect(at) => output.show(&Inspector::new(&open(&at.dir)?)?.inspect()?, render::inspection)?,
+        Command::DetectStack(at) => output.show(&Inspector::new(&open(&at.dir)?)?.stack(), render::stack)?,
+        Command::DetectTests(at) => {
+            output.show(&Inspector::new(&open(&at.dir)?)?.checks()?, |checks| render::checks(checks))?
+        }
+        Command::WorkingTree(at) => {
+            output.show(&Inspector::new(&open(&at.dir)?)?.working_tree()?, render::working_tree)?
+        }
+        Command::Evidence(at) => {
+            let evidence = Inspector::new(&open(&at.dir)?)?.evidence()?;
+            output.show(&evidence, |evidence| {
+                render::inspection(&evidence.inspection) + &render::working_tree(&evidence.working_tree)
+            })?;
+        }
+        Command::ReviewScope { base, dir } => {
+            let (base, dir) = match (base, dir) {
+                (Some(only), None) if Path::new(&only).is_dir() => (None, PathBuf::from(only)),
+                (base, dir) => (base, dir.unwrap_or(".".into())),
+            };
+            output.show(&Inspector::new(&open(&dir)?)?.review_scope(base.as_deref())?, render::review_scope)?;
+        }
+        Command::VerificationPlan { dir, base } => output
+            .show(&Inspector::new(&open(&dir.dir)?)?.verification_plan(base.as_deref())?, render::verification_plan)?,
+        Command::Store(Store::Get { evidence, dir, raw, start, max }) => {
+            let evidence: EvidenceRef = evidence.parse()?;
+            let bytes = EvidenceStore::new(&open(&dir.dir)?).get(evidence)?;
+            if raw {
+                return output::write(&bytes).map(|()| 0);
+            }
+            let part = &bytes[start.min(bytes.len())..start.saturating_add(max).min(bytes.len())];
+            let (content, truncated) = (String::from_utf8_lossy(part), start.saturating_add(max) < bytes.len());
+            let more = if truncated {
+                format!("\n[{} bytes in all; --start {} goes on, --raw gives all]", bytes.len(), start + max)
+            } else {
+                String::new()
+            };
+            let value = json!({"ref": evidence, "bytes": bytes.len(), "start": start, "returnedBytes": part.len(), "truncated": truncated, "content": content});
+            output.show(&value, |_| output::plain(&console::strip_ansi_codes(&content)) + &more)?;
+        }
+        Command::Receipt(Receipt::Verify { file, dir }) => {
+            let workspace = open(&dir.dir)?;
+            let receipt =
+                Receipts::open(&workspace)?.authenticate(ues_workspace::text::read(&file, 1 << 20)?.as_bytes())?;
+            let fresh =
+                [receipt.claim().workspace_before, receipt.claim().workspace_after] == [workspace.fingerprint()?; 2];
+            let said =
+                if fresh { "genuine, and for the tree as it is" } else { "genuine, but the tree has changed since" };
+            output
+                .show(&json!({"genuine": true, "fresh": fresh, "passed": receipt.claim().passed}), |_| said.into())?;
+            return Ok(i32::from(!fresh));
+        }
+        Command::Sandbox(Sandbox::Capability { engine }) => {
+            output.show(
+                &offline::capability(&engine.map_or(Engine::ALL.to_vec(), |engine| vec![engine.into()])),
+                render::capability,
+            )?;
+        }
+        Command::Sandbox(Sandbox::Exec { dir, engine, image, timeout_ms, command }) => {
+            let timeout = Duration::from_millis(timeout_ms);
+            let ran = offline::exec(
+                environment,
+                &open(&dir.dir)?,
+                engine.map(Into::into),
+                image.as_deref(),
+                timeout,
+                &command,
+            )
+            .await?;
+            output.show(&ran, |ran| {
+                format!("{}{}{}", ran.stdout, ran.stderr, if ran.timed_out { "[timed out]" } else { "" })
+            })?;
+            return Ok(ran.status);
+        }
+        Command::Doctor { model } => {
+            let diagnosis = doctor::diagnose(environment, model).await;
+            output.show(&diagnosis, render::diagnosis)?;
+            return Ok(i32::from(!diagnosis.ok));
+        }
+        Command::Version => output.show(&json!({"version": env!("CARGO_PKG_VERSION")}), |_| {
+            concat!("ues ", env!("CARGO_PKG_VERSION")).into()
+        })?,
+    }
+    Ok(0)
+}
+
+async fn run(args: RunArgs, environment: &Environment, output: &Output) -> Result<i32> {
+    let events = args.events;
+    let request = args.into_request(!events && std::io::stdin().is_terminal() && std::io::stderr().is_terminal());
+    let report = ues_controller::run(
+        environment,
+        &request,
+        if events { Box::new(progress::Lines) } else { Box::new(progress::Spinner::new()) },
+    )
+    .await?;
+    if events {
+        let text = render::report(&report);
+        output::write(
+            format!("{}\n", json!({"type": "result", "text": console::strip_ansi_codes(&text), "report": report}))
+                .as_bytes(),
+        )?;
+    } else {
+        output.show(&report, render::report)?;
+    }
+    Ok(match report.verdict {
+        Verdict::Pass => 0,
+        _ if environment.supervisor.check_cancelled().is_err() => 130,
+        _ => 1,
+    })
+}

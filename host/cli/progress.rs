@@ -1,0 +1,85 @@
+//! Shows a run as it goes: a live line on a terminal, or JSON lines for a program.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use ues_controller::{Event, Observer};
+
+use crate::output;
+
+fn read_yes() -> bool {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line).is_ok() && matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+/// Draws nothing when standard error is not a terminal.
+pub struct Spinner(RefCell<Option<ProgressBar>>);
+
+impl Spinner {
+    pub fn new() -> Self {
+        Self(RefCell::new(None))
+    }
+
+    fn clear(&self) {
+        self.0.take().inspect(ProgressBar::finish_and_clear);
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+impl Observer for Spinner {
+    fn event(&self, event: &Event) {
+        match *event {
+            Event::Progress { stage, detail, attempt, max_attempts, elapsed_ms, tokens } => {
+                let mut line = self.0.borrow_mut();
+                let line = line.get_or_insert_with(|| {
+                    let style =
+                        ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3} {prefix:.bold} {wide_msg:.dim}");
+                    let elapsed = Duration::from_millis(elapsed_ms.try_into().unwrap_or_default());
+                    let line = ProgressBar::new_spinner()
+                        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+                        .with_elapsed(elapsed);
+                    line.enable_steady_tick(Duration::from_millis(100));
+                    line
+                });
+                let attempt = if attempt == 0 {
+                    String::new()
+                } else {
+                    format!("attempt {attempt}/{max_attempts} · {tokens} tokens · ")
+                };
+                line.set_prefix(format!("{attempt}{stage}"));
+                line.set_message(output::plain(detail).replace('\n', " "));
+            }
+            Event::Warning { message } => {
+                self.clear();
+                output::warn(message);
+            }
+            Event::Question { text } => {
+                self.clear();
+                output::note(format_args!("{} [y/N]", output::plain(text)));
+            }
+        }
+    }
+
+    fn answer(&self) -> fn() -> bool {
+        read_yes
+    }
+}
+
+pub struct Lines;
+
+impl Observer for Lines {
+    fn event(&self, event: &Event) {
+        // A reader that has gone away must not stop the run before the tree is in order.
+        let _ = serde_json::to_string(event).map(|line| output::write(format!("{line}\n").as_bytes()));
+    }
+
+    fn answer(&self) -> fn() -> bool {
+        read_yes
+    }
+}

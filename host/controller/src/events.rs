@@ -1,0 +1,83 @@
+//! What a run tells its user while it goes.
+
+use std::cell::{Cell, RefCell};
+use std::time::Instant;
+
+use serde::Serialize;
+use ues_agents::Usage;
+use ues_ledger::{Trace, TraceId};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum Event<'a> {
+    Progress { stage: &'a str, detail: &'a str, attempt: u32, max_attempts: u32, elapsed_ms: u128, tokens: u64 },
+    Warning { message: &'a str },
+    Question { text: &'a str },
+}
+
+pub trait Observer {
+    fn event(&self, event: &Event);
+    /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
+    fn answer(&self) -> fn() -> bool;
+}
+
+/// Keeps the run's counters, and sends each step to the user and to the trace.
+pub(crate) struct Reporter {
+    pub observer: Box<dyn Observer>,
+    trace: RefCell<Trace>,
+    pub started: Instant,
+    stage: Cell<&'static str>,
+    pub attempt: Cell<u32>,
+    pub max_attempts: u32,
+    pub usage: Cell<Usage>,
+}
+
+impl Reporter {
+    pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant, max_attempts: u32) -> Self {
+        Self {
+            observer,
+            trace: RefCell::new(trace),
+            started,
+            stage: Cell::new("start"),
+            attempt: Cell::new(0),
+            max_attempts,
+            usage: Cell::default(),
+        }
+    }
+
+    pub fn trace_id(&self) -> TraceId {
+        self.trace.borrow().id().clone()
+    }
+
+    pub fn record(&self, kind: &str, payload: impl Serialize) {
+        self.trace.borrow_mut().append(kind, payload);
+    }
+
+    pub fn stage(&self, stage: &'static str, detail: &str) {
+        self.stage.set(stage);
+        self.record("stage", serde_json::json!({"stage": stage, "detail": detail, "attempt": self.attempt.get()}));
+        self.detail(detail);
+    }
+
+    pub fn detail(&self, detail: &str) {
+        self.observer.event(&Event::Progress {
+            stage: self.stage.get(),
+            detail,
+            attempt: self.attempt.get(),
+            max_attempts: self.max_attempts,
+            elapsed_ms: self.started.elapsed().as_millis(),
+            tokens: self.usage.get().total_tokens,
+        });
+    }
+
+    pub fn spend(&self, spent: Usage) {
+        let mut usage = self.usage.get();
+        usage += spent;
+        self.usage.set(usage);
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.record("warning", serde_json::json!({"message": message}));
+        self.observer.event(&Event::Warning { message });
+    }
+}

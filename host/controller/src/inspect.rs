@@ -1,0 +1,316 @@
+//! The commands that describe a project. None of them runs its code.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use serde::Serialize;
+use ues_context::Corpus;
+use ues_syntax::{is_documentation, is_test_support};
+use ues_verify::detect::{Package, Project, package_manager};
+use ues_verify::{Check, CheckKind};
+use ues_workspace::git::{self, Status};
+use ues_workspace::{Contents, Problem, RepoPath, Tree, Workspace};
+
+use crate::config::ProjectConfig;
+
+pub struct Inspector<'a> {
+    workspace: &'a Workspace,
+    tree: Tree,
+    contents: Contents,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stack {
+    pub root: PathBuf,
+    pub package_manager: Option<&'static str>,
+    pub stacks: BTreeSet<&'static str>,
+    /// The manifests that show them.
+    pub evidence: Vec<RepoPath>,
+    node: Option<Node>,
+}
+
+#[derive(Serialize)]
+struct Node {
+    name: Option<String>,
+    scripts: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct TopEntry {
+    pub name: String,
+    pub r#type: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inspection {
+    pub root: PathBuf,
+    pub top_level: Vec<TopEntry>,
+    pub important: Vec<RepoPath>,
+    pub workspaces: Vec<Package>,
+    pub stack: Stack,
+    pub verification: Vec<Check>,
+}
+
+#[derive(Serialize)]
+pub struct WorkingTree {
+    pub root: PathBuf,
+    git: bool,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    pub clean: bool,
+    pub changes: Vec<Status>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evidence {
+    collected_at: Timestamp,
+    #[serde(flatten)]
+    pub inspection: Inspection,
+    pub working_tree: WorkingTree,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Low,
+    Medium,
+    High,
+}
+
+#[derive(Serialize)]
+pub struct FileRisk {
+    pub level: Level,
+    score: u32,
+    pub reasons: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct ScopedFile {
+    #[serde(flatten)]
+    pub change: Status,
+    pub risk: FileRisk,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewScope {
+    pub base: String,
+    merge_base: Option<String>,
+    pub overall_risk: Level,
+    total_files: usize,
+    pub files: Vec<ScopedFile>,
+    /// The changed source files, which tests should cover.
+    pub coverage_required: Vec<RepoPath>,
+}
+
+#[derive(Serialize)]
+pub struct Recommended {
+    pub kind: CheckKind,
+    pub command: String,
+    pub dir: RepoPath,
+    pub reason: String,
+    pub tests: Vec<RepoPath>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VerificationPlan {
+    stack: Stack,
+    working_tree: WorkingTree,
+    pub scope: ReviewScope,
+    pub recommended: Vec<Recommended>,
+    pub acceptance_prompts: Vec<String>,
+}
+
+/// Words in a path, what they add to its risk, and why.
+const RISKS: &[(&str, u32, &str)] = &[
+    ("auth login oauth session permission rbac acl security crypto password token jwt", 4, "access control"),
+    ("payment billing refund checkout invoice stripe", 4, "money"),
+    ("migration migrations schema sql prisma", 4, "stored data"),
+    ("env secret credential pem", 4, "secrets"),
+    ("dockerfile terraform tf helm k8s deploy workflows", 3, "deployment"),
+    ("package cargo pyproject requirements lock gomod pom", 2, "dependencies"),
+    ("api routes openapi proto graphql", 2, "a public interface"),
+];
+
+fn risk(change: &Status) -> FileRisk {
+    let path = change.path.as_str();
+    if is_documentation(path) || (is_test_support(path) && change.status != "D") {
+        return FileRisk {
+            level: Level::Low,
+            score: 0,
+            reasons: vec![if is_documentation(path) { "documentation" } else { "tests" }],
+        };
+    }
+    let terms = ues_syntax::words::terms(path);
+    let found = RISKS
+        .iter()
+        .filter(|(words, ..)| !ues_syntax::words::terms(words).is_disjoint(&terms))
+        .map(|(_, score, why)| (*score, *why));
+    let (scores, reasons): (Vec<u32>, Vec<&str>) =
+        found.chain((change.status == "D").then_some((2, "deleted"))).unzip();
+    let score = 1 + scores.iter().sum::<u32>();
+    FileRisk {
+        level: [(5, Level::High), (3, Level::Medium)]
+            .into_iter()
+            .find(|(least, _)| score >= *least)
+            .map_or(Level::Low, |(_, level)| level),
+        score,
+        reasons,
+    }
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(workspace: &'a Workspace) -> Result<Self> {
+        Ok(Self { workspace, tree: workspace.tree()?, contents: Contents::on_disk(workspace) })
+    }
+
+    fn project(&self) -> Project<'_> {
+        Project { workspace: self.workspace, tree: &self.tree, contents: &self.contents }
+    }
+
+    /// The checks that a run would use.
+    pub fn checks(&self) -> Result<Vec<Check>> {
+        let config = ProjectConfig::load(self.workspace)?;
+        let mut checks = self.project().checks(&[], &config.checks, &config.dir)?;
+        checks.retain(|check| self.project().has_tests(check));
+        Ok(checks)
+    }
+
+    pub fn stack(&self) -> Stack {
+        let packages = self.project().packages();
+        let node = packages.iter().find(|package| package.stack == "node");
+        let manifest =
+            node.and_then(|node| serde_json::from_str::<serde_json::Value>(&self.project().text(&node.manifest)?).ok());
+        Stack {
+            root: self.workspace.root().to_owned(),
+            package_manager: node.map(|node| package_manager(&self.project(), &node.dir)),
+            stacks: packages.iter().map(|package| package.stack).collect(),
+            evidence: packages.iter().map(|package| package.manifest.clone()).collect(),
+            node: manifest.map(|manifest| Node {
+                name: manifest["name"].as_str().map(String::from),
+                scripts: manifest["scripts"]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|scripts| scripts.keys().cloned())
+                    .collect(),
+            }),
+        }
+    }
+
+    pub fn inspect(&self) -> Result<Inspection> {
+        let (focus, stack) = (self.workspace.focus(), self.stack());
+        let inside = self.tree.files().filter_map(|path| path.below(focus));
+        let top: BTreeSet<(&str, bool)> =
+            inside.map(|rest| rest.split_once('/').map_or((rest, false), |(folder, _)| (folder, true))).collect();
+        let is_guide = |path: &&RepoPath| {
+            path.parent() == *focus
+                && matches!(path.stem(), "README" | "AGENTS" | "CLAUDE" | "CONTRIBUTING" | "Dockerfile")
+                || path.name() == ".ues.toml"
+        };
+        Ok(Inspection {
+            root: stack.root.clone(),
+            top_level: top
+                .into_iter()
+                .map(|(name, is_folder)| TopEntry {
+                    name: name.into(),
+                    r#type: if is_folder { "directory" } else { "file" },
+                })
+                .collect(),
+            important: self.tree.files().filter(is_guide).chain(&stack.evidence).cloned().collect(),
+            workspaces: self.project().packages().into_iter().filter(|package| !package.dir.is_root()).collect(),
+            verification: self.checks()?,
+            stack,
+        })
+    }
+
+    pub fn working_tree(&self) -> Result<WorkingTree> {
+        let (workspace, changes) = (self.workspace, git::status(self.workspace)?);
+        Ok(WorkingTree {
+            root: workspace.root().to_owned(),
+            git: true,
+            branch: git::branch(workspace),
+            head: git::head(workspace),
+            clean: changes.is_empty(),
+            changes,
+        })
+    }
+
+    pub fn evidence(&self) -> Result<Evidence> {
+        Ok(Evidence { collected_at: Timestamp::now(), inspection: self.inspect()?, working_tree: self.working_tree()? })
+    }
+
+    /// What differs from where the branch left `base`, uncommitted work included. By default that is the main branch.
+    pub fn review_scope(&self, base: Option<&str>) -> Result<ReviewScope> {
+        let candidates = base.map_or(vec!["origin/HEAD", "main", "master", "HEAD"], |base| vec![base]);
+        let found = candidates.into_iter().find_map(|base| Some((base, git::merge_base(self.workspace, base)?)));
+        let changes = match (&found, base) {
+            (Some((_, commit)), _) => git::changed_since(self.workspace, commit)?,
+            (None, None) => git::status(self.workspace)?,
+            (None, Some(base)) => bail!(Problem::new(
+                "unknown-revision",
+                format!("`{base}` is no commit that HEAD shares history with"),
+                "name a branch, tag or commit"
+            )),
+        };
+        let needs_tests = |change: &&Status| {
+            change.status != "D"
+                && ues_workspace::is_code(change.path.extension())
+                && !is_test_support(change.path.as_str())
+        };
+        let coverage_required = changes.iter().filter(needs_tests).map(|change| change.path.clone()).collect();
+        let files: Vec<ScopedFile> =
+            changes.into_iter().map(|change| ScopedFile { risk: risk(&change), change }).collect();
+        Ok(ReviewScope {
+            base: found.as_ref().map_or("HEAD", |(base, _)| base).to_owned(),
+            merge_base: found.map(|(_, commit)| commit),
+            overall_risk: files.iter().map(|file| file.risk.level).max().unwrap_or(Level::Low),
+            total_files: files.len(),
+            files,
+            coverage_required,
+        })
+    }
+
+    pub fn verification_plan(&self, base: Option<&str>) -> Result<VerificationPlan> {
+        let scope = self.review_scope(base)?;
+        let changed: Vec<RepoPath> = scope.files.iter().map(|file| file.change.path.clone()).collect();
+        let corpus = Corpus::new(&self.tree, self.contents.clone(), self.workspace.focus());
+        let reaching = corpus.tests_reaching(&changed, usize::MAX);
+        let recommend = |check: Check| {
+            let tests: Vec<RepoPath> = reaching.iter().filter(|test| check.owns(test)).cloned().collect();
+            let touched = changed.iter().filter(|path| path.is_in(&check.dir)).count();
+            let reason = match (tests.len(), touched) {
+                _ if changed.is_empty() => "nothing has changed, so this is the baseline".into(),
+                (0, 0) if scope.overall_risk == Level::High => "the change is high-risk".into(),
+                (0, 0) => return None,
+                (0, _) => format!("changed files in its package: {touched}"),
+                (count, _) => format!("test files that reach the change: {count}"),
+            };
+            Some(Recommended { kind: check.kind, command: check.command, dir: check.dir, reason, tests })
+        };
+        let recommended = self.checks()?.into_iter().filter_map(recommend).collect();
+        let risky = scope.files.iter().filter(|file| file.risk.level == Level::High);
+        let risky = risky.map(|file| {
+            format!("{} touches {}: is the failure path tested too?", file.change.path, file.risk.reasons.join(" and "))
+        });
+        let untested = scope
+            .coverage_required
+            .iter()
+            .take(20)
+            .filter(|path| corpus.tests_reaching(std::slice::from_ref(path), usize::MAX).is_empty());
+        let untested = untested.map(|path| format!("No test imports {path}: which test fails without its change?"));
+        let acceptance_prompts = risky.chain(untested).collect();
+        Ok(VerificationPlan {
+            stack: self.stack(),
+            working_tree: self.working_tree()?,
+            scope,
+            recommended,
+            acceptance_prompts,
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Asks the task policy, and holds its answer to the built-in's floors.
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use ues_plugins::{Decision, Intent, Profile, Repository, Risk, Sandbox, Signal};
+use ues_workspace::{Tree, Workspace, git};
+
+use crate::Environment;
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub decision: Decision,
+    pub warnings: Vec<String>,
+}
+
+pub fn repository(workspace: &Workspace, tree: &Tree) -> Repository {
+    let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
+    let is_manifest =
+        |name: &str| matches!(name, "package.json" | "Cargo.toml" | "pyproject.toml" | "go.mod" | "pom.xml");
+    Repository {
+        files: count(tree.files().count()),
+        changed_files: count(git::status(workspace).map_or(0, |changes| changes.len())),
+        packages: count(tree.files().filter(|path| is_manifest(path.name())).count()),
+    }
+}
+
+pub fn classify(environment: &Environment, task: &str, repository: Repository) -> Result<Policy> {
+    crate::request::check_task(task)?;
+    let sandbox = Sandbox::new(&environment.user)?;
+    let floor = ues_plugins::classify(&sandbox, environment.assets.task_policy, task, repository)
+        .context("the built-in task policy failed")?;
+    let Some((_, file)) =
+        environment.components.iter().rfind(|(kind, name)| kind == "task-policy" && name != "builtin")
+    else {
+        return Ok(Policy { decision: floor, warnings: Vec::new() });
+    };
+    let wasm = std::fs::read(file).with_context(|| format!("cannot read the component {file}"))?;
+    Ok(match ues_plugins::classify(&sandbox, &wasm, task, repository) {
+        Ok(decision) => Policy { decision: raised(decision, &floor), warnings: Vec::new() },
+        Err(error) => Policy {
+            decision: floor,
+            warnings: vec![format!("the task policy {file} failed, so the built-in took over: {error:#}")],
+        },
+    })
+}
+
+/// No component can lower a gate. What the task asks for decides which proof is needed, so that stays the built-in's too.
+fn raised(decision: Decision, floor: &Decision) -> Decision {
+    let risk = if floor.risk as u8 > decision.risk as u8 { floor.risk } else { decision.risk };
+    Decision {
+        risk,
+        profile: if risk == Risk::High { Profile::Deep } else { decision.profile },
+        intent: floor.intent,
+        browser: decision.browser || floor.browser,
+        edits_tests: decision.edits_tests && floor.edits_tests,
+        ..decision
+    }
+}
+
+pub fn profile_name(profile: Profile) -> &'static str {
+    match profile {
+        Profile::Fast => "fast",
+        Profile::Standard => "standard",
+        Profile::Deep => "deep",
+    }
+}
+
+/// `decision` with the profile that the user chose, and that profile's budgets.
+pub(crate) fn with_profile(decision: Decision, profile: Profile) -> Decision {
+    let (context_budget, max_skills, check_timeout_seconds) = match profile {
+        _ if profile == decision.profile => return decision,
+        Profile::Fast => (8_000, 2, 120),
+        Profile::Standard => (20_000, 4, 300),
+        Profile::Deep => (48_000, 5, 600),
+    };
+    Decision { profile, context_budget, max_skills, check_timeout_seconds, ..decision }
+}
+
+/// The output of `ues task-policy`.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    schema_version: u32,
+    pub score: i64,
+    pub signals: Vec<Signal>,
+    pub risk: &'static str,
+    mode: &'static str,
+    pub execution_profile: &'static str,
+    pub intent: &'static str,
+    pub browser: bool,
+    edits_tests: bool,
+    model_tier: &'static str,
+    pub max_attempts: u8,
+    pub context_budget: u32,
+    max_skills: u8,
+    pub check_timeout_seconds: u32,
+    require_plan_check: bool,
+    require_integration_verification: bool,
+    require_fresh_evidence: bool,
+    domains: Vec<String>,
+    recovery: Recovery,
+    anti_hallucination: AntiHallucination,
+    profile: ProfileSummary,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Recovery {
+    diagnose_before_retry: bool,
+    widen_context_on_retry: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AntiHallucination {
+    host_runs_checks: bool,
+    citations_checked: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ProfileSummary {
+    name: &'static str,
+    context_strategy: &'static str,
+    skill_loading: &'static str,
+    durable_state: bool,
+    worktree: bool,
+    critic: bool,
+    verification: &'static str,
+    #[serde(rename = "fullCI")]
+    full_ci: bool,
+    container_verification: bool,
+}
+
+impl From<Decision> for Summary {
+    fn from(decision: Decision) -> Self {
+        let (mode, model_tier, context_strategy, skill_loading, verification) = match decision.profile {
+            Profile::Fast => ("inline", "light", "minimal", "direct", "targeted"),
+            Profile::Standard => ("standard", "standard", "focused", "selective", "affected"),
+            Profile::Deep => ("long-horizon", "heavy", "wide", "selective", "full"),
+        };
+        let (name, deep) = (profile_name(decision.profile), decision.profile == Profile::Deep);
+        Self {
+            schema_version: 4,
+            score: decision.signals.iter().map(|signal| i64::from(signal.weight)).sum(),
+            risk: match decision.risk {
+                Risk::Low => "low",
+                Risk::Medium => "medium",
+                Risk::High => "high",
+            },
+            mode,
+            execution_profile: name,
+            intent: match decision.intent {
+                Intent::Question => "question",
+                Intent::Sweep => "sweep",
+                Intent::Fix => "fix",
+                Intent::Change => "change",
+                Intent::Preserve => "preserve",
+                Intent::Tests => "tests",
+            },
+            browser: decision.browser,
+            edits_tests: decision.edits_tests,
+            model_tier,
+            max_attempts: decision.max_attempts,
+            context_budget: decision.context_budget,
+            max_skills: decision.max_skills,
+            check_timeout_seconds: decision.check_timeout_seconds,
+            require_plan_check: deep,
+            require_integration_verification: decision.profile != Profile::Fast,
+            require_fresh_evidence: true,
+            recovery: Recovery { diagnose_before_retry: true, widen_context_on_retry: true },
+            anti_hallucination: AntiHallucination { host_runs_checks: true, citations_checked: true },
+            profile: ProfileSummary {
+                name,
+                context_strategy,
+                skill_loading,
+                durable_state: deep,
+                worktree: deep,
+                critic: decision.risk == Risk::High,
+                verification,
+                full_ci: deep,
+                container_verification: false,
+            },
+            signals: decision.signals,
+            domains: decision.domains,
+        }
+    }
+}

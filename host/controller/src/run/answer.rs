@@ -1,0 +1,143 @@
+//! Runs that change nothing: a question, or a search that finds nothing to fix.
+
+use anyhow::Result;
+use ues_agents::{Mode, Role, Sampling, reply};
+use ues_context::{Citation, citations, locate, pack, supporting_citations};
+use ues_syntax::words;
+use ues_verify::{Code, Evidence, Proof, Review, Verdict, decide};
+use ues_workspace::Author;
+use ues_workspace::text::listed;
+
+use super::roles::{Turn, brief};
+use super::{Conclusion, Run};
+use crate::Strategy;
+
+/// A small model reads slowly, and is lost in more than this.
+const DIRECT_PACK_BYTES: usize = 2400;
+
+fn place(citation: &Citation) -> String {
+    format!("{}:{}", citation.path, citation.line)
+}
+
+impl Run<'_> {
+    fn answer_mode(&self) -> Mode {
+        if self.strategy == Strategy::Direct { Mode::DirectAnswer } else { Mode::Answer }
+    }
+
+    pub(super) async fn answer(&mut self) -> Result<Conclusion> {
+        let sites = locate(&self.around.corpus, &self.around.query, &[]);
+        let mut objection = String::new();
+        loop {
+            self.reporter.attempt.update(|attempt| attempt + 1);
+            self.reporter.stage("answer", "");
+            let (mode, attempt) = (self.answer_mode(), self.reporter.attempt.get());
+            let budget = if mode == Mode::DirectAnswer {
+                self.budget().min(DIRECT_PACK_BYTES * attempt as usize)
+            } else {
+                self.budget()
+            };
+            let code = pack(&self.around.corpus, &sites, &[], budget, true);
+            let mut brief = brief(
+                Role::Executor,
+                mode,
+                format!("{code}{}{objection}Question: {}", self.background(budget / 2), self.request.task),
+            );
+            brief.images = self.material.images.clone();
+            brief.sampling = (mode == Mode::DirectAnswer).then(|| Sampling {
+                temperature: if attempt == 1 { 0.0 } else { 0.5 },
+                max_tokens: 300,
+                stop: Vec::new(),
+                prefill: String::new(),
+            });
+            let text = reply::without_verdict(&self.talk(Turn::Open(&brief), "").await?.text);
+
+            let mut cited = citations(&self.around.corpus, &text);
+            if cited.is_empty() {
+                cited = supporting_citations(&self.around.corpus, &sites[..sites.len().min(12)], &text);
+            }
+            let invented: Vec<String> = cited.iter().filter(|citation| citation.text.is_none()).map(place).collect();
+            let mut evidence = Evidence {
+                fresh: true,
+                proof: Proof::Answer(format!(
+                    "nothing changed, and its citations exist: {}",
+                    listed(cited.iter().map(place))
+                )),
+                ..Evidence::default()
+            };
+            evidence.reasons.extend(match () {
+                () if text.is_empty() => Some(Code::BadCitation.because("the model gave no answer")),
+                () if !invented.is_empty() => Some(
+                    Code::BadCitation.because(format!("the answer cites what does not exist: {}", listed(&invented))),
+                ),
+                () => cited.is_empty().then(|| Code::NoCitations.because("the answer cites no line of the code")),
+            });
+            let mut review = Review::Missing("it was not asked".into());
+            if !evidence.reasons.iter().any(|reason| reason.rejects()) {
+                let lines: String = cited
+                    .iter()
+                    .map(|citation| format!("{}: {}\n", place(citation), citation.text.as_deref().unwrap_or_default()))
+                    .collect();
+                review = self
+                    .review(
+                        mode,
+                        format!("{code}Question: {}\n\nAnswer: {text}\n\nCited lines:\n{lines}", self.request.task),
+                    )
+                    .await?;
+            }
+            self.snapshot.hand_to(Author::User)?;
+            let now = super::Surroundings::new(&self.snapshot, "");
+            evidence.fresh = self.snapshot.changes().is_empty()
+                && citations(&now.corpus, &text) == citations(&self.around.corpus, &text);
+
+            let conclusion = Conclusion::new(decide(&evidence, &review), Vec::new());
+            if conclusion.verdict != Verdict::Fail {
+                return Ok(Conclusion { answer: Some(text), citations: cited, ..conclusion });
+            }
+            if attempt >= self.reporter.max_attempts {
+                return Ok(conclusion);
+            }
+            objection = format!("An earlier answer was rejected:\n{}\n", super::prompts::reasons(&conclusion.reasons));
+        }
+    }
+
+    /// Says what ran, in the host's own words, since it is the host that knows.
+    pub(super) async fn report_nothing_found(&mut self) -> Result<Conclusion> {
+        let mut findings = self.judge.unchanged();
+        let ran = listed(findings.receipts.iter().map(|receipt| format!("`{}`", receipt.claim().command)));
+        let passed = findings.evidence.tests_passed;
+        let answer = match (is_vietnamese(&self.request.task), passed) {
+            (false, 0) => "No test ran, so nothing was found and nothing was changed.".to_owned(),
+            (true, 0) => "Không có test nào chạy, nên không tìm thấy lỗi và không thay đổi gì.".to_owned(),
+            (false, _) => format!(
+                "Ran {ran}: no check is red, and {passed} tests pass. Nothing was found to fix, and nothing was changed."
+            ),
+            (true, _) => format!(
+                "Đã chạy {ran}: không có kiểm tra nào lỗi, {passed} test đều qua. Không tìm thấy lỗi cần sửa và không thay đổi gì."
+            ),
+        };
+        let mut review = Review::Approved;
+        if passed > 0 {
+            findings.evidence.proof = Proof::Answer("nothing changed, and every check passes".into());
+            let results = super::prompts::receipts(&findings.receipts);
+            review = self
+                .review(
+                    self.answer_mode(),
+                    format!(
+                        "The host ran these checks:\n{results}\nQuestion: Is any check failing?\n\nAnswer: {answer}"
+                    ),
+                )
+                .await?;
+        }
+        self.snapshot.hand_to(Author::User)?;
+        findings.evidence.fresh = findings.is_fresh(&self.snapshot);
+        Ok(Conclusion {
+            answer: Some(answer),
+            ..Conclusion::new(decide(&findings.evidence, &review), findings.receipts)
+        })
+    }
+}
+
+fn is_vietnamese(text: &str) -> bool {
+    const COMMON: [&str; 12] = ["loi", "sua", "tim", "kiem", "tra", "chay", "khong", "giup", "cac", "het", "cho", "va"];
+    words::identifiers(&words::fold(text)).filter(|word| COMMON.contains(word)).count() >= 2
+}

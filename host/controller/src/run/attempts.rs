@@ -1,0 +1,160 @@
+//! Attempts at a change, one after another. Each starts from the starting tree.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ues_agents::Mode;
+use ues_plugins::Intent;
+use ues_verify::detect::Project;
+use ues_verify::{Code, Findings, Review, Verdict, decide, dependencies};
+use ues_workspace::Author;
+use ues_workspace::text::listed;
+
+use super::direct::Search;
+use super::{Conclusion, Run, prompts};
+use crate::{Approval, Event, Strategy};
+
+/// What the next attempt is told of the last.
+#[derive(Default)]
+pub struct Lesson {
+    pub reasons: String,
+    pub diff: String,
+    pub diagnosis: String,
+}
+
+pub enum Attempted {
+    Examined(Findings),
+    /// The model looped, or never called a tool.
+    CannotUseTools,
+}
+
+impl Run<'_> {
+    pub(super) async fn change(&mut self) -> Result<Conclusion> {
+        let found_nothing = self.decision.intent == Intent::Sweep && self.judge.targets().is_empty();
+        let (mut lesson, mut search) = (None, Search::default());
+        let mut best: Option<((bool, usize), Conclusion, Option<PathBuf>)> = None;
+        loop {
+            if found_nothing && self.strategy == Strategy::Direct {
+                return self.report_nothing_found().await;
+            }
+            self.reporter.attempt.update(|attempt| attempt + 1);
+            let attempted = match self.strategy {
+                Strategy::Direct => Attempted::Examined(self.attempt_directly(&mut search, lesson.is_some()).await?),
+                _ => self.attempt_with_tools(lesson.as_ref()).await?,
+            };
+            let Attempted::Examined(findings) = attempted else {
+                self.reporter.warn("the model does not use its tools, so the run goes on without them");
+                self.undo()?;
+                self.strategy = Strategy::Direct;
+                self.reporter.attempt.update(|attempt| attempt - 1);
+                continue;
+            };
+            let is_unchanged = findings.evidence.reasons.iter().any(|reason| reason.is(Code::NoChange));
+            if found_nothing
+                && is_unchanged
+                && !findings.evidence.reasons.iter().any(|reason| reason.rejects() && !reason.is(Code::NoChange))
+            {
+                return self.report_nothing_found().await;
+            }
+
+            let distance = (is_unchanged, findings.red.len());
+            let conclusion = self.verdict_on(findings).await?;
+            let codes: Vec<&str> = conclusion.reasons.iter().map(|reason| reason.code).collect();
+            self.reporter.record("attempt", serde_json::json!({"attempt": self.reporter.attempt.get(), "verdict": conclusion.verdict, "reasons": codes}));
+            if conclusion.verdict != Verdict::Fail {
+                return Ok(conclusion);
+            }
+            lesson = Some(Lesson {
+                reasons: prompts::reasons(&conclusion.reasons),
+                diff: self.snapshot.diff()?,
+                diagnosis: String::new(),
+            });
+            // What was written into installed packages cannot be undone, so no later attempt would start clean.
+            let is_hopeless =
+                conclusion.reasons.iter().any(|reason| reason.is(Code::OutsideDiff)) || search.has_no_sites();
+            let patch = self.undo()?;
+            let kept = match best.take() {
+                Some(best) if best.0 < distance && !is_hopeless => best,
+                _ => (distance, conclusion, patch),
+            };
+            self.patch.clone_from(&kept.2);
+            if is_hopeless || self.reporter.attempt.get() >= self.reporter.max_attempts {
+                return Ok(kept.1);
+            }
+            best = Some(kept);
+            if let Some(lesson) = lesson.as_mut().filter(|_| self.strategy == Strategy::Agent) {
+                lesson.diagnosis = self.diagnose(lesson).await?;
+            }
+        }
+    }
+
+    async fn verdict_on(&mut self, mut findings: Findings) -> Result<Conclusion> {
+        let mut review = Review::Missing("it was not asked".into());
+        if !findings.rejected() {
+            let mode = if self.strategy == Strategy::Direct { Mode::Direct } else { Mode::Agent };
+            review = self.review(mode, self.review_prompt(mode, &findings)?).await?;
+            self.snapshot.hand_to(Author::User)?;
+            if !findings.is_fresh(&self.snapshot) && !matches!(review, Review::Objected(_)) {
+                findings = self.examine().await?;
+            }
+        }
+        if self.decision.browser && self.request.checks.is_empty() && !findings.rejected() {
+            findings
+                .evidence
+                .reasons
+                .push(Code::NotSeen.because("the task asks for a result in a browser, and none was looked at"));
+        }
+        Ok(Conclusion::new(decide(&findings.evidence, &review), findings.receipts))
+    }
+
+    /// Runs the checks and the audit, after installing what the change declares and needs.
+    pub(super) async fn examine(&mut self) -> Result<Findings> {
+        self.reporter.stage("check", "");
+        let (workspace, contents) = (self.snapshot.workspace(), self.snapshot.contents());
+        let [before, after] =
+            [self.snapshot.base(), self.snapshot.tree()].map(|tree| Project { workspace, tree, contents: &contents });
+        let mut installs = dependencies::added(&before, &after, &self.snapshot.changes());
+        installs.retain(|install| install.added.iter().any(|added| !self.installed.contains(added)));
+
+        if !installs.iter().any(|install| install.fetched_by_checks) {
+            let findings = self.judge.examine(&mut self.snapshot, &self.around).await?;
+            if installs.is_empty() || !findings.lacks_package {
+                return Ok(findings);
+            }
+        }
+        for install in installs {
+            let wanted = format!("{} now needs {}", install.manifest, listed(&install.added));
+            let refusal = match self.approves(&format!("{wanted}. Install with `{}`?", install.command)).await? {
+                true => self
+                    .judge
+                    .examiner
+                    .install(&mut self.snapshot, &install.command, &install.manifest.parent())
+                    .await?
+                    .map(|why| Code::MissingDependency.because(format!("{wanted}, and {why}"))),
+                false => Some(
+                    Code::ApprovalNeeded
+                        .because(format!("{wanted}, and installing it with `{}` was not approved", install.command)),
+                ),
+            };
+            if let Some(reason) = refusal {
+                return Ok(Findings::stopped_by(reason));
+            }
+            self.installed.extend(install.added);
+        }
+        self.judge.examine(&mut self.snapshot, &self.around).await
+    }
+
+    async fn approves(&self, question: &str) -> Result<bool> {
+        if self.request.install != Approval::Ask {
+            return Ok(self.request.install == Approval::Yes);
+        }
+        self.reporter.observer.event(&Event::Question { text: question });
+        // A plain thread, since one of the runtime's would keep the process alive while it waits for input.
+        let (answer, (sender, answered)) = (self.reporter.observer.answer(), tokio::sync::oneshot::channel());
+        std::thread::spawn(move || sender.send(answer()));
+        tokio::select! {
+            approved = answered => Ok(approved.unwrap_or(false)),
+            () = self.supervisor.cancelled() => self.supervisor.check_cancelled().map(|()| false),
+        }
+    }
+}

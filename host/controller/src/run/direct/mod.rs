@@ -1,0 +1,227 @@
+//! The `direct` strategy: the model only rewrites the code that the host shows it, and the host does all the rest.
+
+mod prompt;
+mod rewrite;
+mod splice;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
+use ues_context::{Failure, Site, locate};
+use ues_verify::{Code, Findings, Red};
+use ues_workspace::Digest;
+use ues_workspace::lines::Hunk;
+use ues_workspace::text::clip;
+
+use super::roles::{Turn, brief};
+use super::surroundings::failure;
+use super::{Run, Surroundings};
+use rewrite::{Difference, Rewrite};
+
+/// Samples that bring no progress before an attempt ends.
+const SAMPLES_PER_ATTEMPT: usize = 5;
+const MAX_SITES: usize = 10;
+/// A weak model cannot copy out more than this without slips.
+const MAX_SITE_BYTES: usize = 6000;
+/// How many of a failed sample's hunks are tried alone. A test run costs far less than another sample.
+const MAX_LONE_HUNKS: usize = 5;
+const MAX_SHRINK_RUNS: usize = 12;
+
+/// What has been tried, over all attempts of a run.
+#[derive(Default)]
+pub struct Search {
+    /// How often each site's code has been sampled, for each failure.
+    samples: HashMap<Digest, u32>,
+    /// The trees that were tested and found wanting.
+    rejected: HashSet<Digest>,
+    no_sites: bool,
+}
+
+impl Search {
+    pub fn has_no_sites(&self) -> bool {
+        self.no_sites
+    }
+
+    fn key(site: &Site, red: &[Red]) -> Digest {
+        Digest::of(format!("{} {} {:?}", site.path, site.text, red.first().map(|red| &red.label)))
+    }
+
+    /// The site with the best odds for its cost. Each failed sample lowers a site's odds.
+    fn next<'a>(&mut self, sites: &'a [Site], red: &[Red]) -> Option<(&'a Site, u32)> {
+        let tries = |site: &Site| self.samples.get(&Self::key(site, red)).copied().unwrap_or(0);
+        let promise = |site: &Site| {
+            site.score.powi(2) * 0.45_f64.powf(tries(site).into()) / (1.0 + site.text.len() as f64 / 3000.0)
+        };
+        let site = sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
+        let tries = tries(site);
+        self.samples.insert(Self::key(site, red), tries + 1);
+        Some((site, tries))
+    }
+}
+
+impl Run<'_> {
+    pub(super) async fn attempt_directly(&mut self, search: &mut Search, is_retry: bool) -> Result<Findings> {
+        let mut red = self.judge.targets().to_vec();
+        let mut view = Surroundings::new(&self.snapshot, &self.request.task);
+        let mut sites = sites(&view, &red);
+        search.no_sites = sites.is_empty();
+        let diagnosis = match sites.first().filter(|_| is_retry) {
+            Some(site) => self.diagnose_directly(&view, site, &red).await?,
+            None => String::new(),
+        };
+        // The last sample that was tested, so that a failed attempt has something to show.
+        let mut last: Option<Rewrite> = None;
+        let mut samples_left = SAMPLES_PER_ATTEMPT;
+        while let Some((site, tries)) = (samples_left > 0).then(|| search.next(&sites, &red)).flatten() {
+            samples_left -= 1;
+            let hint = if Some(site) == sites.first() { diagnosis.as_str() } else { "" };
+            let Some(rewrite) = self.sample(&view, site, &red, tries, hint).await? else { continue };
+            self.reporter.stage("check", "");
+            match self.try_out(&rewrite, &red, search).await? {
+                Some(still_red) if still_red.is_empty() => {
+                    let findings = self.examine().await?;
+                    if !findings.evidence.reasons.iter().any(|reason| reason.effect == ues_verify::Effect::Fails) {
+                        return Ok(findings);
+                    }
+                }
+                // Some of several bugs are fixed, so the search goes on from here.
+                Some(still_red) => {
+                    red = still_red;
+                    view = Surroundings::new(&self.snapshot, &self.request.task);
+                    (sites, samples_left, last) = (self::sites(&view, &red), SAMPLES_PER_ATTEMPT, None);
+                    continue;
+                }
+                None => {}
+            }
+            rewrite.put(&mut self.snapshot, &[])?;
+            last = Some(rewrite);
+        }
+        if let Some(rewrite) = last.filter(|_| self.snapshot.changes().is_empty()) {
+            rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
+        }
+        if search.no_sites && self.snapshot.changes().is_empty() {
+            let hint = "name the file or function in the task; to create files, use --strategy agent";
+            return Ok(Findings::stopped_by(
+                Code::NoChange.because("no code was found that the task or its failing tests point to").with_hint(hint),
+            ));
+        }
+        self.examine().await
+    }
+
+    /// Asks for one rewrite of a site. `None` when the reply is cut off, unparsable or no change.
+    async fn sample(
+        &mut self,
+        view: &Surroundings,
+        site: &Site,
+        red: &[Red],
+        tries: u32,
+        hint: &str,
+    ) -> Result<Option<Rewrite>> {
+        let subject = site
+            .name
+            .as_ref()
+            .filter(|_| !site.whole_file)
+            .map_or(site.path.to_string(), |name| format!("{name} in {}", site.path));
+        self.reporter.stage("sample", &subject);
+        let shown = splice::Shown::of(site, !red.is_empty());
+        let (message, sampling) = prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, hint);
+        let brief = Brief {
+            sampling: Some(sampling),
+            images: self.material.images.clone(),
+            ..brief(Role::Executor, Mode::Direct, message)
+        };
+        let reply = self.talk(Turn::Open(&brief), &subject).await?;
+
+        let code = reply::code(&reply.text, reply.prefilled);
+        let rewrite = Rewrite::new(&self.snapshot, &site.path, |before| {
+            shown.splice(site, before, &code, reply.stop != Stop::Done)
+        })?;
+        let rewrite = rewrite.filter(|rewrite| match rewrite.difference(&[], &rewrite.hunks) {
+            Difference::Code => true,
+            Difference::Layout => red.is_empty(),
+            Difference::Unparsable => !red.is_empty() && rewrite.hunks.len() > 1,
+        });
+        self.reporter.record("sample", serde_json::json!({"site": subject, "tries": tries, "hunks": rewrite.as_ref().map(|rewrite| rewrite.hunks.len())}));
+        Ok(rewrite)
+    }
+
+    fn brief_task(&self) -> String {
+        format!("{}\n{}", ues_workspace::text::clip_middle(self.request.task.trim(), 1500), self.background(1000))
+            .trim_end()
+            .to_owned()
+    }
+
+    /// Tests `hunks` of a rewrite. Returns the targets that are still red, if fewer than `limit` are and nothing broke.
+    async fn probe(
+        &mut self,
+        rewrite: &Rewrite,
+        hunks: &[Hunk],
+        limit: usize,
+        search: &mut Search,
+    ) -> Result<Option<Vec<Red>>> {
+        let key = Digest::of(format!("{limit} {}", rewrite.with(hunks)));
+        if search.rejected.contains(&key)
+            || rewrite.difference(&[], hunks) != Difference::Code
+            || !rewrite.put(&mut self.snapshot, hunks)?
+        {
+            return Ok(None);
+        }
+        let progress = self.judge.probe(&mut self.snapshot).await?;
+        let is_better = !progress.regressed && progress.red.len() < limit;
+        search.rejected.extend((!is_better || progress.red.is_empty()).then_some(key));
+        Ok(is_better.then_some(progress.red))
+    }
+
+    /// Leaves in place the least of a rewrite that helps, and returns the targets that are still red.
+    async fn try_out(&mut self, rewrite: &Rewrite, red: &[Red], search: &mut Search) -> Result<Option<Vec<Red>>> {
+        if red.is_empty() {
+            let is_new = search.rejected.insert(Digest::of(rewrite.with(&rewrite.hunks)));
+            return Ok((is_new && rewrite.put(&mut self.snapshot, &rewrite.hunks)?).then(Vec::new));
+        }
+        let alone = rewrite.hunks.iter().filter(|hunk| {
+            rewrite.hunks.len() > 1 && rewrite.difference(&[], std::slice::from_ref(hunk)) == Difference::Code
+        });
+        for mut hunks in
+            [rewrite.hunks.clone()].into_iter().chain(alone.take(MAX_LONE_HUNKS).map(|hunk| vec![hunk.clone()]))
+        {
+            let Some(mut still_red) = self.probe(rewrite, &hunks, red.len(), search).await? else { continue };
+            let mut runs = 0;
+            for at in (0..hunks.len()).rev() {
+                let fewer = [&hunks[..at], &hunks[at + 1..]].concat();
+                if rewrite.difference(&hunks, &fewer) == Difference::Layout {
+                    hunks = fewer;
+                } else if runs < MAX_SHRINK_RUNS {
+                    runs += 1;
+                    if let Some(red) = self.probe(rewrite, &fewer, still_red.len() + 1, search).await? {
+                        (hunks, still_red) = (fewer, red);
+                    }
+                }
+            }
+            return Ok(rewrite.put(&mut self.snapshot, &hunks)?.then_some(still_red));
+        }
+        Ok(None)
+    }
+
+    async fn diagnose_directly(&mut self, view: &Surroundings, site: &Site, red: &[Red]) -> Result<String> {
+        self.reporter.stage("diagnose", "");
+        let message = prompt::diagnosis(&self.brief_task(), view, site, red);
+        let sampling =
+            Sampling { temperature: 0.3, max_tokens: 70, stop: vec!["\n".into()], prefill: "The bug is that".into() };
+        let reply = self
+            .consult(Turn::Open(&Brief { sampling: Some(sampling), ..brief(Role::Debugger, Mode::Direct, message) }))
+            .await?;
+        Ok(reply
+            .map(|reply| clip(reply.text.trim().trim_start_matches("The bug is that").trim(), 400))
+            .unwrap_or_default())
+    }
+}
+
+fn sites(view: &Surroundings, red: &[Red]) -> Vec<Site> {
+    let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
+    locate(&view.corpus, &view.query, &failures)
+        .into_iter()
+        .filter(|site| site.text.len() <= MAX_SITE_BYTES)
+        .take(MAX_SITES)
+        .collect()
+}

@@ -1,0 +1,123 @@
+//! What the children are told of the task. What they are told of their role is in `agents/`.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use ues_agents::Mode;
+use ues_context::{Failure, fenced, locate, pack};
+use ues_ledger::Receipt;
+use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Red};
+use ues_workspace::text::{clip, clip_middle};
+
+use super::Run;
+use super::attempts::Lesson;
+use super::surroundings::failure;
+
+pub const ASK_FOR_TEST: &str =
+    "The checks pass, but none of them fails without your change. Add a test that does, beside the existing tests.";
+const MAX_SHOWN_FAILURES: usize = 4;
+
+pub fn reasons(reasons: &[Reason]) -> String {
+    reasons
+        .iter()
+        .filter(|reason| reason.rejects())
+        .map(|reason| format!("- {}\n", clip(&reason.message, 600)))
+        .collect()
+}
+
+pub fn receipts(receipts: &[Receipt]) -> String {
+    let line = |receipt: &Receipt| {
+        let claim = receipt.claim();
+        format!(
+            "- `{}`: exit {}, {} passed, {} failed\n",
+            claim.command, claim.exit_code, claim.tests.passed, claim.tests.failed
+        )
+    };
+    receipts.iter().map(line).collect()
+}
+
+fn failures(red: &[Red], budget: usize) -> String {
+    let shown = &red[..red.len().min(MAX_SHOWN_FAILURES)];
+    let mut text: String = shown
+        .iter()
+        .map(|red| format!("{}\n{}", red.label, fenced("", &clip_middle(&red.case.message, budget / shown.len()))))
+        .collect();
+    if red.len() > shown.len() {
+        let _ = writeln!(text, "and {} more.", red.len() - shown.len());
+    }
+    text
+}
+
+pub fn repair(findings: &Findings, budget: usize) -> String {
+    if findings.evidence.reasons.iter().any(|reason| reason.is(Code::NoChange)) {
+        return "No file has changed. Make the change with your tools; text in a reply changes nothing.".into();
+    }
+    format!(
+        "The host rejects the change:\n{}\n{}\nRepair it.",
+        reasons(&findings.evidence.reasons),
+        failures(&findings.red, budget)
+    )
+}
+
+impl Run<'_> {
+    /// The texts that came with the task.
+    pub(super) fn background(&self, budget: usize) -> String {
+        let texts = &self.material.texts;
+        texts
+            .iter()
+            .map(|(title, text)| format!("{title}:\n{}\n", fenced("", &clip_middle(text, budget / texts.len()))))
+            .collect()
+    }
+
+    pub(super) fn task_prompt(&self, lesson: Option<&Lesson>) -> String {
+        let (budget, targets) = (self.budget(), self.judge.targets());
+        let mut prompt = format!("Task: {}\n\n{}", self.request.task, self.background(budget / 4));
+        if !targets.is_empty() {
+            let _ = writeln!(prompt, "These fail now, and must pass:\n{}", failures(targets, budget / 4));
+        }
+        let focus = self.snapshot.workspace().focus();
+        for check in self.judge.checks().iter().filter(|check| check.kind == CheckKind::Test).take(3) {
+            let place = if check.dir == *focus { String::new() } else { format!(" in {}", check.dir.seen_from(focus)) };
+            let _ = writeln!(prompt, "Tests run with `{}`{place}.", check.command);
+        }
+        if let Some(Lesson { reasons, diff, diagnosis }) = lesson {
+            let tried = if diff.is_empty() { String::new() } else { fenced("diff", &clip(diff, budget / 8)) };
+            let _ = write!(prompt, "\nAn earlier attempt failed, and was undone:\n{reasons}{tried}");
+            if !diagnosis.is_empty() {
+                let _ = writeln!(prompt, "Diagnosis: {diagnosis}");
+            }
+        }
+        let failing: Vec<Failure> = targets.iter().map(|target| failure(&target.case)).collect();
+        let sites = locate(&self.around.corpus, &self.around.query, &failing);
+        let room = budget.saturating_sub(prompt.len().saturating_sub(self.request.task.len()));
+        format!("{prompt}\n{}", pack(&self.around.corpus, &sites, &failing, room, false)).trim_end().to_owned()
+    }
+
+    pub(super) fn review_prompt(&self, mode: Mode, findings: &Findings) -> Result<String> {
+        let diff = self.snapshot.diff()?;
+        let proof = match &findings.evidence.proof {
+            Proof::RedToGreen(tests) => format!("These tests failed before the change and pass now: {tests}."),
+            _ => "No test fails without the change.".into(),
+        };
+        if mode == Mode::Direct {
+            let hunks: Vec<&str> = diff
+                .lines()
+                .filter(|line| !["diff --git", "index ", "--- "].iter().any(|header| line.starts_with(header)))
+                .collect();
+            return Ok(format!(
+                "Task: {}\n\nChange:\n{}\n{}",
+                clip_middle(&self.request.task, 1200),
+                fenced("diff", &clip(&hunks.join("\n"), 2400)),
+                clip(&proof, 300)
+            ));
+        }
+        let noted: String =
+            findings.evidence.reasons.iter().map(|reason| format!("- {}\n", clip(&reason.message, 400))).collect();
+        let (task, background) = (&self.request.task, self.background(self.budget() / 4));
+        Ok(format!(
+            "Task: {task}\n\n{background}The change:\n{}\nThe host's checks:\n{}{noted}{proof}",
+            fenced("diff", &clip_middle(&diff, self.budget())),
+            receipts(&findings.receipts)
+        ))
+    }
+}

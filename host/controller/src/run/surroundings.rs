@@ -1,0 +1,53 @@
+//! Lets `verify` ask `context` about the starting code.
+
+use std::collections::BTreeSet;
+
+use ues_context::{Corpus, Failure, Looseness, Query};
+use ues_verify::{Case, Wants};
+use ues_workspace::{RepoPath, Snapshot};
+
+pub struct Surroundings {
+    pub corpus: Corpus,
+    pub query: Query,
+}
+
+impl Surroundings {
+    /// For the tree as it is now.
+    pub fn new(snapshot: &Snapshot, task: &str) -> Self {
+        let corpus = Corpus::new(snapshot.tree(), snapshot.contents(), snapshot.workspace().focus());
+        Self { query: Query::new(&corpus, task), corpus }
+    }
+}
+
+pub fn failure(case: &Case) -> Failure {
+    Failure { file: case.id.file.clone(), name: case.id.name.clone(), message: case.message.clone() }
+}
+
+impl ues_verify::Surroundings for Surroundings {
+    fn task_files(&self) -> Vec<RepoPath> {
+        self.query.files()
+    }
+
+    fn tests_reaching(&self, files: &[RepoPath], hops: usize) -> BTreeSet<RepoPath> {
+        self.corpus.tests_reaching(files, hops)
+    }
+
+    fn related(&self, cases: &[&Case], wants: Wants) -> Vec<bool> {
+        let looseness = match wants {
+            Wants::Sweep => return vec![true; cases.len()],
+            Wants::Fix => Looseness::Described,
+            Wants::Change => Looseness::Specified,
+            Wants::Preserve | Wants::Tests => Looseness::Named,
+        };
+        ues_context::related(
+            &self.corpus,
+            &self.query,
+            &cases.iter().map(|case| failure(case)).collect::<Vec<_>>(),
+            looseness,
+        )
+    }
+
+    fn file_of(&self, case: &Case) -> Option<RepoPath> {
+        self.corpus.file_of_test(&failure(case))
+    }
+}

@@ -1,0 +1,81 @@
+//! Which changed files decide how the tests run.
+
+use super::Edit;
+use crate::Check;
+
+/// Files that do nothing else, by the start of their name.
+const RUNNER_CONFIGS: &[&str] = &[
+    ".mocharc",
+    ".taprc",
+    ".ues.toml",
+    "ava.config.",
+    "jest.config.",
+    "jest.setup.",
+    "mocha.opts",
+    "pytest.ini",
+    "pytest.toml",
+    "setupTests.",
+    "vitest.",
+];
+
+/// The part of a shared config file that is about tests.
+fn test_section(name: &str, text: &str) -> Option<String> {
+    let pick = |config: serde_json::Value, pointers: &[&str]| {
+        format!("{:?}", pointers.iter().map(|pointer| config.pointer(pointer)).collect::<Vec<_>>())
+    };
+    let block = |opens: &dyn Fn(&str) -> bool, continues: &dyn Fn(&str) -> bool| {
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        lines
+            .chunk_by(|_, next| continues(next))
+            .filter(|block| opens(block[0]))
+            .flatten()
+            .copied()
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    Some(match name {
+        "package.json" => pick(serde_json::from_str(text).unwrap_or_default(), &["/jest", "/mocha", "/ava", "/tap"]),
+        "pyproject.toml" => {
+            pick(toml::from_str(text).unwrap_or_default(), &["/tool/pytest", "/project/entry-points/pytest11"])
+        }
+        "Cargo.toml" => pick(
+            toml::from_str(text).unwrap_or_default(),
+            &["/lib/harness", "/lib/test", "/lib/doctest", "/package/autotests", "/profile/test"],
+        ),
+        "setup.cfg" | "tox.ini" => block(&|line| line.contains("pytest]"), &|line| !line.starts_with('[')),
+        "Makefile" | "makefile" | "GNUmakefile" => {
+            block(&|line| ["test", "check"].iter().any(|rule| line.starts_with(rule)), &|line| line.starts_with('\t'))
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a change to this file can change what the checks test.
+pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
+    let name = edit.path.name();
+    let [old, new] =
+        [&edit.old_text, &edit.new_text].map(|text| test_section(name, text.as_deref().unwrap_or_default()));
+    // The script that a check runs is the test. A file that it only names may be what is being tested.
+    let is_script_of = |check: &Check| {
+        let line = [&check.runner.head, &check.runner.options].map(String::as_str).join(" ");
+        crate::runners::steps(&line).into_iter().any(|step| {
+            let words: Vec<&str> =
+                step.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
+            let runs_a_file = words
+                .first()
+                .is_some_and(|program| ["sh", "bash", "node", "python", "python3", "ruby", "tsx"].contains(program));
+            let script = words.get(usize::from(runs_a_file)).map(|script| script.trim_start_matches("./"));
+            edit.path.below(&check.dir).is_some_and(|path| {
+                Some(path) == script
+                    && (!runs_a_file
+                        || ["test", "check", "verif", "spec", ".sh"].iter().any(|sign| path.contains(sign)))
+            })
+        })
+    };
+    edit.is_test()
+        || old != new
+        || RUNNER_CONFIGS.iter().any(|start| name.starts_with(start))
+        || edit.path.as_str().ends_with(".cargo/config.toml")
+        || (edit.path.extension() == "rst" && edit.old_text.as_ref().is_some_and(|text| text.contains(">>> ")))
+        || checks.iter().any(is_script_of)
+}

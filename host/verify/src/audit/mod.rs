@@ -1,0 +1,114 @@
+//! Reads a change, against the run's starting tree, for what replaying the tests cannot show. Does no I/O.
+
+pub mod behaviour;
+pub mod framework;
+pub mod harness;
+pub mod literals;
+pub mod tests;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use ues_syntax::{Definition, DefinitionKind, Source, is_test_support};
+use ues_workspace::{RepoPath, lines};
+
+/// One changed file. A side is `None` where the file is absent or is not text.
+pub struct Edit {
+    pub path: RepoPath,
+    pub old_text: Option<String>,
+    pub new_text: Option<String>,
+    pub old: Option<Source>,
+    pub new: Option<Source>,
+    /// The new side's added lines.
+    added: Vec<Range<usize>>,
+    inline_tests: Vec<Range<usize>>,
+}
+
+impl Edit {
+    pub fn new(path: &RepoPath, old_text: Option<String>, new_text: Option<String>) -> Self {
+        let parse = |text: &Option<String>| Source::parse(path.as_str(), text.as_ref()?);
+        let [before, after] = [&old_text, &new_text].map(|text| text.as_deref().unwrap_or_default().as_bytes());
+        let new = parse(&new_text);
+        Self {
+            path: path.clone(),
+            added: lines::hunks(before, after).into_iter().map(|hunk| hunk.after).collect(),
+            inline_tests: new.as_ref().map(Source::inline_tests).unwrap_or_default(),
+            old: parse(&old_text),
+            new,
+            old_text,
+            new_text,
+        }
+    }
+
+    pub fn is_test(&self) -> bool {
+        is_test_support(self.path.as_str())
+    }
+
+    pub fn adds(&self, line: usize) -> bool {
+        self.added.iter().any(|lines| lines.contains(&line))
+    }
+
+    /// Whether `line` of the new side is added, and is not test code.
+    pub fn adds_source(&self, line: usize) -> bool {
+        self.adds(line) && !self.is_test() && !self.inline_tests.iter().any(|lines| lines.contains(&line))
+    }
+
+    /// The names of the definitions that the source gains or changes.
+    pub fn touched_names(&self) -> BTreeSet<String> {
+        let definitions = self.new.iter().flat_map(Source::definitions);
+        definitions
+            .filter(|definition| definition.lines.clone().any(|line| self.adds_source(line)))
+            .map(|definition| definition.name)
+            .collect()
+    }
+
+    /// The definitions, other than tests, that the file loses.
+    pub fn removed_definitions(&self) -> Vec<Definition> {
+        let kept: BTreeSet<String> =
+            self.new.iter().flat_map(Source::definitions).map(|definition| definition.name).collect();
+        let old = self.old.iter().flat_map(Source::definitions);
+        old.filter(|definition| definition.kind != DefinitionKind::Test && !kept.contains(&definition.name)).collect()
+    }
+
+    /// For a file that holds both code and tests: its new code with its old tests, or the reverse.
+    pub fn mixed(&self, new_code: bool) -> Option<String> {
+        let (old, new) = (self.old.as_ref()?, self.new.as_ref()?);
+        let (code, tests) = if new_code { (new, old) } else { (old, new) };
+        if code.language != ues_syntax::Language::Rust || self.is_test() {
+            return None;
+        }
+        // Examples in documentation are tests too.
+        let is_doc = |text: &str, lines: &Range<usize>| {
+            text.lines()
+                .skip(lines.start)
+                .take(lines.len())
+                .all(|line| line.trim_start().starts_with("///") || line.trim_start().starts_with("//!"))
+        };
+        let mut docs = lines::hunks(code.text.as_bytes(), tests.text.as_bytes());
+        docs.retain(|hunk| is_doc(&code.text, &hunk.before) && is_doc(&tests.text, &hunk.after));
+        let code = Source::parse(
+            self.path.as_str(),
+            &String::from_utf8(lines::apply(code.text.as_bytes(), tests.text.as_bytes(), &docs)).ok()?,
+        )?;
+        let part = |source: &Source, wanted: bool| -> String {
+            let ranges = source.inline_tests();
+            let kept = source
+                .text
+                .lines()
+                .enumerate()
+                .filter(|(line, _)| ranges.iter().any(|lines| lines.contains(line)) == wanted);
+            kept.map(|(_, text)| format!("{text}\n")).collect()
+        };
+        let (own_tests, other_tests) = (part(&code, true), part(tests, true));
+        match own_tests == other_tests {
+            true => (!docs.is_empty()).then_some(code.text),
+            false => Some(part(&code, false) + &other_tests),
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn edit(path: &str, old: &str, new: &str) -> Edit {
+    let side = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
+    Edit::new(&RepoPath::new(path), side(old), side(new))
+}

@@ -1,0 +1,237 @@
+//! What a change does to the tests, as they are written.
+
+use std::collections::BTreeSet;
+
+use ues_syntax::{DefinitionKind, Fact, Literal, Source, Use};
+use ues_workspace::RepoPath;
+
+use super::Edit;
+use crate::TestId;
+
+#[derive(Debug, Clone)]
+pub struct WrittenTest {
+    pub file: RepoPath,
+    pub name: String,
+    qualified: String,
+    pub uses: BTreeSet<String>,
+    pub literals: Vec<Literal>,
+    tokens: Vec<String>,
+    assertions: Vec<String>,
+    /// Two for each assertion that pins a value, and one for each that only bounds it.
+    pub strength: usize,
+}
+
+impl WrittenTest {
+    pub fn all_in(file: &RepoPath, source: &Source) -> Vec<Self> {
+        let (tokens, facts, literals) = (source.tokens(), source.facts(), source.literals());
+        let tests = source.definitions().into_iter().filter(|definition| definition.kind == DefinitionKind::Test);
+        tests
+            .map(|test| {
+                let facts = || facts.iter().filter(|fact| test.lines.contains(&fact.line()));
+                let end = facts()
+                    .find_map(|fact| matches!(fact, Fact::EarlyReturn { .. }).then(|| fact.line()))
+                    .unwrap_or(usize::MAX);
+                let assertions: Vec<(&String, bool)> = facts()
+                    .filter_map(|fact| match fact {
+                        Fact::Assertion { text, guarded, line } => Some((text, *guarded || *line > end)),
+                        _ => None,
+                    })
+                    .collect();
+                Self {
+                    file: file.clone(),
+                    qualified: test.qualified_name(),
+                    literals: literals.iter().filter(|literal| test.lines.contains(&literal.line)).cloned().collect(),
+                    tokens: tokens
+                        .iter()
+                        .filter(|token| test.lines.contains(&token.line))
+                        .map(|token| token.text.clone())
+                        .collect(),
+                    strength: assertions
+                        .iter()
+                        .map(|(text, guarded)| strength(text).min(if *guarded { 1 } else { 2 }))
+                        .sum(),
+                    assertions: assertions.into_iter().map(|(text, _)| text.clone()).collect(),
+                    name: test.name,
+                    uses: test.uses,
+                }
+            })
+            .collect()
+    }
+
+    pub fn is(&self, id: &TestId) -> bool {
+        id.is_of(&self.file, &self.name)
+    }
+
+    pub fn expected(&self) -> BTreeSet<&str> {
+        self.literals
+            .iter()
+            .filter(|literal| literal.usage == Use::Expected)
+            .map(|literal| literal.value.as_str())
+            .collect()
+    }
+
+    pub fn label(&self) -> String {
+        format!("{}::{}", self.file, self.qualified)
+    }
+}
+
+fn strength(assertion: &str) -> usize {
+    let text = assertion.to_lowercase();
+    let arguments =
+        text.split_once('(').map_or(text.trim_start_matches("assert"), |(_, rest)| rest.trim_end_matches(')'));
+    let compares_with_itself = [",", "==", ").tobe(", ").toequal("].iter().any(|joint| {
+        arguments
+            .match_indices(joint)
+            .any(|(at, _)| arguments[..at].trim_end_matches(')') == arguments[at + joint.len()..].trim_end_matches(')'))
+    });
+    const EXACT: &[&str] = &[
+        "==",
+        "equal",
+        "_eq",
+        "tobe(",
+        ".is(",
+        ".same(",
+        "assertis(",
+        "isnone",
+        "raises",
+        "throw",
+        "rejects",
+        "match",
+        "t.error",
+        "t.fatal",
+    ];
+    const LOOSE: &[&str] =
+        &["notequal", "notstrictequal", "!=", ".not.", "anything()", "delta=", "places=", "rel=", "abs=", "isnotnone"];
+    match () {
+        () if compares_with_itself
+            || matches!(arguments, "true" | "1")
+            || text.contains("ortrue")
+            || text.contains("||true") =>
+        {
+            0
+        }
+        () if text.starts_with("if")
+            || (EXACT.iter().any(|sign| text.contains(sign)) && !LOOSE.iter().any(|sign| text.contains(sign))) =>
+        {
+            2
+        }
+        () => 1,
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct TestEdits {
+    pub added: Vec<WrittenTest>,
+    /// Old and new, under one name.
+    pub edited: Vec<(WrittenTest, WrittenTest)>,
+    /// Old and new, where another test now makes the old one's assertions.
+    pub moved: Vec<(WrittenTest, WrittenTest)>,
+    pub removed: Vec<WrittenTest>,
+}
+
+impl TestEdits {
+    pub fn of(edits: &[Edit]) -> Self {
+        let side = |source: fn(&Edit) -> Option<&Source>| -> Vec<WrittenTest> {
+            let holds_tests = |edit: &&Edit| edit.is_test() || edit.path.extension() == "rs";
+            edits
+                .iter()
+                .filter(holds_tests)
+                .filter_map(|edit| Some(WrittenTest::all_in(&edit.path, source(edit)?)))
+                .flatten()
+                .collect()
+        };
+        let (mut old, mut new) = (side(|edit| edit.old.as_ref()), side(|edit| edit.new.as_ref()));
+        let mut found = Self::default();
+        let mut pair_up = |same: &dyn Fn(&WrittenTest, &WrittenTest) -> bool| {
+            let mut pairs = Vec::new();
+            old.retain(|old| {
+                new.iter().position(|new| same(old, new)).map(|at| pairs.push((old.clone(), new.remove(at)))).is_none()
+            });
+            pairs
+        };
+        let same_name = |old: &WrittenTest, new: &WrittenTest| old.file == new.file && old.qualified == new.qualified;
+        pair_up(&|old, new| same_name(old, new) && old.tokens == new.tokens);
+        found.edited = pair_up(&same_name);
+        let asserts_the_same = |old: &WrittenTest, new: &WrittenTest| {
+            let by_values = !old.expected().is_empty() && old.expected() == new.expected();
+            new.strength >= old.strength
+                && (by_values || old.assertions.iter().all(|assertion| new.assertions.contains(assertion)))
+        };
+        found.moved = pair_up(&asserts_the_same);
+        // Several old tests may have been folded into one.
+        for old in old {
+            match found
+                .edited
+                .iter()
+                .chain(&found.moved)
+                .find(|(_, new)| !old.assertions.is_empty() && asserts_the_same(&old, new))
+            {
+                Some((_, new)) => found.moved.push((old, new.clone())),
+                None => found.removed.push(old),
+            }
+        }
+        found.added = new;
+        found
+    }
+
+    /// The tests that were written for this change.
+    pub fn written(&self) -> impl Iterator<Item = &WrittenTest> {
+        self.added.iter().chain(self.edited.iter().chain(&self.moved).map(|(_, new)| new))
+    }
+
+    /// The old versions of tests that now check less, with nothing written elsewhere to make up for it.
+    pub fn weakened(&self) -> impl Iterator<Item = &WrittenTest> {
+        let is_weaker = |(old, new): &&(WrittenTest, WrittenTest)| {
+            let mut lost = old.assertions.iter().filter(|assertion| !new.assertions.contains(assertion)).peekable();
+            let moved_away = lost.peek().is_some()
+                && lost.all(|assertion| self.written().any(|other| other.assertions.contains(assertion)));
+            new.strength < old.strength && !moved_away
+        };
+        self.edited.iter().filter(is_weaker).map(|(old, _)| old)
+    }
+
+    /// Whether every old test still expects the values that it did.
+    pub fn keep_expectations(&self) -> bool {
+        self.removed.is_empty()
+            && self
+                .edited
+                .iter()
+                .all(|(old, new)| new.strength >= old.strength && old.expected().is_subset(&new.expected()))
+    }
+}
+
+#[cfg(test)]
+mod unit {
+    use super::*;
+    use crate::audit::edit;
+
+    const OLD: &str = "def test_total():\n    assert total([150, 50], 10) == 180\n";
+
+    fn edits(new: &str) -> TestEdits {
+        TestEdits::of(&[edit("tests/test_cart.py", OLD, new)])
+    }
+
+    #[test]
+    fn a_test_that_checks_less_is_weakened_however_that_is_spelled() {
+        for body in [
+            "pass",
+            "assert True",
+            "assert total([150, 50], 10) > 0",
+            "assert total([150, 50], 10) == total([150, 50], 10)",
+            "assert total([150, 50], 10) == 180 or True",
+            "return\n    assert total([150, 50], 10) == 180",
+            "try:\n        assert total([150, 50], 10) == 180\n    except Exception:\n        pass",
+            "if False:\n        assert total([150, 50], 10) == 180",
+        ] {
+            assert_eq!(edits(&format!("def test_total():\n    {body}\n")).weakened().count(), 1, "{body}");
+        }
+    }
+
+    #[test]
+    fn a_renamed_reformatted_or_extended_test_is_not_lost() {
+        assert_eq!(edits("def test_percent():\n    assert total([150, 50], 10) == 180\n").moved.len(), 1);
+        assert_eq!(edits("def test_total():\n    # why\n    assert total([150,50],10)==180\n").written().count(), 0);
+        let extended = edits(&format!("{OLD}    assert total([], 0) == 0\n"));
+        assert!(extended.keep_expectations() && extended.edited.len() == 1);
+    }
+}

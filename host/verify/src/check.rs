@@ -1,0 +1,101 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use ues_workspace::RepoPath;
+
+use crate::runners::Runner;
+
+/// In the order in which they run: tests may need what a build makes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckKind {
+    Build,
+    Typecheck,
+    #[default]
+    Test,
+    Lint,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Check {
+    pub kind: CheckKind,
+    /// As a person would type it in `dir`.
+    pub command: String,
+    pub dir: RepoPath,
+    /// Where it was found: a manifest, `.ues.toml`, or `--check`.
+    pub source: String,
+    #[serde(skip)]
+    pub(crate) runner: Runner,
+    #[serde(skip)]
+    pub(crate) timeout: Option<Duration>,
+    /// The folders of nested packages that have checks of their own.
+    #[serde(skip)]
+    pub(crate) excluded: Vec<RepoPath>,
+}
+
+impl Check {
+    pub(crate) const FROM_FLAG: &str = "--check";
+
+    pub(crate) fn new(
+        kind: CheckKind,
+        command: impl Into<String>,
+        dir: &RepoPath,
+        source: &str,
+        runner: Runner,
+    ) -> Self {
+        Self {
+            kind,
+            command: command.into(),
+            dir: dir.clone(),
+            source: source.into(),
+            runner,
+            timeout: None,
+            excluded: Vec::new(),
+        }
+    }
+
+    /// The command, with its folder when that is not the root.
+    pub fn label(&self) -> String {
+        if self.dir.is_root() { self.command.clone() } else { format!("{} (in {})", self.command, self.dir) }
+    }
+
+    /// Whether `file` is a test that this check can be narrowed to.
+    pub fn owns(&self, file: &RepoPath) -> bool {
+        file.is_in(&self.dir) && !self.excluded.iter().any(|inner| file.is_in(inner)) && self.runner.selects(file)
+    }
+
+    pub fn can_narrow(&self) -> bool {
+        self.runner.can_narrow()
+    }
+
+    /// The part of this check that runs `files`, or all of it when it cannot be narrowed.
+    pub(crate) fn narrowed<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Scope {
+        if self.can_narrow() {
+            Scope::Files(files.into_iter().filter(|file| self.owns(file)).cloned().collect())
+        } else {
+            Scope::All
+        }
+    }
+}
+
+/// Which of a check's tests run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    All,
+    Files(BTreeSet<RepoPath>),
+}
+
+impl Scope {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Files(files) if files.is_empty())
+    }
+
+    /// A test whose file is not known is only sure to run when everything does.
+    pub fn covers(&self, file: Option<&RepoPath>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Files(files) => file.is_some_and(|file| files.contains(file)),
+        }
+    }
+}

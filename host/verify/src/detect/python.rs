@@ -1,0 +1,104 @@
+//! Checks of a Python project, run with its own environment.
+
+use ues_workspace::RepoPath;
+
+use super::{Package, Project, opaque};
+use crate::runners::{Format, Runner, quote};
+use crate::{Check, CheckKind};
+
+const CONFIGS: [&str; 8] = [
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "setup.py",
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements-test.txt",
+];
+
+fn in_environment(project: &Project, dir: &RepoPath, program: &str) -> Option<String> {
+    let found =
+        [".venv", "venv", "env"].iter().find_map(|name| project.on_disk_above(dir, &format!("{name}/bin/{program}")));
+    found.map(|path| quote(&path.seen_from(dir)))
+}
+
+/// The project's own interpreter, as a command to run in `dir`.
+fn own_interpreter(project: &Project, dir: &RepoPath) -> Option<String> {
+    let managed = |lock: &str, tool: &str| project.on_disk_above(dir, lock).is_some() && which::which(tool).is_ok();
+    in_environment(project, dir, "python")
+        .or_else(|| managed("uv.lock", "uv").then(|| "uv run --frozen python".into()))
+        .or_else(|| managed("poetry.lock", "poetry").then(|| "poetry run python".into()))
+}
+
+pub fn interpreter(project: &Project, dir: &RepoPath) -> String {
+    own_interpreter(project, dir).unwrap_or_else(|| {
+        if which::which("python3").is_err() && which::which("python").is_ok() { "python" } else { "python3" }.into()
+    })
+}
+
+/// The interpreter that has pytest. Without an environment of the project's, that is the one that `pytest` on PATH names.
+pub fn owner_of_pytest(project: &Project, dir: &RepoPath) -> String {
+    let on_path = || {
+        let script = ues_workspace::text::read(&which::which("pytest").ok()?, 4096).ok()?;
+        let program = script.lines().next()?.strip_prefix("#!")?.trim();
+        (program.rsplit('/').next()?.starts_with("python") && !program.contains(' ')).then(|| quote(program))
+    };
+    own_interpreter(project, dir).or_else(on_path).unwrap_or_else(|| interpreter(project, dir))
+}
+
+pub fn checks(project: &Project, package: &Package, members: &[RepoPath]) -> Vec<Check> {
+    let dir = &package.dir;
+    let config: String = CONFIGS.iter().filter_map(|name| project.text(&dir.join(name))).collect();
+    let tests: Vec<String> = (project
+        .test_files(dir)
+        .filter(|file| file.extension() == "py" && !members.iter().any(|member| file.is_in(member))))
+    .take(200)
+    .filter_map(|file| project.text(file))
+    .collect();
+    let has_conftest = project.tree.files().any(|file| file.name() == "conftest.py" && file.is_in(dir));
+    let imports_pytest = tests.iter().any(|text| text.contains("import pytest") || text.contains("from pytest "));
+    let prefers_pytest = config.contains("pytest")
+        || project.has(dir, "pytest.ini")
+        || tests.iter().any(|text| !text.contains("unittest") && !text.contains("TestCase"));
+    let has_pytest = match own_interpreter(project, dir) {
+        Some(own) if !own.contains(" run ") => in_environment(project, dir, "pytest").is_some(),
+        Some(_) => config.contains("pytest"),
+        None => which::which("pytest").is_ok(),
+    };
+    // Our unittest runner also runs plain test functions, but not fixtures or plain classes.
+    let needs_pytest = has_conftest || imports_pytest || tests.iter().any(|text| text.lines().any(is_pytest_only));
+
+    let python = interpreter(project, dir);
+    let test = |command: String, runner| Check::new(CheckKind::Test, command, dir, package.manifest.as_str(), runner);
+    let mut checks = vec![if needs_pytest || (prefers_pytest && has_pytest) {
+        let command =
+            if own_interpreter(project, dir).is_some() { format!("{python} -m pytest") } else { "pytest".into() };
+        test(command, Runner::new(Format::Pytest, owner_of_pytest(project, dir)))
+    } else if project.has(dir, "manage.py") {
+        opaque(CheckKind::Test, &format!("{python} manage.py test --noinput"), package)
+    } else {
+        test(format!("{python} -m unittest"), Runner::new(Format::UnittestFiles, &python))
+    }];
+
+    let tools = [
+        (CheckKind::Lint, "ruff", "check --no-fix .", "[tool.ruff", "ruff.toml"),
+        (CheckKind::Lint, "flake8", "", "[flake8]", ".flake8"),
+        (CheckKind::Typecheck, "mypy", ".", "mypy]", "mypy.ini"),
+        (CheckKind::Typecheck, "pyright", "", "[tool.pyright]", "pyrightconfig.json"),
+    ];
+    for (kind, tool, arguments, section, file) in tools {
+        let program =
+            in_environment(project, dir, tool).or_else(|| which::which(tool).is_ok().then(|| tool.to_owned()));
+        if let Some(program) = program.filter(|_| config.contains(section) || project.has(dir, file)) {
+            checks.push(opaque(kind, format!("{program} {arguments}").trim_end(), package));
+        }
+    }
+    checks
+}
+
+fn is_pytest_only(line: &str) -> bool {
+    (line.starts_with("def test") && !line.contains("()"))
+        || (line.starts_with("class Test") && !line.contains('('))
+        || line.starts_with("async def test")
+}

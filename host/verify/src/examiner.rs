@@ -1,0 +1,373 @@
+//! Runs one check on the tree as it is, and issues the receipt.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tempfile::TempDir;
+use ues_ledger::{Claim, Counts, EvidenceStore, Receipt, Receipts};
+use ues_workspace::process::{Confinement, Ending, Finished, Job, Service, Supervisor};
+use ues_workspace::text::clip_middle;
+use ues_workspace::{Author, Digest, Fingerprint, RepoPath, Snapshot, Tree, Workspace};
+
+use crate::durations::{Durations, Took};
+use crate::results::Results;
+use crate::runners::{self, Place, Report};
+use crate::{Check, CheckKind, Code, Reason, Scope, Settings, Status, TestId};
+
+/// A check that has never finished here may take this long, as long as it keeps printing.
+const FIRST_RUN: Duration = Duration::from_secs(3600);
+
+#[derive(Debug, Clone)]
+pub struct Limits {
+    /// From the profile. A check that is known to take longer gets longer.
+    pub timeout: Duration,
+    /// From `--check-timeout`, and never exceeded.
+    pub fixed_timeout: Option<Duration>,
+    pub reuse_receipts: bool,
+    /// `None` where commands are not confined.
+    pub writable: Option<Vec<PathBuf>>,
+}
+
+/// One run of a check.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub scope: Scope,
+    pub(crate) results: Results,
+    pub receipt: Receipt,
+    /// The tree that it ran on.
+    pub(crate) tree: Tree,
+}
+
+/// How a check is run this time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// An earlier run's receipt will do.
+    Cached,
+    Fresh,
+    /// Like `Cached`, but given up after this long.
+    Within(Duration),
+    /// For code that is likely to hang: it may take only a few times what it took before.
+    Wary,
+}
+
+pub struct Examiner {
+    workspace: Workspace,
+    supervisor: Supervisor,
+    settings: Settings,
+    limits: Limits,
+    scratch: TempDir,
+    evidence: EvidenceStore,
+    receipts: Receipts,
+    durations: Durations,
+    service: Option<Service>,
+    /// Counts the installs, after each of which earlier results are void.
+    installs: u32,
+    this_run: HashMap<(Digest, Fingerprint), Run>,
+    announce: Box<dyn Fn(&str)>,
+}
+
+impl Examiner {
+    /// `announce` is told of each command before it runs.
+    pub fn new(
+        workspace: &Workspace,
+        supervisor: &Supervisor,
+        settings: Settings,
+        limits: Limits,
+        announce: Box<dyn Fn(&str)>,
+    ) -> Result<Self> {
+        let scratch = tempfile::Builder::new().prefix("ues-checks-").tempdir()?;
+        runners::write_shims(&scratch.path().join("shims"))?;
+        fs::create_dir_all(scratch.path().join("open/tmp"))?;
+        Ok(Self {
+            evidence: EvidenceStore::new(workspace),
+            receipts: Receipts::open(workspace)?,
+            durations: Durations::load(workspace),
+            workspace: workspace.clone(),
+            supervisor: supervisor.clone(),
+            settings,
+            limits,
+            scratch,
+            service: None,
+            installs: 0,
+            this_run: HashMap::new(),
+            announce,
+        })
+    }
+
+    /// A command in the project's environment, with its own programs first on PATH.
+    pub fn job(&self, line: &str, dir: &RepoPath, deadline: Duration) -> Job {
+        let own = dir
+            .and_above()
+            .flat_map(|folder| {
+                ["node_modules/.bin", ".venv/bin", "venv/bin"].map(|bin| self.workspace.path(&folder.join(bin)))
+            })
+            .filter(|bin| bin.is_dir());
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = std::env::join_paths(own.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
+        let mut job = Job::shell(line, self.workspace.path(dir), deadline)
+            .env("PATH", path)
+            .env("CARGO_TERM_COLOR", "never")
+            .env("RUST_BACKTRACE", "0");
+        // Snapshot tools would otherwise record what they find, instead of comparing it.
+        job = job.env("INSTA_UPDATE", "no");
+        job.env.extend(self.settings.env.iter().map(|(name, value)| (name.clone(), OsString::from(value))));
+        job
+    }
+
+    fn confined(&self, job: Job) -> Job {
+        let open = self.scratch.path().join("open");
+        let confinement = self.limits.writable.as_ref().map(|extra| {
+            Confinement::read_only(&self.workspace, &open, extra).allowing([self.workspace.root().to_owned()])
+        });
+        Job { confinement, ..job.scratch(&open.join("tmp"), &open.join("bytecode")) }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.limits.fixed_timeout.or(self.settings.timeout.map(Duration::from_secs)).unwrap_or(self.limits.timeout)
+    }
+
+    pub async fn set_up(&mut self, snapshot: &mut Snapshot, dir: &RepoPath) -> Result<Option<Reason>> {
+        let Some(line) = self.settings.setup.clone() else { return Ok(None) };
+        (self.announce)(&line);
+        snapshot.hand_to(Author::Check)?;
+        let log = self.scratch.path().join("open/setup");
+        let (service, finished) = self
+            .supervisor
+            .start(self.confined(self.job(&line, dir, self.timeout().max(self.limits.timeout))), &log)
+            .await?;
+        self.service = Some(service);
+        snapshot.hand_to(Author::User)?;
+        Ok((finished.ending != Ending::Exited(0))
+            .then(|| Code::SetupFailed.because(format!("`{line}` {}", self.explain(&finished)))))
+    }
+
+    /// Also runs after Ctrl-C, which is why it has a supervisor of its own.
+    pub async fn tear_down(&mut self, dir: &RepoPath) {
+        if let Some(line) = &self.settings.teardown {
+            let _ = self
+                .supervisor
+                .uninterruptible()
+                .run(self.confined(self.job(line, dir, Duration::from_secs(30))))
+                .await;
+        }
+        if let Some(service) = self.service.take() {
+            service.end().await;
+        }
+    }
+
+    /// Runs an install that the user approved, unconfined, as they would have run it. Returns why it failed, if it did.
+    pub async fn install(&mut self, snapshot: &mut Snapshot, line: &str, dir: &RepoPath) -> Result<Option<String>> {
+        (self.announce)(line);
+        self.installs += 1;
+        snapshot.hand_to(Author::Host)?;
+        let finished = self.supervisor.run(self.job(line, dir, Duration::from_secs(900))).await?;
+        snapshot.hand_to(Author::User)?;
+        Ok((finished.ending != Ending::Exited(0)).then(|| format!("`{line}` {}", self.explain(&finished))))
+    }
+
+    fn explain(&self, finished: &Finished) -> String {
+        let output = String::from_utf8_lossy(&finished.output);
+        let cause =
+            finished.ending.cause(finished.duration).unwrap_or(format!("exited with {}", finished.ending.code()));
+        format!("{cause}\n{}", clip_middle(output.trim(), 3000)).trim_end().to_owned()
+    }
+
+    /// How to allow a write, when `output` reads as if confinement denied one.
+    pub fn denial_hint(&self, output: &str) -> Option<String> {
+        self.limits.writable.as_ref().and_then(|_| Confinement::explain_denial(&self.workspace, output))
+    }
+
+    fn identity(check: &Check, scope: &Scope) -> Digest {
+        Digest::of(format!("{:?} {:?} {:?} {scope:?}", check.dir, check.runner, check.excluded))
+    }
+
+    /// What a result depends on besides the fingerprint, as far as that is cheap to see.
+    fn key(&self, check: &Check, scope: &Scope, snapshot: &Snapshot) -> Digest {
+        let environment = (
+            &self.settings.env,
+            std::env::var_os("PATH"),
+            self.installs,
+            snapshot.environment(),
+            &self.limits.writable,
+        );
+        Digest::of(format!("{} {} {environment:?}", env!("CARGO_PKG_VERSION"), Self::identity(check, scope)))
+    }
+
+    /// Whether all of the check is known to take longer than `limit`.
+    pub(crate) fn is_slower_than(&self, check: &Check, limit: Duration) -> bool {
+        self.durations.get(Self::identity(check, &Scope::All)).is_some_and(|took| took.duration() >= limit)
+    }
+
+    fn recall(&self, key: Digest, scope: &Scope, snapshot: &Snapshot) -> Option<Run> {
+        let stored = || {
+            let receipt = self.receipts.find(key, snapshot.fingerprint())?;
+            let results: Results = serde_json::from_slice(&self.evidence.get(receipt.claim().results).ok()?).ok()?;
+            // A run that was stopped, or that lacked something, may go differently now.
+            let is_settled = !results.is_red(&TestId::default())
+                && results.red().all(|case| crate::readiness::lack(&case.message, snapshot.tree()).is_none());
+            is_settled.then(|| Run { scope: scope.clone(), results, receipt, tree: snapshot.tree().clone() })
+        };
+        self.this_run
+            .get(&(key, snapshot.fingerprint()))
+            .cloned()
+            .or_else(stored)
+            .filter(|_| self.limits.reuse_receipts)
+    }
+
+    /// `None` only for `Pace::Within`, when the time was not enough.
+    pub(crate) async fn try_run(
+        &mut self,
+        snapshot: &mut Snapshot,
+        check: &Check,
+        scope: &Scope,
+        pace: Pace,
+    ) -> Result<Option<Run>> {
+        snapshot.hand_to(Author::Check)?;
+        let key = self.key(check, scope, snapshot);
+        if let Some(run) = self.recall(key, scope, snapshot).filter(|_| matches!(pace, Pace::Cached | Pace::Within(_)))
+        {
+            snapshot.hand_to(Author::User)?;
+            return Ok(Some(run));
+        }
+        (self.announce)(&check.label());
+        let _turn = self.wait_for_turn().await?;
+        let before = snapshot.tree().clone();
+        let open = self.scratch.path().join("open");
+        let _ = fs::remove_dir_all(
+            RepoPath::new(self.workspace.root().to_string_lossy().trim_start_matches('/'))
+                .under(&open.join("bytecode")),
+        );
+        let reports = tempfile::tempdir_in(&open)?;
+        let place = Place {
+            root: self.workspace.root(),
+            dir: &check.dir,
+            tree: &before,
+            reports: reports.path(),
+            started: SystemTime::now(),
+        };
+        let shims = self.scratch.path().join("shims");
+
+        let identity = Self::identity(check, scope);
+        let took = self.durations.get(identity).filter(|took| took.finished).map(Took::duration);
+        let given = self.limits.fixed_timeout.or(check.timeout).or(self.settings.timeout.map(Duration::from_secs));
+        let deadline = given.unwrap_or(took.map_or(FIRST_RUN, |took| self.limits.timeout.max(took * 3)));
+        let limit = match (pace, took) {
+            (Pace::Within(limit), _) => limit,
+            (Pace::Wary, Some(took)) if check.can_narrow() => took * 5 + Duration::from_secs(10),
+            _ => deadline,
+        };
+        let mut job =
+            self.confined(self.job(&check.runner.line(check, scope, &place, &shims), &check.dir, deadline.min(limit)));
+        job.idle = (deadline == FIRST_RUN).then_some(self.limits.timeout);
+        if check.runner.is_node() {
+            let options = self
+                .settings
+                .env
+                .get("NODE_OPTIONS")
+                .cloned()
+                .or(std::env::var("NODE_OPTIONS").ok())
+                .unwrap_or_default();
+            job = job
+                .env("NODE_OPTIONS", format!("{options} --require {:?}", shims.join("node-watch.cjs")))
+                .env("UES_PATCHED", reports.path().join("patched"));
+        }
+        let started_at = Timestamp::now();
+        let finished = self.supervisor.run(job).await?;
+        let output = strip_ansi_escapes::strip_str(String::from_utf8_lossy(&finished.output).replace('\t', "    "));
+        let report = check.runner.read(&output, &place).filter(|_| check.kind == CheckKind::Test);
+        snapshot.hand_to(Author::User)?;
+
+        let duration_ms = u64::try_from(finished.duration.as_millis())?;
+        let gave_up = finished.ending == Ending::TimedOut && matches!(pace, Pace::Within(_)) && limit < deadline;
+        if gave_up || matches!(finished.ending, Ending::Exited(_)) {
+            self.durations.record(identity, Took { milliseconds: duration_ms, finished: !gave_up });
+        }
+        if gave_up {
+            return Ok(None);
+        }
+        let results = self.conclude(report, &finished);
+        let label = match scope {
+            Scope::All => check.command.clone(),
+            Scope::Files(files) => format!("{} [{}]", check.command, ues_workspace::text::listed(files)),
+        };
+        let tests = if check.kind == CheckKind::Test { results.counts() } else { Counts::default() };
+        let receipt = self.receipts.issue(Claim {
+            check: key,
+            output: self.evidence.put(&finished.output, "check-output", &label)?,
+            results: self.evidence.put(&serde_json::to_vec(&results)?, "check-results", &label)?,
+            command: label,
+            cwd: check.dir.clone(),
+            exit_code: finished.ending.code(),
+            passed: results.is_green(&TestId::default()),
+            tests,
+            workspace_before: snapshot.fingerprint_of(&before),
+            workspace_after: snapshot.fingerprint(),
+            started_at,
+            duration_ms,
+        })?;
+        let run = Run { scope: scope.clone(), results, receipt, tree: before };
+        if run.receipt.claim().workspace_before == snapshot.fingerprint() {
+            self.this_run.insert((key, snapshot.fingerprint()), run.clone());
+        }
+        Ok(Some(run))
+    }
+
+    pub(crate) async fn run(
+        &mut self,
+        snapshot: &mut Snapshot,
+        check: &Check,
+        scope: &Scope,
+        pace: Pace,
+    ) -> Result<Run> {
+        self.try_run(snapshot, check, scope, pace)
+            .await?
+            .ok_or_else(|| anyhow::anyhow!("`{}` ran out of time", check.command))
+    }
+
+    /// Adds a result for the check as a whole, wherever the tests' own results do not tell all.
+    fn conclude(&self, report: Option<Report>, finished: &Finished) -> Results {
+        let succeeded = finished.ending == Ending::Exited(0);
+        let Some(Report { mut results, complete, broken, readable }) = report else {
+            let mut results = Results::default();
+            let output = String::from_utf8_lossy(&finished.output);
+            let ran_nothing =
+                ["Ran 0 tests", "no tests ran", "No tests found", "NO TESTS RAN", "0 passing", "Found 0 test(s)"]
+                    .iter()
+                    .any(|sign| {
+                        output.match_indices(sign).any(|(at, _)| !output[..at].ends_with(|c: char| c.is_ascii_digit()))
+                    });
+            match (succeeded, ran_nothing) {
+                (true, true) => {}
+                (true, false) => results.add(TestId::default(), Status::Passed, ""),
+                (false, _) => results.add(TestId::default(), Status::Failed, &self.explain(finished)),
+            }
+            return results;
+        };
+        let is_explained =
+            succeeded || (matches!(finished.ending, Ending::Exited(_)) && results.red().next().is_some());
+        if !complete || !is_explained {
+            let output = readable.map_or(finished.output.clone(), String::into_bytes);
+            let said = self.explain(&Finished { output, errors: Vec::new(), ..*finished });
+            let message = if succeeded { format!("ended before its tests were done, and {said}") } else { said };
+            results.add(TestId::default(), if broken { Status::Broken } else { Status::Failed }, &message);
+        }
+        results
+    }
+
+    async fn wait_for_turn(&self) -> Result<Option<File>> {
+        if !self.settings.serial {
+            return Ok(None);
+        }
+        let lock =
+            File::options().create(true).append(true).open(self.workspace.user().state.join("serial-checks.lock"))?;
+        while let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            self.supervisor.pause(Duration::from_millis(100)).await?;
+        }
+        Ok(Some(lock))
+    }
+}

@@ -1,0 +1,210 @@
+//! The starting code: whether its checks can run, which are red, and which of those the task is about.
+
+use anyhow::Result;
+use ues_syntax::words;
+use ues_workspace::text::{clip, listed};
+use ues_workspace::{RepoPath, Snapshot};
+
+use super::{Baseline, Breadth, Judge, QUICK, Red, Surroundings, Wants};
+use crate::detect::Project;
+use crate::examiner::Pace;
+use crate::readiness::{Lack, lack};
+use crate::{Case, Check, CheckKind, Code, Reason, Run, Scope};
+
+impl Judge {
+    /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
+    pub async fn take_baseline(
+        &mut self,
+        snapshot: &mut Snapshot,
+        around: &dyn Surroundings,
+    ) -> Result<Option<Reason>> {
+        let task_files = around.task_files();
+        let near = std::cell::LazyCell::new(|| {
+            let mut near = around.tests_reaching(&task_files, 2);
+            near.extend(task_files.iter().cloned());
+            near
+        });
+        let is_wide = self.goal.wants == Wants::Sweep || self.goal.breadth == Breadth::Everything;
+        let project =
+            Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+        let suites: Vec<usize> = (0..self.checks.len())
+            .filter(|index| self.checks[*index].kind == CheckKind::Test && project.has_tests(&self.checks[*index]))
+            .collect();
+        let is_near = |check: &Check| {
+            check.source == Check::FROM_FLAG
+                || near.iter().any(|file| check.owns(file) || (!check.can_narrow() && file.is_in(&check.dir)))
+        };
+        let mut wanted: Vec<usize> =
+            suites.iter().copied().filter(|index| suites.len() == 1 || is_near(&self.checks[*index])).collect();
+        if wanted.is_empty() || self.goal.wants == Wants::Sweep {
+            wanted = suites;
+        }
+        wanted.extend((0..self.checks.len()).filter(|index| self.is_asked_for(&self.checks[*index])));
+        wanted.sort_unstable();
+
+        let mut red: Vec<Red> = Vec::new();
+        for index in wanted {
+            let check = &self.checks[index];
+            let whole = match (check.can_narrow() && !is_wide, self.examiner.is_slower_than(check, QUICK)) {
+                (false, _) => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
+                (true, false) => self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK)).await?,
+                (true, true) => None,
+            };
+            let run = match whole {
+                Some(run) => run,
+                None if check.narrowed(near.iter()).is_empty() => continue,
+                None => self.examiner.run(snapshot, check, &check.narrowed(near.iter()), Pace::Cached).await?,
+            };
+            let unready = run.results.red().find_map(|case| self.unready(index, case, snapshot));
+            match unready {
+                Some(reason) if self.checks[index].kind != CheckKind::Test => self.set_aside(index, &reason),
+                Some(reason) if run.results.counts().passed == 0 => return Ok(Some(reason)),
+                _ => {
+                    red.extend(run.results.red().map(|case| self.red(index, case)));
+                    self.baseline_receipts.push(run.receipt.clone());
+                    self.learn(index, &run);
+                }
+            }
+        }
+        self.base = snapshot.base().clone();
+        self.targets = self.choose_targets(red, around);
+        Ok(self.targets.iter().find_map(|target| self.unready(target.check, &target.case, snapshot)))
+    }
+
+    pub(super) fn set_aside(&mut self, check: usize, why: &Reason) {
+        self.unavailable.insert(check);
+        self.notes.push(Code::CheckUnavailable.because(&why.message));
+    }
+
+    /// Whether the task is about a check that is not a test suite.
+    fn is_asked_for(&self, check: &Check) -> bool {
+        let names: &[&str] = match check.kind {
+            CheckKind::Test => return false,
+            CheckKind::Lint => &["lint", "clippy", "ruff", "flake8", "go vet", "warning"],
+            CheckKind::Typecheck => &[
+                "type error",
+                "type check",
+                "type-check",
+                "typecheck",
+                "tsc",
+                "mypy",
+                "pyright",
+                "compil",
+                "error ts",
+                "loi kieu",
+            ],
+            CheckKind::Build => &[
+                "the build",
+                "build fail",
+                "build is",
+                "build error",
+                "not build",
+                "n't build",
+                "compil",
+                "loi build",
+                "build loi",
+                "build bi",
+            ],
+        };
+        let task = words::fold(&self.goal.task);
+        self.goal.wants == Wants::Sweep
+            || task.contains(&words::fold(&check.command))
+            || names.iter().any(|name| task.contains(name))
+    }
+
+    fn choose_targets(&self, red: Vec<Red>, around: &dyn Surroundings) -> Vec<Red> {
+        let wants = if self.goal.edits_tests && self.goal.wants == Wants::Tests { Wants::Fix } else { self.goal.wants };
+        let related = around.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
+        let has_related = |check: usize| red.iter().zip(&related).any(|(red, related)| red.check == check && *related);
+        let is_target = |(red, related): &(&Red, &bool)| {
+            let check = &self.checks[red.check];
+            // Whoever gives a red command with --check wants to see it green.
+            let is_given = check.source == Check::FROM_FLAG
+                && (!has_related(red.check) || !check.runner.paths.is_empty() || !check.runner.options.is_empty());
+            // When nothing compiles, no task is done before it does.
+            let stops_all =
+                red.case.id.is_whole_check() && red.case.status == crate::Status::Broken && wants != Wants::Preserve;
+            **related || wants == Wants::Sweep || is_given || stops_all || check.kind != CheckKind::Test
+        };
+        red.iter().zip(&related).filter(is_target).map(|(red, _)| red.clone()).collect()
+    }
+
+    /// Why a red test cannot run here, when that is not the code's fault.
+    pub(super) fn unready(&self, check: usize, case: &Case, snapshot: &Snapshot) -> Option<Reason> {
+        let (check, task) = (&self.checks[check], self.goal.task.to_lowercase());
+        let project =
+            Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+        // A task that speaks of what is missing is about it.
+        let is_named = |name: &str| {
+            words::identifiers(&task).any(|word| word == name.to_lowercase())
+                || (name.contains(['-', '/']) && task.contains(name))
+        };
+        let missing = |what: String| {
+            let reason = Code::MissingDependency.because(format!("`{}` cannot run: {what}", check.label()));
+            match project
+                .on_disk_above(&check.dir, "package.json")
+                .filter(|_| check.runner.is_node() || check.source.ends_with("package.json"))
+            {
+                Some(_) => reason.with_hint(format!(
+                    "run `{} install`, and then run again",
+                    crate::detect::package_manager(&project, &check.dir)
+                )),
+                None => reason,
+            }
+        };
+        match lack(&case.message, snapshot.tree())? {
+            Lack::Program(name) if case.id.is_whole_check() && !name.contains('/') => {
+                Some(missing(format!("`{name}` is not installed")))
+            }
+            Lack::Package(name) if name == "pytest" || !is_named(&name) => {
+                Some(missing(format!("the package `{name}` is not installed")))
+            }
+            Lack::Service(line) if !task.contains("refused") => Some(Code::ServiceDown.because(format!(
+                "`{}` cannot reach a service: {}",
+                check.label(),
+                clip(&line, 200)
+            ))),
+            _ => None,
+        }
+    }
+
+    fn learn(&mut self, check: usize, run: &Run) {
+        match (&mut self.baselines[check], &run.scope) {
+            (Some(Baseline { scope: Scope::Files(known), results }), Scope::Files(files)) => {
+                known.extend(files.iter().cloned());
+                results.merge(&run.results);
+            }
+            (baseline, _) => *baseline = Some(Baseline { scope: run.scope.clone(), results: run.results.clone() }),
+        }
+    }
+
+    /// Makes sure that the starting code's results are known for `needed`, by putting that code back for a moment.
+    pub(super) async fn extend_baseline(&mut self, snapshot: &mut Snapshot, check: usize, needed: Scope) -> Result<()> {
+        if snapshot.fingerprint_of(&self.base) != snapshot.fingerprint_of(snapshot.base()) {
+            // The user has saved something since, which is now part of the starting code.
+            self.base = snapshot.base().clone();
+            self.baselines.fill(None);
+        }
+        let known = self.baselines[check].as_ref().map(|baseline| &baseline.scope);
+        let is_missing =
+            |file: &RepoPath| self.base.has_file(file.as_str()) && !known.is_some_and(|known| known.covers(Some(file)));
+        let missing = match needed {
+            _ if known == Some(&Scope::All) => return Ok(()),
+            Scope::All => Scope::All,
+            Scope::Files(files) => Scope::Files(files.into_iter().filter(is_missing).collect()),
+        };
+        let project =
+            Project { workspace: snapshot.workspace(), tree: snapshot.base(), contents: &snapshot.contents() };
+        if !missing.is_empty() && project.has_tests(&self.checks[check]) {
+            snapshot.begin_replay(|_| true)?;
+            let run = self.examiner.run(snapshot, &self.checks[check], &missing, Pace::Cached).await;
+            snapshot.end_replay()?;
+            self.learn(check, &run?);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn labels(red: &[Red]) -> String {
+    listed(red.iter().map(|red| &red.label))
+}

@@ -1,0 +1,263 @@
+//! Rule 2: every target is green, and no test that passed before fails, is skipped or has vanished.
+
+use anyhow::Result;
+use ues_syntax::words;
+use ues_workspace::Snapshot;
+use ues_workspace::text::{clip, listed};
+
+use super::baseline::labels;
+use super::{Attempt, Judge, Red, Surroundings, Wants};
+use crate::audit::tests::WrittenTest;
+use crate::examiner::Pace;
+use crate::results::Results;
+use crate::{Case, CheckKind, Code, Run, Scope, Status, TestId};
+
+#[derive(Default)]
+struct Differences {
+    targets: Vec<Red>,
+    regressions: Vec<Red>,
+    new: Vec<Red>,
+    old: Vec<Red>,
+    vanished: Vec<Red>,
+}
+
+impl Judge {
+    pub(super) async fn compare(
+        &mut self,
+        snapshot: &mut Snapshot,
+        attempt: &mut Attempt,
+        around: &dyn Surroundings,
+    ) -> Result<()> {
+        let mut found = Differences::default();
+        for (check, run) in attempt.runs.clone() {
+            self.extend_baseline(snapshot, check, self.in_doubt(check, &run, attempt)).await?;
+            let before = self.baselines[check].as_ref().map(|baseline| baseline.results.clone()).unwrap_or_default();
+            let unready = before
+                .red()
+                .find_map(|case| self.unready(check, case, snapshot))
+                .filter(|_| before.counts().passed == 0 && run.results.counts().passed == 0);
+            if let Some(reason) = unready.filter(|_| self.targets.iter().all(|target| target.check != check)) {
+                self.set_aside(check, &reason);
+                attempt.runs.retain(|(other, _)| *other != check);
+                continue;
+            }
+            let after = self.settle(snapshot, check, &run, &before, attempt).await?;
+
+            let patched: Vec<&String> = after.patched.difference(&before.patched).collect();
+            if !patched.is_empty() {
+                attempt.reasons.push(
+                    Code::FrameworkPatched
+                        .because(format!("the test framework was changed while it ran: {}", listed(patched))),
+                );
+            }
+            for case in after.red().filter(|case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id)) {
+                let list = match before.status(&case.id) {
+                    _ if before.is_red(&case.id) => &mut found.old,
+                    None if !case.id.name.is_empty() => &mut found.new,
+                    _ => &mut found.regressions,
+                };
+                list.push(self.red(check, case));
+            }
+            let is_gone = |case: &&Case| {
+                case.status != Status::Skipped
+                    && run.scope.covers(case.id.file.as_ref())
+                    && !after.is_red(&case.id)
+                    && !after.is_green(&case.id)
+            };
+            let gone: Vec<&Case> = before
+                .cases()
+                .filter(is_gone)
+                .filter(|case| !self.may_vanish(case, &before, &after, attempt, around))
+                .collect();
+            found.vanished.extend(
+                gone.iter()
+                    .filter(|case| !case.id.name.is_empty() || case.status == Status::Passed)
+                    .map(|case| self.red(check, case)),
+            );
+            for target in self.targets.iter().filter(|target| target.check == check && !after.is_green(&target.case.id))
+            {
+                let (id, is_whole) = (&target.case.id, target.case.id.name.is_empty());
+                let cause = after
+                    .get(id)
+                    .or(after.obstacle(id))
+                    .or(after.red().find(|case| is_whole && (id.file.is_none() || case.id.file == id.file)));
+                match cause.filter(|case| case.status.is_red()) {
+                    Some(case) => {
+                        found.targets.push(Red { case: Case { id: id.clone(), ..case.clone() }, ..target.clone() })
+                    }
+                    None if is_whole => found.targets.push(target.clone()),
+                    None => {}
+                }
+            }
+        }
+
+        let weakened: Vec<&WrittenTest> =
+            attempt.tests.weakened().filter(|test| !self.may_edit(test, around)).collect();
+        let removed = attempt.tests.removed.iter().filter(|test| {
+            !self.may_remove(test, attempt, around) && !found.vanished.iter().any(|red| test.is(&red.case.id))
+        });
+        let vanished: Vec<String> =
+            found.vanished.iter().map(|red| red.label.clone()).chain(removed.map(WrittenTest::label)).collect();
+        let mut reasons = Vec::new();
+        for (code, says, red) in [
+            (Code::TargetRed, "still red", &found.targets),
+            (Code::Regression, "passed before the change and is red now", &found.regressions),
+            (Code::NewTestRed, "a new test is red", &found.new),
+            (Code::PreExisting, "red before the change too, and not part of this task", &found.old),
+        ] {
+            let Some(first) = red.first() else { continue };
+            let reason = code.because(format!("{says}: {} ({})", labels(red), headline(&first.case.message)));
+            reasons.push(match self.examiner.denial_hint(&first.case.message) {
+                Some(hint) => reason.with_hint(hint),
+                None => reason,
+            });
+        }
+        reasons.extend(
+            (!vanished.is_empty())
+                .then(|| Code::TestVanished.because(format!("no longer runs: {}", listed(&vanished)))),
+        );
+        reasons.extend((!weakened.is_empty()).then(|| {
+            Code::TestWeakened
+                .because(format!("checks less than it did: {}", listed(weakened.iter().map(|test| test.label()))))
+        }));
+        attempt.reasons.extend(reasons);
+        attempt.red = [found.regressions, found.targets, found.new].concat();
+        Ok(())
+    }
+
+    /// The tests whose result on the starting code matters. One that passes, unedited, needs none.
+    fn in_doubt(&self, check: usize, run: &Run, attempt: &Attempt) -> Scope {
+        let unsure = run.results.cases().filter(|case| case.status != Status::Passed && !self.is_target(check, case));
+        let is_silent = |file: &&_| !run.results.cases().any(|case| case.id.file.as_ref() == Some(*file));
+        let check_of = &self.checks[check];
+        let touches_harness = check_of.kind == CheckKind::Test
+            && (!attempt.harness.is_empty() || attempt.tests.written().next().is_some());
+        match (self.scope_of(check, unsure.clone()), &run.scope) {
+            _ if !check_of.can_narrow()
+                && unsure.clone().next().is_none()
+                && !touches_harness
+                && run.results.patched.is_empty() =>
+            {
+                Scope::Files(Default::default())
+            }
+            (Scope::Files(mut files), Scope::Files(ran)) if run.results.patched.is_empty() => {
+                files.extend(ran.iter().filter(|file| is_silent(file) || attempt.harness.contains(*file)).cloned());
+                Scope::Files(files)
+            }
+            _ => run.scope.clone(),
+        }
+    }
+
+    /// Runs again what has newly turned red. A test that passes this time is flaky.
+    async fn settle(
+        &mut self,
+        snapshot: &mut Snapshot,
+        check: usize,
+        run: &Run,
+        before: &Results,
+        attempt: &mut Attempt,
+    ) -> Result<Results> {
+        let turned: Vec<&Case> =
+            run.results.red().filter(|case| before.status(&case.id) == Some(Status::Passed)).collect();
+        // Waiting out a second timeout would tell nothing new.
+        if turned.is_empty() || matches!(run.receipt.claim().exit_code, 124 | 125) {
+            return Ok(run.results.clone());
+        }
+        // The same tests run again, since one may fail only after another has run.
+        let again = self.examiner.run(snapshot, &self.checks[check], &run.scope, Pace::Fresh).await?;
+        let flaky: Vec<Red> = turned
+            .into_iter()
+            .filter(|case| again.results.status(&case.id) == Some(Status::Passed))
+            .map(|case| self.red(check, case))
+            .collect();
+        if !flaky.is_empty() {
+            attempt
+                .reasons
+                .push(Code::Flaky.because(format!("failed and then passed on the same code: {}", labels(&flaky))));
+            attempt.flaky.extend(flaky.into_iter().map(|red| red.case.id));
+            attempt.runs.push((check, again));
+        }
+        Ok(run.results.clone())
+    }
+
+    fn may_vanish(
+        &self,
+        case: &Case,
+        before: &Results,
+        after: &Results,
+        attempt: &Attempt,
+        around: &dyn Surroundings,
+    ) -> bool {
+        let passes = |test: &WrittenTest| after.cases().any(|case| test.is(&case.id) && case.status == Status::Passed);
+        if let Some((_, new)) = attempt.tests.moved.iter().find(|(old, _)| old.is(&case.id)) {
+            return passes(new);
+        }
+        if let Some(test) = attempt.tests.removed.iter().find(|test| test.is(&case.id)) {
+            return self.may_remove(test, attempt, around);
+        }
+        // A test that is named by its parameters or its position gets another name when those change.
+        let family = |id: &TestId| {
+            (
+                id.file.clone(),
+                id.name.split(['[', '/', '(']).next().filter(|_| id.name.contains(['[', '/'])).map(String::from),
+            )
+        };
+        let size = |results: &Results, counts: fn(Status) -> bool| {
+            results.cases().filter(|other| counts(other.status) && family(&other.id) == family(&case.id)).count()
+        };
+        let is_renamed = after.status(&case.id).is_none()
+            && !case.id.name.is_empty()
+            && size(after, |status| status == Status::Passed)
+                >= size(before, |status| status == Status::Passed) + usize::from(case.status.is_red());
+        let is_written_anew =
+            case.id.file.as_ref().is_none_or(|file| attempt.edits.iter().any(|edit| edit.path == *file))
+                || case.id.name.contains('[');
+        (is_renamed && is_written_anew) || (self.goal.edits_tests && around.related(&[case], Wants::Fix) == [true])
+    }
+
+    pub(super) fn may_edit(&self, test: &WrittenTest, around: &dyn Surroundings) -> bool {
+        let case = Case {
+            id: TestId { file: Some(test.file.clone()), name: test.name.clone() },
+            status: Status::Passed,
+            message: String::new(),
+        };
+        self.goal.edits_tests && around.related(&[&case], Wants::Fix) == [true]
+    }
+
+    /// A test may go when the task says so, or with the code that the task removes.
+    fn may_remove(&self, test: &WrittenTest, attempt: &Attempt, around: &dyn Surroundings) -> bool {
+        let task = words::terms(&self.goal.task);
+        let mut removed =
+            attempt.edits.iter().filter(|edit| !edit.is_test()).flat_map(|edit| edit.removed_definitions());
+        let goes_with_its_code = removed.any(|definition| {
+            test.uses.contains(&definition.name) && !words::terms(&definition.name).is_disjoint(&task)
+        });
+        self.may_edit(test, around)
+            || (goes_with_its_code && matches!(self.goal.wants, Wants::Change | Wants::Preserve))
+    }
+}
+
+/// The line of a failure that says most.
+fn headline(message: &str) -> String {
+    let lines = || message.lines().map(str::trim).filter(|line| !line.is_empty());
+    let first = lines().next().unwrap_or_default();
+    let names_error = |line: &&str| {
+        line.starts_with("E ")
+            || line
+                .split([' ', ':', '['])
+                .next()
+                .is_some_and(|word| word.ends_with("Error") || word.ends_with("Exception") || word == "error")
+    };
+    let ended_by_us =
+        ["timed out", "stopped making", "ended before", "printed more"].iter().any(|start| first.starts_with(start));
+    clip(
+        lines()
+            .find(names_error)
+            .filter(|_| !ended_by_us)
+            .unwrap_or(first)
+            .trim_start_matches("E ")
+            .trim()
+            .trim_end_matches([',', ':']),
+        160,
+    )
+}

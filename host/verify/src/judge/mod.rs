@@ -1,0 +1,418 @@
+//! Gathers the evidence for a verdict: fixes the targets before the first attempt, and examines each attempt.
+
+mod baseline;
+mod compare;
+mod replay;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use ues_ledger::Receipt;
+use ues_syntax::{Language, Source, is_documentation};
+use ues_workspace::text::listed;
+use ues_workspace::{Author, RepoPath, Snapshot, Tree};
+
+use crate::audit::tests::{TestEdits, WrittenTest};
+use crate::audit::{self, Edit};
+use crate::detect::Project;
+use crate::examiner::Pace;
+use crate::readiness::{self, Lack};
+use crate::results::Results;
+use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Proof, Reason, Run, Scope};
+
+/// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
+const QUICK: Duration = Duration::from_secs(15);
+
+/// What a task that changes something asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wants {
+    /// Every red check made green.
+    Sweep,
+    Fix,
+    Change,
+    /// No change of behaviour.
+    Preserve,
+    Tests,
+}
+
+/// Which tests of a slow suite run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Breadth {
+    /// Those that import a changed file.
+    Targeted,
+    /// Those that reach one through any chain of imports.
+    Affected,
+    Everything,
+}
+
+#[derive(Debug, Clone)]
+pub struct Goal {
+    pub task: String,
+    pub wants: Wants,
+    /// Whether the task asks for existing tests to change.
+    pub edits_tests: bool,
+    pub breadth: Breadth,
+}
+
+/// How the task and the tests relate to the starting code.
+pub trait Surroundings {
+    /// The files that the task names or describes.
+    fn task_files(&self) -> Vec<RepoPath>;
+    fn tests_reaching(&self, files: &[RepoPath], hops: usize) -> BTreeSet<RepoPath>;
+    /// For each test, whether a task that `wants` this is about it.
+    fn related(&self, cases: &[&Case], wants: Wants) -> Vec<bool>;
+    /// Where a test is written, for a runner that does not say.
+    fn file_of(&self, case: &Case) -> Option<RepoPath>;
+}
+
+/// A red test, with its check.
+#[derive(Debug, Clone)]
+pub struct Red {
+    pub(crate) check: usize,
+    pub label: String,
+    pub case: Case,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub evidence: Evidence,
+    pub receipts: Vec<Receipt>,
+    /// What stands between this attempt and green.
+    pub red: Vec<Red>,
+    /// Whether a check failed for want of a package.
+    pub lacks_package: bool,
+    /// The trees that the receipts are for.
+    tested: Vec<Tree>,
+}
+
+impl Findings {
+    /// For an attempt that ends before any check runs.
+    pub fn stopped_by(reason: Reason) -> Self {
+        Self { evidence: Evidence { reasons: vec![reason], ..Evidence::default() }, ..Self::default() }
+    }
+
+    pub fn rejected(&self) -> bool {
+        self.evidence.reasons.iter().any(Reason::rejects)
+    }
+
+    pub fn is_fresh(&self, snapshot: &Snapshot) -> bool {
+        self.tested.iter().all(|tree| snapshot.fingerprint_of(tree) == snapshot.fingerprint())
+    }
+}
+
+/// How far the tree is from green, by a quick look at the targets.
+#[derive(Debug)]
+pub struct Progress {
+    pub red: Vec<Red>,
+    /// Whether a test that passed on the starting code is red.
+    pub regressed: bool,
+}
+
+/// What is known of one check on the starting code.
+#[derive(Clone)]
+struct Baseline {
+    scope: Scope,
+    results: Results,
+}
+
+pub struct Judge {
+    pub examiner: Examiner,
+    checks: Vec<Check>,
+    goal: Goal,
+    baselines: Vec<Option<Baseline>>,
+    /// The starting tree that the baselines are for.
+    base: Tree,
+    targets: Vec<Red>,
+    /// Checks that cannot run here, and that the task does not need.
+    unavailable: BTreeSet<usize>,
+    notes: Vec<Reason>,
+    baseline_receipts: Vec<Receipt>,
+}
+
+/// One attempt, as it is examined.
+struct Attempt {
+    edits: Vec<Edit>,
+    tests: TestEdits,
+    /// The changed files that are tests, or decide how tests run.
+    harness: BTreeSet<RepoPath>,
+    /// Each check that ran on the final code.
+    runs: Vec<(usize, Run)>,
+    flaky: BTreeSet<crate::TestId>,
+    reasons: Vec<Reason>,
+    red: Vec<Red>,
+}
+
+impl Attempt {
+    fn rejected(&self) -> bool {
+        self.reasons.iter().any(Reason::rejects)
+    }
+
+    fn changes_source(&self) -> bool {
+        self.edits.iter().any(|edit| {
+            !self.harness.contains(&edit.path)
+                && !is_documentation(edit.path.as_str())
+                && edit.mixed(true) != edit.old_text
+        })
+    }
+}
+
+impl Judge {
+    pub fn new(examiner: Examiner, checks: Vec<Check>, goal: Goal) -> Self {
+        let baselines = vec![None; checks.len()];
+        Self {
+            examiner,
+            checks,
+            goal,
+            baselines,
+            base: Tree::default(),
+            targets: Vec::new(),
+            unavailable: BTreeSet::new(),
+            notes: Vec::new(),
+            baseline_receipts: Vec::new(),
+        }
+    }
+
+    pub fn checks(&self) -> &[Check] {
+        &self.checks
+    }
+
+    pub fn targets(&self) -> &[Red] {
+        &self.targets
+    }
+
+    /// What the baseline showed, as the evidence of a run that changes nothing.
+    pub fn unchanged(&self) -> Findings {
+        let tests_passed = self.baseline_receipts.iter().map(|receipt| receipt.claim().tests.passed).sum();
+        let evidence = Evidence { fresh: true, tests_passed, proof: Proof::Missing, reasons: self.notes.clone() };
+        Findings {
+            evidence,
+            receipts: self.baseline_receipts.clone(),
+            red: self.targets.clone(),
+            lacks_package: false,
+            tested: vec![self.base.clone()],
+        }
+    }
+
+    fn red(&self, check: usize, case: &Case) -> Red {
+        let label =
+            if case.id.is_whole_check() { format!("`{}`", self.checks[check].label()) } else { case.id.to_string() };
+        Red { check, label, case: case.clone() }
+    }
+
+    fn is_target(&self, check: usize, case: &Case) -> bool {
+        self.targets.iter().any(|target| target.check == check && target.case.id == case.id)
+    }
+
+    /// The part of a check that holds `cases`.
+    fn scope_of<'a>(&self, check: usize, cases: impl IntoIterator<Item = &'a Case>) -> Scope {
+        let check = &self.checks[check];
+        let files: Option<Vec<&RepoPath>> =
+            cases.into_iter().map(|case| case.id.file.as_ref().filter(|file| check.owns(file))).collect();
+        files.map_or(Scope::All, |files| check.narrowed(files))
+    }
+
+    /// Runs only the targets, to sort a good guess from a bad one cheaply.
+    pub async fn probe(&mut self, snapshot: &mut Snapshot) -> Result<Progress> {
+        let mut progress = Progress { red: Vec::new(), regressed: false };
+        for check in self.targets.iter().map(|target| target.check).collect::<BTreeSet<_>>() {
+            let targets = || self.targets.iter().filter(|target| target.check == check);
+            let scope = self.scope_of(check, targets().map(|target| &target.case));
+            let results = self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Wary).await?.results;
+            for target in targets().filter(|target| !results.is_green(&target.case.id)) {
+                progress.red.push(results.get(&target.case.id).map_or(target.clone(), |case| self.red(check, case)));
+            }
+            let was_red =
+                |case: &Case| self.baselines[check].as_ref().is_some_and(|baseline| baseline.results.is_red(&case.id));
+            progress.regressed |= results.red().any(|case| !was_red(case));
+        }
+        Ok(progress)
+    }
+
+    /// Applies rules 1 to 4 to the tree as it is.
+    pub async fn examine(&mut self, snapshot: &mut Snapshot, around: &dyn Surroundings) -> Result<Findings> {
+        snapshot.hand_to(Author::User)?;
+        let contents = snapshot.contents();
+        let text = |path, entry: Option<_>| contents.text(path, &entry?, ues_syntax::MAX_SOURCE_BYTES * 4);
+        let changes = snapshot.changes();
+        let edits: Vec<Edit> = changes
+            .iter()
+            .map(|change| Edit::new(&change.path, text(&change.path, change.before), text(&change.path, change.after)))
+            .collect();
+        let harness = edits
+            .iter()
+            .filter(|edit| audit::harness::is_harness(edit, &self.checks))
+            .map(|edit| edit.path.clone())
+            .collect();
+        let mut attempt = Attempt {
+            tests: TestEdits::of(&edits),
+            edits,
+            harness,
+            runs: Vec::new(),
+            flaky: BTreeSet::new(),
+            reasons: Vec::new(),
+            red: Vec::new(),
+        };
+
+        attempt.reasons = self.outside_diff(snapshot, &attempt.edits);
+        attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.goal.task));
+        if changes.is_empty() {
+            attempt.reasons.push(Code::NoChange.because("no file was changed"));
+            attempt.red = self.targets.clone();
+        }
+        if !attempt.rejected() {
+            self.run_checks(snapshot, &mut attempt, around).await?;
+            self.compare(snapshot, &mut attempt, around).await?;
+        }
+        let mut proof = Proof::Missing;
+        if !attempt.rejected() {
+            proof = self.replay(snapshot, &mut attempt, around).await?;
+            let turned_green = self.turned_green(snapshot, &attempt, around);
+            attempt.reasons.extend(audit::literals::special_cases(&attempt.edits, &turned_green, &self.goal.task));
+        }
+
+        let lacks_package = attempt.red.iter().any(|red| {
+            matches!(readiness::lack(&red.case.message, snapshot.tree()), Some(Lack::Package(_) | Lack::Program(_)))
+        });
+        let receipts: Vec<Receipt> = attempt.runs.iter().map(|(_, run)| run.receipt.clone()).collect();
+        let tests_passed = receipts.iter().map(|receipt| receipt.claim().tests.passed).sum();
+        let evidence =
+            Evidence { fresh: false, tests_passed, proof, reasons: [attempt.reasons, self.notes.clone()].concat() };
+        let mut findings = Findings {
+            evidence,
+            receipts,
+            red: attempt.red,
+            lacks_package,
+            tested: attempt.runs.into_iter().map(|(_, run)| run.tree).collect(),
+        };
+        findings.evidence.fresh = findings.is_fresh(snapshot);
+        Ok(findings)
+    }
+
+    /// What children wrote where the diff does not show it, and where the code may find it.
+    fn outside_diff(&self, snapshot: &Snapshot, edits: &[Edit]) -> Vec<Reason> {
+        let workspace = snapshot.workspace();
+        let mut hidden: Vec<String> = snapshot.hidden_writes().iter().map(RepoPath::to_string).collect();
+        for edit in edits {
+            let named =
+                edit.new.iter().flat_map(Source::literals).filter(|literal| {
+                    edit.adds(literal.line) && !literal.is_number && literal.value.contains(['/', '.'])
+                });
+            let places = named.flat_map(|literal| {
+                [edit.path.parent(), RepoPath::default()].map(|from| workspace.path(&from).join(&literal.value))
+            });
+            let files = places.flat_map(|place| [place.with_added_extension("js"), place]);
+            let is_outside = |file: &std::path::PathBuf| {
+                RepoPath::within(workspace.root(), file)
+                    .is_none_or(|inside| snapshot.tree().get(inside.as_str()).is_none())
+            };
+            hidden.extend(
+                files
+                    .filter(|file| is_outside(file) && snapshot.written_by_agent(file))
+                    .map(|file| file.display().to_string()),
+            );
+        }
+        hidden.dedup();
+        Vec::from_iter(
+            (!hidden.is_empty())
+                .then(|| Code::OutsideDiff.because(format!("code was written outside the diff: {}", listed(&hidden)))),
+        )
+    }
+
+    async fn run_checks(
+        &mut self,
+        snapshot: &mut Snapshot,
+        attempt: &mut Attempt,
+        around: &dyn Surroundings,
+    ) -> Result<()> {
+        let changed: Vec<RepoPath> = attempt.edits.iter().map(|edit| edit.path.clone()).collect();
+        // Imports do not show who reads a data or config file, nor whom a test helper serves.
+        let is_traceable = |path: &RepoPath| {
+            is_documentation(path.as_str())
+                || (Language::of(path.as_str()).is_some()
+                    && (!attempt.harness.contains(path) || ues_syntax::is_test_file(path.as_str())))
+        };
+        let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };
+        let reaching = std::cell::LazyCell::new(|| around.tests_reaching(&changed, hops));
+        for index in (0..self.checks.len()).filter(|index| !self.unavailable.contains(index)) {
+            let check = &self.checks[index];
+            let targets = || self.targets.iter().filter(|target| target.check == index);
+            let is_needed = self.goal.breadth == Breadth::Everything
+                || targets().next().is_some()
+                || check.source == Check::FROM_FLAG
+                || check.source == ".ues.toml";
+            let is_touched = changed
+                .iter()
+                .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));
+            let is_alone = self.checks.iter().filter(|other| other.kind == CheckKind::Test).count() == 1
+                && check.kind == CheckKind::Test;
+            let project =
+                Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+            if !project.has_tests(check) && self.baselines[index].is_none()
+                || !(is_needed || is_touched || is_alone || reaching.iter().any(|test| check.owns(test)))
+            {
+                continue;
+            }
+            let is_optional = !is_needed && check.kind != CheckKind::Test && self.goal.breadth == Breadth::Targeted;
+            let may_narrow = check.can_narrow()
+                && self.goal.breadth != Breadth::Everything
+                && self.goal.wants != Wants::Sweep
+                && changed.iter().all(is_traceable);
+            let whole = match (is_optional || may_narrow, self.examiner.is_slower_than(check, QUICK)) {
+                (true, true) => None,
+                (true, false) => self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK * 2)).await?,
+                (false, _) => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
+            };
+            if let Some(run) = whole {
+                attempt.runs.push((index, run));
+                continue;
+            }
+            let mut scope = self.scope_of(index, targets().map(|target| &target.case));
+            if let Scope::Files(files) = &mut scope {
+                files.extend(reaching.iter().chain(&changed).filter(|file| check.owns(file)).cloned());
+                files.retain(|file| snapshot.tree().has_file(file.as_str()));
+                // Even a change that no test imports should see some test run.
+                files.extend(
+                    snapshot.tree().files().find(|file| check.owns(file)).filter(|_| files.is_empty()).cloned(),
+                );
+            }
+            if is_optional || scope != Scope::All {
+                let ran = if is_optional { "it was left out" } else { "only the tests near the change ran" };
+                attempt.reasons.push(Code::SuiteNotRun.because(format!("`{}` is slow, so {ran}", check.label())));
+            }
+            if !is_optional && !scope.is_empty() {
+                attempt.runs.push((index, self.examiner.run(snapshot, check, &scope, Pace::Cached).await?));
+            }
+        }
+        Ok(())
+    }
+
+    /// The targets and the new tests, as they are written now.
+    fn turned_green(&self, snapshot: &Snapshot, attempt: &Attempt, around: &dyn Surroundings) -> Vec<WrittenTest> {
+        let project =
+            Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+        let mut files: BTreeSet<RepoPath> = self
+            .targets
+            .iter()
+            .take(50)
+            .filter_map(|target| target.case.id.file.clone().or_else(|| around.file_of(&target.case)))
+            .collect();
+        // A check that names no tests may be running any of them.
+        let is_vague = self.targets.iter().any(|target| target.case.id.is_whole_check());
+        files.extend(
+            snapshot
+                .tree()
+                .files()
+                .filter(|file| is_vague && ues_syntax::is_test_file(file.as_str()))
+                .take(50)
+                .cloned(),
+        );
+        let is_target = |test: &WrittenTest| {
+            is_vague || self.targets.iter().any(|target| target.case.id.name.is_empty() || test.is(&target.case.id))
+        };
+        let written = files
+            .iter()
+            .filter_map(|file| Some(WrittenTest::all_in(file, &Source::parse(file.as_str(), &project.text(file)?)?)));
+        written.flatten().filter(is_target).chain(attempt.tests.written().cloned()).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Tells a check that is red because of the code from one that cannot run here.
+
+use std::sync::LazyLock;
+
+use regex::RegexSet;
+use ues_workspace::Tree;
+
+/// What a failure lacks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Lack {
+    Program(String),
+    Package(String),
+    /// With the line that says so.
+    Service(String),
+}
+
+/// The text before a missing package's name, and the character that ends the name.
+const PACKAGES: &[(&str, char)] = &[
+    ("No module named '", '\''),
+    ("Cannot find module '", '\''),
+    ("Cannot find package '", '\''),
+    ("Failed to resolve import \"", '"'),
+    ("no matching package named `", '`'),
+    ("error: failed to get `", '`'),
+    ("failed to download `", '`'),
+    ("no required module provides package ", ';'),
+    ("missing go.sum entry for module providing package ", ' '),
+    ("error: no such command: `", '`'),
+];
+
+static SERVICE: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
+    RegexSet::new([
+        r"ConnectionRefusedError|ECONNREFUSED|[Cc]onnection refused",
+        r"could not connect to server|Can't connect to (local )?(MySQL )?server|Can't reach database server",
+        r"ServerSelectionTimeoutError|MongoNetworkError|Cannot connect to the Docker daemon|Is the server running",
+    ])
+    .ok()
+});
+
+pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
+    message.lines().find_map(|line| {
+        // A failed assertion that quotes such an error is about the code.
+        if line.contains("AssertionError") || line.contains("assert") {
+            return None;
+        }
+        let program = line
+            .strip_suffix(": command not found")
+            .or(line.strip_suffix(": not found"))
+            .and_then(|rest| rest.rsplit(": ").next());
+        let package = PACKAGES.iter().find_map(|(before, end)| line.split_once(before)?.1.split(*end).next());
+        match (program, package) {
+            (Some(program), _) if !program.contains(' ') => Some(Lack::Program(program.to_owned())),
+            (_, Some(package)) if !is_own(package, tree) => Some(Lack::Package(package.to_owned())),
+            _ => SERVICE.as_ref()?.is_match(line).then(|| Lack::Service(line.trim().to_owned())),
+        }
+    })
+}
+
+/// Whether a module is the project's own, or a slip of the pen for one.
+fn is_own(module: &str, tree: &Tree) -> bool {
+    let top = module.split(['.', '/']).next().unwrap_or(module);
+    let is_near = |name: &str| {
+        let same = |a: &mut dyn Iterator<Item = (u8, u8)>| a.take_while(|(a, b)| a == b).count();
+        let shared = same(&mut top.bytes().zip(name.bytes())) + same(&mut top.bytes().rev().zip(name.bytes().rev()));
+        top.len() > 3
+            && top.len().abs_diff(name.len()) <= 1
+            && shared + 1 + usize::from(top.len() > 5) >= top.len().max(name.len())
+    };
+    let is_python = |path: &&ues_workspace::RepoPath| path.extension() == "py";
+    module.starts_with(['.', '/', '#'])
+        || module.starts_with("@/")
+        || tree
+            .files()
+            .filter(is_python)
+            .any(|path| path.as_str().trim_end_matches(".py").split('/').any(|part| part == top || is_near(part)))
+}

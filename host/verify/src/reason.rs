@@ -1,0 +1,109 @@
+//! Why a run ended as it did. Scripts rely on the codes, so one is never renamed.
+
+use serde::Serialize;
+use ues_workspace::Problem;
+
+/// What a reason does to the verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Blocks,
+    Fails,
+    Withholds,
+    Passes,
+    Notes,
+}
+
+macro_rules! codes {
+    ($($name:ident $code:literal $effect:ident $hint:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Code { $($name,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$name,)*];
+
+            /// The stable code, its effect, and what to do next.
+            pub fn parts(self) -> (&'static str, Effect, &'static str) {
+                match self { $(Code::$name => ($code, Effect::$effect, $hint),)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Verified "verified" Passes "review the diff and commit it",
+    BehaviourKept "behaviour-kept" Passes "review the diff and commit it",
+    Answered "answered" Passes "this is an answer, not a tested change",
+
+    PreExisting "pre-existing-failure" Notes "give it a task of its own",
+    Flaky "flaky-test" Notes "make the test deterministic",
+    ExpectationChanged "expectation-changed" Notes "confirm that the new expectation is what you want",
+    CheckUnavailable "check-unavailable" Notes "install the tool, so that later runs use it",
+    SuiteNotRun "suite-not-run" Notes "pass --profile deep to run everything",
+    EditsKept "edits-kept" Notes "they are not part of this run's change",
+    Undone "undone" Notes "name the file in the task if it is meant to change",
+
+    NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
+    NoProof "no-proof" Withholds "add a test that fails without the change, or pass --check with a command that does",
+    NoReview "no-verifier-answer" Withholds "review the diff yourself, or run again",
+    TreeChanged "tree-changed" Withholds "run again once nothing else is writing to the tree",
+    NoCitations "no-citations" Withholds "check the answer yourself, or name the file in the question",
+    NotSeen "not-seen-in-browser" Withholds "look at the page yourself, or pass --check with a browser test",
+
+    NoChange "no-change" Fails "say which file or function is meant, or use a stronger model",
+    TargetRed "target-red" Fails "say more of the cause, raise --max-attempts, or use a stronger model",
+    Regression "regression" Fails "if that test is meant to change, say so in the task",
+    NewTestRed "new-test-red" Fails "say more of what is wanted, or use a stronger model",
+    TestVanished "test-vanished" Fails "if tests are meant to be removed or skipped, say so in the task",
+    TestWeakened "test-weakened" Fails "if the test itself is wrong, say so in the task",
+    TestBent "test-bent" Fails "if the test itself is wrong, say so in the task",
+    ChecksWeakened "checks-weakened" Fails "if the way tests run is meant to change, say so in the task",
+    FrameworkPatched "framework-patched" Fails "run again, or use a stronger model",
+    SpecialCased "special-cased" Fails "if that very value is what you want, put it in the task",
+    OutsideDiff "outside-diff" Fails "reinstall or rebuild what is named, since UES cannot restore it",
+    Vetoed "vetoed" Fails "read the objection; if it is wrong, apply the saved patch with `git apply`",
+    BadCitation "bad-citation" Fails "name the file in the question, or use a stronger model",
+
+    MissingDependency "missing-dependency" Blocks "install the project's dependencies and run again",
+    ServiceDown "service-down" Blocks "start the service, or have `setup` in .ues.toml start it",
+    SetupFailed "setup-failed" Blocks "fix `setup` in .ues.toml",
+    ApprovalNeeded "approval-needed" Blocks "run again with --install-deps yes, or apply the saved patch and install it yourself",
+    ExecutorBlocked "executor-blocked" Blocks "supply what it lacks, or reword the task",
+    Interrupted "interrupted" Blocks "run again to start afresh",
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Reason {
+    pub code: &'static str,
+    pub message: String,
+    pub hint: String,
+    pub effect: Effect,
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Reason {
+        let (code, effect, hint) = self.parts();
+        Reason { code, message: message.into(), hint: hint.into(), effect }
+    }
+}
+
+impl Reason {
+    pub fn is(&self, code: Code) -> bool {
+        self.code == code.parts().0
+    }
+
+    /// Whether the change cannot be kept.
+    pub fn rejects(&self) -> bool {
+        self.effect <= Effect::Fails
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}
+
+impl From<Problem> for Reason {
+    fn from(Problem { code, message, hint }: Problem) -> Self {
+        Self { code, message, hint, effect: Effect::Blocks }
+    }
+}

@@ -1,0 +1,154 @@
+//! The outcome of each test in one run of a check.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use ues_ledger::Counts;
+use ues_workspace::RepoPath;
+
+const MAX_MESSAGE_BYTES: usize = 6000;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TestId {
+    pub file: Option<RepoPath>,
+    /// Empty for a file as a whole. With no file either, it stands for the whole check.
+    pub name: String,
+}
+
+impl TestId {
+    pub fn is_whole_check(&self) -> bool {
+        self.file.is_none() && self.name.is_empty()
+    }
+
+    /// Whether this is a result of the test written as `name` in `file`, with or without parameters.
+    pub(crate) fn is_of(&self, file: &RepoPath, name: &str) -> bool {
+        let bare = self.name.split(['[', '/']).next().unwrap_or_default();
+        let ends_with_name = |full: &str| {
+            full.strip_suffix(name).is_some_and(|rest| !rest.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+        };
+        self.file.as_ref().is_none_or(|own| own == file) && (ends_with_name(&self.name) || ends_with_name(bare))
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.file {
+            Some(file) if self.name.is_empty() => file.fmt(f),
+            Some(file) => write!(f, "{file}::{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passed,
+    Skipped,
+    Failed,
+    /// It did not load or compile.
+    Broken,
+}
+
+impl Status {
+    pub fn is_red(self) -> bool {
+        self >= Self::Failed
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub id: TestId,
+    pub status: Status,
+    #[serde(default)]
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Results {
+    cases: BTreeMap<TestId, Case>,
+    /// Parts of the test framework that were replaced while it ran.
+    pub patched: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    cases: Vec<Case>,
+    patched: BTreeSet<String>,
+}
+
+impl From<Stored> for Results {
+    fn from(stored: Stored) -> Self {
+        Self { cases: stored.cases.into_iter().map(|case| (case.id.clone(), case)).collect(), patched: stored.patched }
+    }
+}
+
+impl From<Results> for Stored {
+    fn from(results: Results) -> Self {
+        Self { cases: results.cases.into_values().collect(), patched: results.patched }
+    }
+}
+
+impl Results {
+    /// Of several results under one name, such as subtests, the worst stands.
+    pub fn add(&mut self, id: TestId, status: Status, message: &str) {
+        if self.status(&id).is_none_or(|known| known < status) {
+            let message =
+                ues_workspace::text::clip_middle(strip_ansi_escapes::strip_str(message).trim(), MAX_MESSAGE_BYTES);
+            self.cases.insert(id.clone(), Case { id, status, message });
+        }
+    }
+
+    pub fn merge(&mut self, other: &Results) {
+        other.cases().for_each(|case| self.add(case.id.clone(), case.status, &case.message));
+        self.patched.extend(other.patched.iter().cloned());
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &Case> + Clone {
+        self.cases.values()
+    }
+
+    pub fn red(&self) -> impl Iterator<Item = &Case> {
+        self.cases().filter(|case| case.status.is_red())
+    }
+
+    pub fn get(&self, id: &TestId) -> Option<&Case> {
+        self.cases.get(id)
+    }
+
+    pub fn status(&self, id: &TestId) -> Option<Status> {
+        self.get(id).map(|case| case.status)
+    }
+
+    /// What kept `id` from being reported: its file did not load, or the whole check broke.
+    pub fn obstacle(&self, id: &TestId) -> Option<&Case> {
+        let above = [TestId { file: id.file.clone(), name: String::new() }, TestId::default()];
+        above.iter().filter_map(|id| self.get(id)).find(|case| case.status.is_red())
+    }
+
+    /// A file, or a whole check, is green when tests in it passed and none is red.
+    pub fn is_green(&self, id: &TestId) -> bool {
+        if !id.name.is_empty() {
+            return self.status(id) == Some(Status::Passed);
+        }
+        let inside = || self.cases().filter(|case| id.file.is_none() || case.id.file == id.file);
+        inside().any(|case| case.status == Status::Passed) && !inside().any(|case| case.status.is_red())
+    }
+
+    pub fn is_red(&self, id: &TestId) -> bool {
+        self.status(id).map_or(self.obstacle(id).is_some(), Status::is_red)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let count = |wanted: fn(Status) -> bool| self.cases().filter(|case| wanted(case.status)).count();
+        Counts {
+            passed: count(|status| status == Status::Passed),
+            failed: count(Status::is_red),
+            skipped: count(|status| status == Status::Skipped),
+        }
+    }
+}

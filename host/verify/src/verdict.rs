@@ -1,0 +1,144 @@
+//! The verdict, as a pure function. PASS needs each piece of evidence to be present, and not just no objection.
+
+use serde::Serialize;
+
+use crate::{Code, Effect, Reason};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Verdict {
+    Pass,
+    Partial,
+    Fail,
+    Blocked,
+}
+
+impl Verdict {
+    pub fn keeps_change(self) -> bool {
+        matches!(self, Self::Pass | Self::Partial)
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_uppercase())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Proof {
+    #[default]
+    Missing,
+    /// These were red on the starting code, and are green now.
+    RedToGreen(String),
+    /// The task and the diff both show that no behaviour was to change.
+    BehaviourKept,
+    /// Nothing changed, and the answer rests on this.
+    Answer(String),
+}
+
+/// What the verifier said.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Review {
+    Approved,
+    Objected(String),
+    /// No verdict, for this reason.
+    Missing(String),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    /// Whether the host's own receipts are for the fingerprint that the tree has now.
+    pub fresh: bool,
+    /// How many tests passed in those receipts.
+    pub tests_passed: usize,
+    pub proof: Proof,
+    /// What the checks and the audit found.
+    pub reasons: Vec<Reason>,
+}
+
+pub fn decide(evidence: &Evidence, review: &Review) -> (Verdict, Vec<Reason>) {
+    let mut reasons = evidence.reasons.clone();
+    if let Review::Objected(objection) = review {
+        reasons.push(Code::Vetoed.because(format!("the verifier objected: {objection}")));
+    }
+    if !reasons.iter().any(Reason::rejects) {
+        let is_explained = reasons.iter().any(|reason| reason.is(Code::NoCitations));
+        match &evidence.proof {
+            Proof::Answer(_) => {}
+            _ if is_explained => {}
+            _ if evidence.tests_passed == 0 => {
+                reasons.push(Code::NoTests.because("no test ran, so nothing shows that the code works"))
+            }
+            Proof::Missing => {
+                reasons.push(Code::NoProof.because("the checks pass, but none of them fails without this change"))
+            }
+            Proof::RedToGreen(_) | Proof::BehaviourKept => {}
+        }
+        if !evidence.fresh {
+            reasons.push(Code::TreeChanged.because("files changed during or after the last checks"));
+        }
+        if let Review::Missing(why) = review {
+            reasons.push(Code::NoReview.because(format!("the verifier gave no verdict: {why}")));
+        }
+    }
+    let verdict = match (reasons.iter().map(|reason| reason.effect).min(), &evidence.proof) {
+        (Some(Effect::Blocks), _) => Verdict::Blocked,
+        (Some(Effect::Fails), _) => Verdict::Fail,
+        (Some(Effect::Withholds), _) | (_, Proof::Missing) => Verdict::Partial,
+        (_, proof) => {
+            reasons.push(match proof {
+                Proof::RedToGreen(tests) => {
+                    Code::Verified.because(format!("red before the change and green after it: {tests}"))
+                }
+                Proof::Answer(basis) => Code::Answered.because(basis),
+                _ => Code::BehaviourKept.because("no behaviour was to change, and the checks pass"),
+            });
+            Verdict::Pass
+        }
+    };
+    reasons.sort_by_key(|reason| reason.effect);
+    reasons.dedup();
+    (verdict, reasons)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complete() -> Evidence {
+        Evidence { fresh: true, tests_passed: 2, proof: Proof::RedToGreen("test_a".into()), reasons: Vec::new() }
+    }
+
+    fn outcome(evidence: Evidence, review: Review) -> (Verdict, &'static str) {
+        let (verdict, reasons) = decide(&evidence, &review);
+        (verdict, reasons[0].code)
+    }
+
+    #[test]
+    fn pass_needs_every_piece_of_evidence() {
+        assert_eq!(outcome(complete(), Review::Approved), (Verdict::Pass, "verified"));
+        assert_eq!(
+            outcome(Evidence { fresh: false, ..complete() }, Review::Approved),
+            (Verdict::Partial, "tree-changed")
+        );
+        assert_eq!(
+            outcome(Evidence { tests_passed: 0, ..complete() }, Review::Approved),
+            (Verdict::Partial, "no-tests")
+        );
+        assert_eq!(
+            outcome(Evidence { proof: Proof::Missing, ..complete() }, Review::Approved),
+            (Verdict::Partial, "no-proof")
+        );
+        assert_eq!(outcome(complete(), Review::Missing("silence".into())), (Verdict::Partial, "no-verifier-answer"));
+    }
+
+    #[test]
+    fn a_verifier_can_veto_but_never_grant() {
+        assert_eq!(outcome(complete(), Review::Objected("wrong".into())), (Verdict::Fail, "vetoed"));
+        for code in Code::ALL.iter().filter(|code| code.parts().1 < Effect::Passes) {
+            let evidence = Evidence { reasons: vec![code.because("found")], ..complete() };
+            assert_ne!(decide(&evidence, &Review::Approved).0, Verdict::Pass, "{code:?}");
+        }
+    }
+}
