@@ -1,1 +1,15 @@
+//! End-to-end tests: the real binary, with real Git, Pi and test runners. Only the model is scripted.
+#![cfg(test)]
 
+mod answers;
+mod audit;
+mod bad_input;
+mod checks;
+mod cli;
+mod confinement;
+mod direct;
+mod pi;
+mod processes;
+mod run;
+mod runners;
+mod support;

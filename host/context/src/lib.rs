@@ -11,8 +11,8 @@ mod relate;
 
 pub use citations::{Citation, citations, supporting_citations};
 pub use corpus::Corpus;
-pub use locate::{Site, locate};
-pub use pack::{fenced, pack, test_source};
+pub use locate::{Site, Suspect, locate};
+pub use pack::{failing_line, fenced, pack, test_source};
 pub use query::Query;
 pub use relate::{Looseness, related};
 

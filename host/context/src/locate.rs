@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ues_syntax::{Definition, DefinitionKind, is_test_support, words};
+use ues_syntax::{Definition, DefinitionKind, Source, Token, is_test_support, words};
 use ues_workspace::RepoPath;
 
 use crate::query::mentioned_files;
@@ -17,6 +17,8 @@ const WINDOW: usize = 12;
 /// More failures than this add time, and nothing to the ranking.
 const MAX_FAILURES: usize = 12;
 
+const LOGIC: &str = "if while for match switch not and or in ! && || ? < <= > >= == != === !== + - * / // % += -= [";
+
 /// A whole small file, or one definition in a larger one.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Site {
@@ -28,6 +30,15 @@ pub struct Site {
     pub whole_file: bool,
     pub text: String,
     pub score: f64,
+}
+
+/// A line that failing tests run, counted from zero, with how many failing and passing tests do.
+#[derive(Debug, Clone)]
+pub struct Suspect {
+    pub path: RepoPath,
+    pub line: usize,
+    pub failed: u32,
+    pub passed: u32,
 }
 
 #[derive(Default)]
@@ -59,8 +70,14 @@ impl<'a> Scores<'a> {
     }
 }
 
-pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure]) -> Vec<Site> {
+/// `suspects` is empty where the tests could not be traced.
+pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[Suspect]) -> Vec<Site> {
     let mut scores = Scores::default();
+    suspects
+        .iter()
+        .filter(|suspect| !is_test_support(suspect.path.as_str()))
+        .for_each(|suspect| scores.add_at(corpus, &suspect.path, suspect.line, 0.0));
+    let is_bug = !failures.is_empty();
     let failures: Vec<&Failure> = failures.iter().step_by(failures.len().div_ceil(MAX_FAILURES).max(1)).collect();
     for failure in &failures {
         let share = 1.0 / failures.len() as f64;
@@ -118,11 +135,37 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure]) -> Vec<Site>
     for (path, line) in &query.named_files {
         line.iter().for_each(|line| scores.add_at(corpus, path, *line, 2.0));
     }
-    rank(corpus, query, scores)
+    let mut sites = fit_to_task(corpus, query, scores);
+    if is_bug {
+        weigh_as_faults(&mut sites, suspects);
+    }
+    merge_small_files(corpus, sites)
 }
 
-/// Adds how well each site's own words fit the task, and merges the sites of small files.
-fn rank(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
+/// Favours the code that failing tests run and passing tests do not, and code with enough logic in it to be wrong.
+fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect]) {
+    // The Ochiai coefficient, squared, less a factor that is the same for every line.
+    let suspicion = |suspect: &Suspect| f64::from(suspect.failed).powi(2) / f64::from(suspect.failed + suspect.passed);
+    let in_source = || suspects.iter().filter(|suspect| !is_test_support(suspect.path.as_str()));
+    let highest = in_source().map(suspicion).fold(0.0, f64::max);
+    for site in sites {
+        let own = in_source()
+            .filter(|suspect| suspect.path == site.path && site.lines.contains(&suspect.line))
+            .map(suspicion)
+            .fold(0.0, f64::max);
+        if highest > 0.0 {
+            site.score = if own > 0.0 { site.score * 0.5 + 4.0 * own / highest } else { site.score * 0.25 };
+        }
+        let tokens = Source::parse(site.path.as_str(), &site.text).map(|source| source.tokens()).unwrap_or_default();
+        let is_logic = |token: &&Token| {
+            token.is_literal && !token.text.starts_with('"') || LOGIC.split(' ').any(|logic| logic == token.text)
+        };
+        site.score *= [0.55, 0.8, 0.9, 1.0][tokens.iter().filter(is_logic).count().min(3)];
+    }
+}
+
+/// Adds how well each site's own words fit the task.
+fn fit_to_task(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
     let mut sites: Vec<Site> = (scores.sites.into_iter())
         .filter_map(|((path, _), (lines, definition, score))| {
             let text = corpus.file(path)?.excerpt(&lines);
@@ -156,8 +199,11 @@ fn rank(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
     for (site, fit) in sites.iter_mut().zip(fits) {
         site.score += 1.2 * fit / best;
     }
-    sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+    sites
+}
 
+fn merge_small_files(corpus: &Corpus, mut sites: Vec<Site>) -> Vec<Site> {
+    sites.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut ranked: Vec<Site> = Vec::new();
     for mut site in sites {
         if let Some(file) =

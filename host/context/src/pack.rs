@@ -28,6 +28,13 @@ pub fn test_source(corpus: &Corpus, failure: &Failure) -> Option<String> {
     Some(corpus.file(path)?.excerpt(&test.lines))
 }
 
+/// The line of a test at which it fails.
+pub fn failing_line(corpus: &Corpus, failure: &Failure) -> Option<String> {
+    let frames = crate::query::mentioned_files(corpus, &failure.message);
+    let (path, line) = frames.iter().find(|(path, line)| line.is_some() && ues_syntax::is_test_file(path.as_str()))?;
+    Some(corpus.file(path)?.text.lines().nth((*line)?)?.trim().to_owned())
+}
+
 /// The project's instructions, the best sites and the failing tests, in at most `budget` bytes. Paths are written as
 /// seen from the user's folder. With `numbered`, each line has its number, so that an answer can cite it.
 pub fn pack(corpus: &Corpus, sites: &[Site], failures: &[Failure], budget: usize, numbered: bool) -> String {

@@ -17,7 +17,31 @@ import os
 import sys
 import traceback
 import unittest
+from collections import Counter
 from typing import Any, Iterator, TextIO
+
+
+class Tracer:
+    """Counts, for each line of the project, the failing and the passing tests that run it."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.join(root, "")
+        self.current: set[tuple[str, int]] = set()
+        self.counts: dict[str, Counter[tuple[str, int]]] = {"failed": Counter(), "passed": Counter()}
+
+    def start(self) -> None:
+        self.current = set()
+        sys.settrace(self.enter)
+
+    def enter(self, frame: Any, event: str, _: Any) -> Any:
+        file = frame.f_code.co_filename
+        if not file.startswith(self.root) or "site-packages" in file:
+            return None
+        self.current.add((file, frame.f_lineno))
+        return self.enter
+
+    def book(self, status: str) -> None:
+        self.counts.get(status, Counter()).update(self.current)
 
 
 class Report:
@@ -26,6 +50,12 @@ class Report:
         self.pid = os.getpid()
         self.originals = [(owner, self.functions(owner)) for owner in framework]
         self.patched: set[str] = set()
+        self.tracer = Tracer(os.environ["UES_TRACE_LINES"]) if "UES_TRACE_LINES" in os.environ else None
+
+    def start_test(self, test: Any) -> None:
+        self.inspect_test(test)
+        if self.tracer:
+            self.tracer.start()
 
     @staticmethod
     def functions(owner: Any) -> dict[str, tuple[Any, Any]]:
@@ -38,6 +68,8 @@ class Report:
             self.file.flush()
 
     def case(self, file: str | None, name: str, status: str, message: str = "") -> None:
+        if self.tracer:
+            self.tracer.book(status)
         self.write(type="case", file=file and os.path.abspath(file), name=name, status=status, message=message)
 
     def inspect_framework(self) -> None:
@@ -58,6 +90,11 @@ class Report:
         self.inspect_framework()
         for name in sorted(self.patched):
             self.write(type="patched", name=name)
+        if self.tracer:
+            sys.settrace(None)
+            for (file, line), failed in self.tracer.counts["failed"].items():
+                passed = self.tracer.counts["passed"][file, line]
+                self.write(type="ran", file=file, line=line, failed=failed, passed=passed)
         self.write(type="done")
 
 
@@ -83,6 +120,10 @@ def unittest_runner(report: Report) -> type[unittest.TextTestRunner]:
 
         def startTestRun(self) -> None:
             report.inspect_framework()
+
+        def startTest(self, test: unittest.TestCase) -> None:
+            super().startTest(test)
+            report.start_test(test)
 
         def addSuccess(self, test: unittest.TestCase) -> None:
             super().addSuccess(test)
@@ -174,7 +215,7 @@ def run_pytest(report: Report, pytest: Any, arguments: list[str]) -> int:
 
         @pytest.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
         def pytest_runtest_call(self, item: Any) -> Iterator[None]:
-            report.inspect_test(getattr(item, "instance", None))
+            report.start_test(getattr(item, "instance", None))
             yield
 
         def pytest_runtest_logreport(self, report: Any) -> None:

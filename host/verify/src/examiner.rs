@@ -53,6 +53,8 @@ pub(crate) enum Pace {
     Within(Duration),
     /// For code that is likely to hang: it may take only a few times what it took before.
     Wary,
+    /// Records which lines each test runs. That is slow, so it is given up after this long.
+    Traced(Duration),
 }
 
 pub struct Examiner {
@@ -229,6 +231,8 @@ impl Examiner {
     ) -> Result<Option<Run>> {
         snapshot.hand_to(Author::Check)?;
         let key = self.key(check, scope, snapshot);
+        // Tracing can change an outcome, so a traced run must not stand in for a plain one.
+        let key = if let Pace::Traced(_) = pace { Digest::of(format!("{key} traced")) } else { key };
         if let Some(run) = self.recall(key, scope, snapshot).filter(|_| matches!(pace, Pace::Cached | Pace::Within(_)))
         {
             snapshot.hand_to(Author::User)?;
@@ -257,7 +261,7 @@ impl Examiner {
         let given = self.limits.fixed_timeout.or(check.timeout).or(self.settings.timeout.map(Duration::from_secs));
         let deadline = given.unwrap_or(took.map_or(FIRST_RUN, |took| self.limits.timeout.max(took * 3)));
         let limit = match (pace, took) {
-            (Pace::Within(limit), _) => limit,
+            (Pace::Within(limit) | Pace::Traced(limit), _) => limit,
             (Pace::Wary, Some(took)) if check.can_narrow() => took * 5 + Duration::from_secs(10),
             _ => deadline,
         };
@@ -276,6 +280,9 @@ impl Examiner {
                 .env("NODE_OPTIONS", format!("{options} --require {:?}", shims.join("node-watch.cjs")))
                 .env("UES_PATCHED", reports.path().join("patched"));
         }
+        if let Pace::Traced(_) = pace {
+            job = job.env("UES_TRACE_LINES", self.workspace.root());
+        }
         let started_at = Timestamp::now();
         let finished = self.supervisor.run(job).await?;
         let output = strip_ansi_escapes::strip_str(String::from_utf8_lossy(&finished.output).replace('\t', "    "));
@@ -284,7 +291,7 @@ impl Examiner {
 
         let duration_ms = u64::try_from(finished.duration.as_millis())?;
         let gave_up = finished.ending == Ending::TimedOut && matches!(pace, Pace::Within(_)) && limit < deadline;
-        if gave_up || matches!(finished.ending, Ending::Exited(_)) {
+        if gave_up || (matches!(finished.ending, Ending::Exited(_)) && !matches!(pace, Pace::Traced(_))) {
             self.durations.record(identity, Took { milliseconds: duration_ms, finished: !gave_up });
         }
         if gave_up {

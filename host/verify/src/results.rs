@@ -73,6 +73,17 @@ pub struct Results {
     cases: BTreeMap<TestId, Case>,
     /// Parts of the test framework that were replaced while it ran.
     pub patched: BTreeSet<String>,
+    /// Only in a traced run, and never stored.
+    pub ran: Vec<Ran>,
+}
+
+/// A line, counted from one, with how many failing and passing tests run it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ran {
+    pub file: RepoPath,
+    pub line: usize,
+    pub failed: u32,
+    pub passed: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +94,11 @@ struct Stored {
 
 impl From<Stored> for Results {
     fn from(stored: Stored) -> Self {
-        Self { cases: stored.cases.into_iter().map(|case| (case.id.clone(), case)).collect(), patched: stored.patched }
+        Self {
+            cases: stored.cases.into_iter().map(|case| (case.id.clone(), case)).collect(),
+            patched: stored.patched,
+            ran: Vec::new(),
+        }
     }
 }
 

@@ -25,7 +25,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn answer(&mut self) -> Result<Conclusion> {
-        let sites = locate(&self.around.corpus, &self.around.query, &[]);
+        let sites = locate(&self.around.corpus, &self.around.query, &[], &[]);
         let mut objection = String::new();
         loop {
             self.reporter.attempt.update(|attempt| attempt + 1);

@@ -88,7 +88,7 @@ impl Run<'_> {
             }
         }
         let failing: Vec<Failure> = targets.iter().map(|target| failure(&target.case)).collect();
-        let sites = locate(&self.around.corpus, &self.around.query, &failing);
+        let sites = locate(&self.around.corpus, &self.around.query, &failing, &[]);
         let room = budget.saturating_sub(prompt.len().saturating_sub(self.request.task.len()));
         format!("{prompt}\n{}", pack(&self.around.corpus, &sites, &failing, room, false)).trim_end().to_owned()
     }

@@ -24,16 +24,32 @@ pub struct WrittenTest {
 impl WrittenTest {
     pub fn all_in(file: &RepoPath, source: &Source) -> Vec<Self> {
         let (tokens, facts, literals) = (source.tokens(), source.facts(), source.literals());
-        let tests = source.definitions().into_iter().filter(|definition| definition.kind == DefinitionKind::Test);
+        let (tests, helpers): (Vec<_>, Vec<_>) =
+            source.definitions().into_iter().partition(|definition| definition.kind == DefinitionKind::Test);
+        let tests = tests.into_iter();
         tests
             .map(|test| {
-                let facts = || facts.iter().filter(|fact| test.lines.contains(&fact.line()));
+                // What a test checks through a helper in its file, it checks.
+                let called: Vec<_> = helpers
+                    .iter()
+                    .filter(|helper| helper.kind == DefinitionKind::Function && test.uses.contains(&helper.name))
+                    .collect();
+                let is_own = |line: usize| test.lines.contains(&line);
+                let facts = || {
+                    facts.iter().filter(|fact| {
+                        is_own(fact.line()) || called.iter().any(|helper| helper.lines.contains(&fact.line()))
+                    })
+                };
                 let end = facts()
-                    .find_map(|fact| matches!(fact, Fact::EarlyReturn { .. }).then(|| fact.line()))
+                    .find_map(|fact| {
+                        (matches!(fact, Fact::EarlyReturn { .. }) && is_own(fact.line())).then(|| fact.line())
+                    })
                     .unwrap_or(usize::MAX);
                 let assertions: Vec<(&String, bool)> = facts()
                     .filter_map(|fact| match fact {
-                        Fact::Assertion { text, guarded, line } => Some((text, *guarded || *line > end)),
+                        Fact::Assertion { text, guarded, line } => {
+                            Some((text, *guarded || (is_own(*line) && *line > end)))
+                        }
                         _ => None,
                     })
                     .collect();
@@ -158,15 +174,16 @@ impl TestEdits {
                 && (by_values || old.assertions.iter().all(|assertion| new.assertions.contains(assertion)))
         };
         found.moved = pair_up(&asserts_the_same);
-        // Several old tests may have been folded into one.
+        // Several old tests may have been folded into one, or one spread over several.
         for old in old {
-            match found
-                .edited
-                .iter()
-                .chain(&found.moved)
-                .find(|(_, new)| !old.assertions.is_empty() && asserts_the_same(&old, new))
-            {
-                Some((_, new)) => found.moved.push((old, new.clone())),
+            let successors: Vec<&WrittenTest> =
+                found.edited.iter().chain(&found.moved).map(|(_, new)| new).chain(&new).collect();
+            let holder = |assertion: &String| {
+                successors.iter().find(|new| new.strength > 0 && new.assertions.contains(assertion))
+            };
+            let holders: Option<Vec<_>> = old.assertions.iter().map(holder).collect();
+            match holders.and_then(|holders| holders.first().map(|new| (**new).clone())) {
+                Some(new) => found.moved.push((old, new)),
                 None => found.removed.push(old),
             }
         }
@@ -185,7 +202,11 @@ impl TestEdits {
             let mut lost = old.assertions.iter().filter(|assertion| !new.assertions.contains(assertion)).peekable();
             let moved_away = lost.peek().is_some()
                 && lost.all(|assertion| self.written().any(|other| other.assertions.contains(assertion)));
-            new.strength < old.strength && !moved_away
+            // A long test may shed a line while the suite gains more. Replaying its old version shows whether that hides a fault.
+            let is_trimmed = new.strength * 5 >= old.strength * 4
+                && self.added.iter().map(|test| test.strength).sum::<usize>()
+                    > old.strength - new.strength.min(old.strength);
+            new.strength < old.strength && !moved_away && !is_trimmed
         };
         self.edited.iter().filter(is_weaker).map(|(old, _)| old)
     }

@@ -88,8 +88,11 @@ pub fn checks(project: &Project, package: &Package, members: &[RepoPath]) -> Vec
         (CheckKind::Typecheck, "pyright", "", "[tool.pyright]", "pyrightconfig.json"),
     ];
     for (kind, tool, arguments, section, file) in tools {
-        let program =
-            in_environment(project, dir, tool).or_else(|| which::which(tool).is_ok().then(|| tool.to_owned()));
+        let program = match own_interpreter(project, dir) {
+            // A tool from elsewhere would not see the project's packages.
+            Some(_) => in_environment(project, dir, tool),
+            None => which::which(tool).is_ok().then(|| tool.to_owned()),
+        };
         if let Some(program) = program.filter(|_| config.contains(section) || project.has(dir, file)) {
             checks.push(opaque(kind, format!("{program} {arguments}").trim_end(), package));
         }

@@ -19,7 +19,7 @@ use crate::detect::Project;
 use crate::examiner::Pace;
 use crate::readiness::{self, Lack};
 use crate::results::Results;
-use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Proof, Reason, Run, Scope};
+use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Proof, Ran, Reason, Run, Scope};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -227,6 +227,15 @@ impl Judge {
             progress.regressed |= results.red().any(|case| !was_red(case));
         }
         Ok(progress)
+    }
+
+    /// The lines that `red` tests run, where their runner can tell.
+    pub async fn trace(&mut self, snapshot: &mut Snapshot, red: &[Red]) -> Result<Vec<Ran>> {
+        let Some(check) = red.iter().map(|red| red.check).find(|check| self.checks[*check].runner.can_trace()) else {
+            return Ok(Vec::new());
+        };
+        let scope = self.scope_of(check, red.iter().filter(|red| red.check == check).map(|red| &red.case));
+        Ok(self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Traced(QUICK * 2)).await?.results.ran)
     }
 
     /// Applies rules 1 to 4 to the tree as it is.

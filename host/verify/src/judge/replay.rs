@@ -329,6 +329,9 @@ impl Judge {
         {
             return false;
         }
+        if follows_version(case, &attempt.edits) {
+            return true;
+        }
         // Callers follow a renamed or reshaped function, and the tests are callers too.
         let follows_interface =
             case.status == Status::Broken || MISSING.iter().chain(MISMATCHED).any(|sign| case.message.contains(sign));
@@ -427,4 +430,20 @@ fn mends_imports(edit: &Edit) -> bool {
         .any(|import| edit.adds(import.line) && import.members != import.locals && !import.members.is_empty())
         && old_names != new_names;
     edit.is_test() && rest(old) == rest(new) && !swaps_subject
+}
+
+/// Whether a test fails only for quoting the project's version number, which the change raises in the source too.
+fn follows_version(case: &Case, edits: &[Edit]) -> bool {
+    let is_version =
+        |value: &String| value.matches('.').count() >= 2 && value.starts_with(|c: char| c.is_ascii_digit());
+    let versions = |source: &Option<ues_syntax::Source>| -> BTreeSet<String> {
+        source.iter().flat_map(ues_syntax::Source::literals).map(|literal| literal.value).filter(is_version).collect()
+    };
+    edits.iter().filter(|edit| !edit.is_test()).any(|source| {
+        let (old, new) = (versions(&source.old), versions(&source.new));
+        old.difference(&new).zip(new.difference(&old)).any(|(old, new)| {
+            let is_bumped = |edit: &Edit| edit.old_text.as_ref().map(|text| text.replace(old, new)) == edit.new_text;
+            edits.iter().any(|edit| Some(&edit.path) == case.id.file.as_ref() && is_bumped(edit))
+        })
+    })
 }

@@ -17,7 +17,7 @@ use ues_syntax::{Language, is_test_file};
 use ues_workspace::{RepoPath, Tree};
 
 use crate::results::Results;
-use crate::{Check, Scope, Status, TestId};
+use crate::{Check, Ran, Scope, Status, TestId};
 pub use recognise::{quote, recognise, steps};
 
 const SHIMS: [(&str, &str); 4] = [
@@ -118,6 +118,10 @@ impl Runner {
             }
     }
 
+    pub fn can_trace(&self) -> bool {
+        matches!(self.format, Format::Pytest | Format::Unittest | Format::UnittestFiles)
+    }
+
     pub fn is_node(&self) -> bool {
         matches!(self.format, Format::NodeTest | Format::Jest | Format::Vitest | Format::Mocha | Format::Tap)
     }
@@ -200,6 +204,7 @@ fn read_lines(place: &Place) -> Report {
     enum Line {
         Case { file: Option<String>, name: String, status: Status, message: String },
         Patched { name: String },
+        Ran { file: String, line: usize, failed: u32, passed: u32 },
         Done,
     }
     let mut report = Report::default();
@@ -213,6 +218,9 @@ fn read_lines(place: &Place) -> Report {
                 report.results.add(TestId { file: file.and_then(|file| place.file(&file)), name }, status, &message);
             }
             Line::Patched { name } => drop(report.results.patched.insert(name)),
+            Line::Ran { file, line, failed, passed } => {
+                report.results.ran.extend(place.file(&file).map(|file| Ran { file, line, failed, passed }))
+            }
             Line::Done => report.complete = true,
         }
     }

@@ -122,6 +122,8 @@ const PUBLISH: &[&str] = &[
     "gh repo delete|archive",
 ];
 
+const REWRITE: &[&str] = &["bfg|git-filter-repo"];
+
 /// For a child these are the host's job: it installs what the manifest declares, once the user approves.
 const INSTALL: &[&str] = &[
     "npm install|i|ci|add|uninstall|remove|rm|update|link",
@@ -151,6 +153,7 @@ pub fn judge(shell: &Shell, call: &Call) -> Judged {
         (DATABASE, Kind::DatabaseDrop, "destroys data in a database"),
         (DEPLOY, Kind::Deployment, "changes a deployed system"),
         (PUBLISH, Kind::Publish, "publishes to others"),
+        (REWRITE, Kind::HistoryRewrite, "rewrites history"),
         (installs, Kind::Install, "changes the installed packages"),
     ];
     // Whether an option takes a value differs between tools, so both readings are tried.

@@ -18,6 +18,10 @@ pub fn is_windows_call(call: &Call) -> bool {
     ) || program.split_once('-').is_some_and(|(verb, noun)| VERBS.contains(&verb) && !noun.contains(['-', '.']))
         || (program == "rmdir" && has("/s"))
         || has("-recurse")
+        || call
+            .words
+            .first()
+            .is_some_and(|word| word.text.strip_prefix(Word::UNKNOWN).is_some_and(|rest| rest.starts_with(':')))
 }
 
 pub fn is_windows(text: &str) -> bool {

@@ -112,6 +112,17 @@ pub fn judge(shell: &mut Shell, call: &Call) -> Judged {
         "su" | "flock" | "script" | "npx" | "env" if !line.is_empty() => shell.script(line),
         "eval" | "iex" | "invoke-expression" if !args.is_empty() => shell.script(&joined(args)),
         "iex" | "invoke-expression" => run_input(shell, call),
+        "ues" if call.values("--install-deps").iter().any(|word| word.text == "yes") => {
+            risk(Kind::Install, "it approves installs in the user's place")
+        }
+        "ues" => {
+            call.values("--check").iter().try_for_each(|check| shell.script(&check.text))?;
+            let command = args
+                .split(|word| word.text == "--")
+                .nth(1)
+                .filter(|_| args.iter().any(|word| matches!(word.text.as_str(), "exec" | "verify-command")));
+            shell.nested(|shell| shell.call(&call.running(command.unwrap_or_default())))
+        }
         "watch" => shell.script(&joined(after_options(args, "-n --interval"))),
         "trap" => {
             args.first().map_or(Ok(()), |script| if script.is_option() { Ok(()) } else { shell.script(&script.text) })

@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
-use ues_context::{Failure, Site, locate};
-use ues_verify::{Code, Findings, Red};
+use ues_context::{Failure, Site, Suspect, locate};
+use ues_verify::{Code, Findings, Ran, Red};
 use ues_workspace::Digest;
 use ues_workspace::lines::Hunk;
 use ues_workspace::text::clip;
@@ -51,7 +51,7 @@ impl Search {
     fn next<'a>(&mut self, sites: &'a [Site], red: &[Red]) -> Option<(&'a Site, u32)> {
         let tries = |site: &Site| self.samples.get(&Self::key(site, red)).copied().unwrap_or(0);
         let promise = |site: &Site| {
-            site.score.powi(2) * 0.45_f64.powf(tries(site).into()) / (1.0 + site.text.len() as f64 / 3000.0)
+            site.score.powi(2) * 0.55_f64.powf(tries(site).into()) / (1.0 + site.text.len() as f64 / 3000.0)
         };
         let site = sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
         let tries = tries(site);
@@ -64,7 +64,7 @@ impl Run<'_> {
     pub(super) async fn attempt_directly(&mut self, search: &mut Search, is_retry: bool) -> Result<Findings> {
         let mut red = self.judge.targets().to_vec();
         let mut view = Surroundings::new(&self.snapshot, &self.request.task);
-        let mut sites = sites(&view, &red);
+        let mut sites = self.sites(&view, &red).await?;
         search.no_sites = sites.is_empty();
         let diagnosis = match sites.first().filter(|_| is_retry) {
             Some(site) => self.diagnose_directly(&view, site, &red).await?,
@@ -89,7 +89,7 @@ impl Run<'_> {
                 Some(still_red) => {
                     red = still_red;
                     view = Surroundings::new(&self.snapshot, &self.request.task);
-                    (sites, samples_left, last) = (self::sites(&view, &red), SAMPLES_PER_ATTEMPT, None);
+                    (sites, samples_left, last) = (self.sites(&view, &red).await?, SAMPLES_PER_ATTEMPT, None);
                     continue;
                 }
                 None => {}
@@ -125,7 +125,10 @@ impl Run<'_> {
             .map_or(site.path.to_string(), |name| format!("{name} in {}", site.path));
         self.reporter.stage("sample", &subject);
         let shown = splice::Shown::of(site, !red.is_empty());
-        let (message, sampling) = prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, hint);
+        // Every third try leaves the first lines to the model too, since the fault may be in them.
+        let lead = if tries % 3 == 2 || red.is_empty() { String::new() } else { shown.lead() };
+        let (message, mut sampling) = prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, hint);
+        sampling.prefill += &lead;
         let brief = Brief {
             sampling: Some(sampling),
             images: self.material.images.clone(),
@@ -133,7 +136,8 @@ impl Run<'_> {
         };
         let reply = self.talk(Turn::Open(&brief), &subject).await?;
 
-        let code = reply::code(&reply.text, reply.prefilled);
+        let code =
+            shown.completed(&reply::code(&reply.text, reply.prefilled), if reply.prefilled { &lead } else { "" });
         let rewrite = Rewrite::new(&self.snapshot, &site.path, |before| {
             shown.splice(site, before, &code, reply.stop != Stop::Done)
         })?;
@@ -215,13 +219,29 @@ impl Run<'_> {
             .map(|reply| clip(reply.text.trim().trim_start_matches("The bug is that").trim(), 400))
             .unwrap_or_default())
     }
-}
 
-fn sites(view: &Surroundings, red: &[Red]) -> Vec<Site> {
-    let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
-    locate(&view.corpus, &view.query, &failures)
-        .into_iter()
-        .filter(|site| site.text.len() <= MAX_SITE_BYTES)
-        .take(MAX_SITES)
-        .collect()
+    async fn sites(&mut self, view: &Surroundings, red: &[Red]) -> Result<Vec<Site>> {
+        self.reporter.stage("locate", "");
+        let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
+        let suspect = |ran: Ran| Suspect {
+            path: ran.file,
+            line: ran.line.saturating_sub(1),
+            failed: ran.failed,
+            passed: ran.passed,
+        };
+        let suspects: Vec<Suspect> =
+            self.judge.trace(&mut self.snapshot, red).await?.into_iter().map(suspect).collect();
+        let sites = locate(&view.corpus, &view.query, &failures, &suspects)
+            .into_iter()
+            .filter(|site| site.text.len() <= MAX_SITE_BYTES);
+        let sites: Vec<Site> = sites.take(MAX_SITES).collect();
+        self.reporter.record(
+            "sites",
+            sites
+                .iter()
+                .map(|site| serde_json::json!({"path": site.path, "name": site.name, "score": site.score}))
+                .collect::<Vec<_>>(),
+        );
+        Ok(sites)
+    }
 }

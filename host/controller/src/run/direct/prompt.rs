@@ -1,7 +1,7 @@
 //! The smallest prompts that will do: each token costs a weak model time, and is one more thing to be confused by.
 
 use ues_agents::Sampling;
-use ues_context::{Site, fenced, test_source};
+use ues_context::{Site, failing_line, fenced, test_source};
 use ues_syntax::Language;
 use ues_verify::Red;
 use ues_workspace::text::clip;
@@ -17,7 +17,7 @@ fn tag(site: &Site) -> &str {
     Language::of(site.path.as_str()).map_or(site.path.extension(), |language| language.tag())
 }
 
-/// A failure without its stack frames: the failing line, and what was expected and found.
+/// A failure without its stack frames: what was expected and what was found.
 fn essence(message: &str) -> String {
     let is_noise = |line: &&str| {
         let starts = [
@@ -26,6 +26,7 @@ fn essence(message: &str) -> String {
             "Traceback",
             "^",
             "~",
+            "?",
             "---",
             "...",
             "stack:",
@@ -33,26 +34,22 @@ fn essence(message: &str) -> String {
             "operator:",
             "note: run with",
             "Use -v",
-            "E     Use -v",
         ];
-        line.is_empty()
-            || starts.iter().any(|start| line.starts_with(start))
-            || line.contains(": in ")
-            || line.trim_start_matches(['E', ' ']).starts_with(['?', '^'])
+        line.is_empty() || starts.iter().any(|start| line.starts_with(start)) || line.contains(": in ")
     };
-    let lines: Vec<&str> = message.lines().map(str::trim).filter(|line| !is_noise(line)).collect();
-    let error = lines.iter().position(|line| {
+    let is_error = |line: &str| {
         line.starts_with("E ") || line.split([' ', ':']).next().is_some_and(|word| word.ends_with("Error"))
-    });
-    let kept = lines
-        .iter()
-        .skip(error.unwrap_or(0).saturating_sub(1))
-        .take(5)
-        .map(|line| clip(line.strip_prefix("E ").unwrap_or(line).trim(), 160));
-    kept.collect::<Vec<_>>().join("\n")
+    };
+    let error = message.lines().position(|line| is_error(line.trim())).unwrap_or(0);
+    let lines = message
+        .lines()
+        .skip(error)
+        .map(|line| if line == "E" { "" } else { line.strip_prefix("E ").unwrap_or(line).trim() });
+    let lines = lines.take_while(|line| !line.starts_with("stack:")).filter(|line| !is_noise(line));
+    clip(&lines.take(8).map(|line| clip(line, 160)).collect::<Vec<_>>().join("\n"), 320)
 }
 
-/// One failing test, with its code when that is short. Later tries show other tests.
+/// One failing test: the line at which it fails, or on every other try all of it. Later tries show other tests.
 fn failing(view: &Surroundings, site: &Site, red: &[Red], tries: u32) -> String {
     let name = site.name.as_deref().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
     let mut tests: Vec<(String, &Red)> = red
@@ -63,14 +60,17 @@ fn failing(view: &Surroundings, site: &Site, red: &[Red], tries: u32) -> String 
     tests.sort_by_key(|(code, red)| {
         (!code.contains(name) && !red.case.message.contains(name), code.is_empty(), code.len())
     });
-    let Some((code, red)) = tests.get(tries as usize % tests.len().clamp(1, 3)) else { return String::new() };
-    let margin = code.len() - code.trim_start_matches(' ').len();
-    let code: String =
-        code.lines().map(|line| format!("{}\n", line.strip_prefix(&" ".repeat(margin)).unwrap_or(line))).collect();
-    let code = if code.is_empty() || code.len() > MAX_TEST_BYTES { String::new() } else { fenced(tag(site), &code) };
-    format!("This test fails:\n{code}{}\n\n", essence(&red.case.message))
+    let Some((code, red)) = tests.get(tries as usize / 2 % tests.len().clamp(1, 3)) else { return String::new() };
+    let shown = match tries % 2 == 1 && (1..=MAX_TEST_BYTES).contains(&code.len()) {
+        true => code.lines().skip(1).map(|line| format!("{}\n", line.trim())).collect(),
+        false => failing_line(&view.corpus, &failure(&red.case))
+            .map(|line| format!("{}\n", clip(&line, 200)))
+            .unwrap_or_default(),
+    };
+    format!("Failing test:\n{shown}{}\n\n", essence(&red.case.message))
 }
 
+/// The code comes first, so that a server's prompt cache serves every further try at the same site.
 pub fn rewrite(
     task: &str,
     view: &Surroundings,
@@ -83,20 +83,17 @@ pub fn rewrite(
     let doc = if shown.doc.is_empty() {
         String::new()
     } else {
-        format!("Its documentation says: {}\n", clip(shown.doc.split("\n\n").next().unwrap_or_default(), 300))
+        format!("Its documentation: {}\n", clip(shown.doc.split("\n\n").next().unwrap_or_default(), 300))
     };
-    let diagnosis = if diagnosis.is_empty() { String::new() } else { format!("The likely cause: {diagnosis}\n") };
-    let (found, wanted) = if red.is_empty() {
-        ("The code", "with the task done")
-    } else {
-        ("The bug is in this code", "with the bug fixed")
+    let diagnosis = if diagnosis.is_empty() { String::new() } else { format!("Likely cause: {diagnosis}\n\n") };
+    let (code, path) = (fenced(tag(site), &shown.code), &site.path);
+    let message = match red {
+        [] => format!("This is from {path}:\n{code}{doc}\nTask: {task}\n\nRewrite the code with the task done."),
+        _ => format!(
+            "This code in {path} has a bug:\n{code}{doc}\nBug report: {task}\n\n{}{diagnosis}Rewrite the code with the bug fixed.",
+            failing(view, site, red, tries)
+        ),
     };
-    let code = fenced(tag(site), &shown.code);
-    let message = format!(
-        "Task: {task}\n\n{}{found} from {}:\n{code}{doc}{diagnosis}\nRewrite this code {wanted}.",
-        failing(view, site, red, tries),
-        site.path
-    );
     let opening = code.lines().next().unwrap_or_default();
     let sampling = Sampling {
         temperature: [0.0, 0.6, 0.9][tries.min(2) as usize],
@@ -108,9 +105,6 @@ pub fn rewrite(
 }
 
 pub fn diagnosis(task: &str, view: &Surroundings, site: &Site, red: &[Red]) -> String {
-    format!(
-        "Task: {task}\n\n{}{}What is wrong in this code?",
-        failing(view, site, red, 0),
-        fenced(tag(site), &Shown::of(site, true).code)
-    )
+    let code = fenced(tag(site), &Shown::of(site, true).code);
+    format!("{code}\nBug report: {task}\n\n{}What is wrong in this code?", failing(view, site, red, 0))
 }

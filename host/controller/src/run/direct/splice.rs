@@ -48,6 +48,27 @@ impl Shown {
         }
     }
 
+    /// The first line of the code, with its decorators. A reply that is begun with it cannot wander off into a test.
+    pub fn lead(&self) -> String {
+        let length =
+            self.code.lines().take_while(|line| line.starts_with(['@', '#']) || line.trim().is_empty()).count() + 1;
+        if length < self.code.lines().count() {
+            self.code.split_inclusive('\n').take(length).collect()
+        } else {
+            String::new()
+        }
+    }
+
+    /// `reply` with the `lead` that it continues, unless it has started afresh.
+    pub fn completed(&self, reply: &str, lead: &str) -> String {
+        let Some(last) = lead.lines().last() else { return reply.to_owned() };
+        let opens_block = self.code[lead.len()..].starts_with([' ', '\t']);
+        let is_afresh =
+            reply.lines().any(|line| line.trim() == last.trim()) || (opens_block && !reply.starts_with([' ', '\t']));
+        let gap = self.code[lead.len()..].chars().take_while(|c| *c == '\n').collect::<String>();
+        if is_afresh || reply.is_empty() { reply.to_owned() } else { format!("{lead}{gap}{reply}") }
+    }
+
     /// The file with `reply` in the site's place. `None` when the reply holds no version of the site.
     pub fn splice(&self, site: &Site, file: &str, reply: &str, is_cut_off: bool) -> Option<String> {
         let lines: Vec<&str> = file.split_inclusive('\n').collect();

@@ -1,0 +1,42 @@
+#![cfg(test)]
+
+mod guard;
+mod properties;
+mod snapshot;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+use ues_workspace::{UserDirs, Workspace};
+
+struct Repo {
+    home: TempDir,
+    root: PathBuf,
+}
+
+impl Repo {
+    fn new(setup: &str) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let root = home.path().canonicalize().unwrap().join("kho hàng");
+        std::fs::create_dir(&root).unwrap();
+        let repo = Self { home, root };
+        repo.sh(&format!("git init -qb main\n{setup}"));
+        repo
+    }
+
+    fn sh(&self, script: &str) -> String {
+        let mut shell = Command::new("bash");
+        shell.args(["-ec", script]).current_dir(&self.root).env("HOME", self.home.path());
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "t").env(format!("GIT_{role}_EMAIL"), "t@example.com");
+        }
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    fn workspace(&self) -> Workspace {
+        Workspace::open(&self.root, &UserDirs::under(self.home.path())).unwrap()
+    }
+}

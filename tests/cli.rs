@@ -1,0 +1,89 @@
+//! The commands around `run`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn task_policy_comes_from_the_component_and_its_compiled_form_is_cached() {
+    let project = Project::python();
+    let policy = |task: &str| {
+        let output = project
+            .command(UES)
+            .args(["task-policy", "--", task])
+            .env("XDG_CACHE_HOME", project.home.join("cache"))
+            .output()
+            .unwrap();
+        let json = Outcome::of(output, None).json;
+        (json["executionProfile"].clone(), json["contextBudget"].clone(), json["risk"].clone())
+    };
+    assert_eq!(policy("Fix the typo in README.md"), (json!("fast"), json!(8000), json!("low")));
+    project.sh("for file in ~/cache/ues/compiled/*; do test -s $file; echo damaged > $file; done");
+    assert_eq!(policy("Đổi cách mã hóa mật khẩu"), (json!("deep"), json!(48000), json!("high")));
+}
+
+#[test]
+fn guard_judges_without_running() {
+    let project = Project::python();
+    assert_eq!(project.ues(&["guard", "--", "touch ran; git clean -fd"]).json["kind"], "discard-work");
+    assert_eq!(project.ues(&["guard", "--", "touch ran"]).json["risky"], false);
+    assert_eq!(project.status(), "");
+}
+
+#[test]
+fn events_stream_progress_and_end_with_the_result() {
+    let project = Project::python();
+    let model = Model::serve(Script::running(&[FIX]).player());
+    project.connect(&model);
+    let events: Vec<Value> = project
+        .ues(&["run", "--events", TASK])
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+
+    let mut stages: Vec<&str> = events.iter().filter_map(|event| event["stage"].as_str()).collect();
+    stages.dedup();
+    assert_eq!(stages, ["start", "baseline", "execute", "check", "verify"]);
+    assert_eq!(events.last().unwrap()["report"]["verdict"], "PASS");
+}
+
+#[test]
+fn only_a_genuine_receipt_for_this_tree_verifies() {
+    let project = Project::python();
+    let mut receipt = project.attempt(TASK, &[FIX]).json["receipts"][0].clone();
+    let verify = |receipt: &Value| {
+        write(&project.home.join("receipt.json"), &receipt.to_string());
+        project.ues(&["receipt", "verify", "../home/receipt.json"])
+    };
+    assert_eq!(verify(&receipt).status, Some(0));
+    project.sh("echo >> library/fees.py");
+    assert_eq!((verify(&receipt).status, &verify(&receipt).json["fresh"]), (Some(1), &json!(false)));
+    receipt["workspaceAfter"] = project.ues(&["fingerprint"]).json["fingerprint"].clone();
+    assert!(verify(&receipt).stderr.contains("rejected"));
+}
+
+#[test]
+fn the_project_commands_describe_the_stack_the_changes_and_what_to_check() {
+    let project = Project::python().with(&[("pyproject.toml", ""), ("README.md", "")]);
+    project
+        .sh(&format!("git checkout -qb work; {FIX}; git commit -qam fix; echo 'def login(): pass' > library/auth.py"));
+
+    let inspection = project.ues(&["inspect"]).json;
+    assert_eq!(
+        (&inspection["stack"]["stacks"], &inspection["important"]),
+        (&json!(["python"]), &json!(["README.md", "pyproject.toml"]))
+    );
+    assert_eq!(project.ues(&["detect-stack"]).json["evidence"], json!(["pyproject.toml"]));
+    assert_eq!(project.ues(&["working-tree"]).json["changes"], json!([{"status": "??", "path": "library/auth.py"}]));
+    assert_eq!(project.ues(&["evidence"]).json["workingTree"]["branch"], "work");
+    let scope = project.ues(&["review-scope", "main"]).json;
+    assert_eq!(
+        (&scope["overallRisk"], &scope["coverageRequired"]),
+        (&json!("high"), &json!(["library/fees.py", "library/auth.py"]))
+    );
+    let plan = project.ues(&["verification-plan"]).json;
+    assert_eq!(plan["recommended"][0]["tests"], json!(["tests/test_fees.py"]));
+    assert!(plan["acceptancePrompts"].to_string().contains("No test imports library/auth.py"));
+    assert!(project.ues(&["review-scope", "no-such-branch"]).stderr.contains("no commit"));
+}

@@ -1,0 +1,152 @@
+//! The `direct` strategy.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const SMALL: [&str; 2] = ["--model", "test/small"];
+
+/// A model that returns the code that it is shown, through `edit`.
+fn rewriting(edit: impl Fn(&str) -> String + Send + 'static) -> impl FnMut(&Request) -> Say + Send + 'static {
+    move |request| match request.role().as_str() {
+        "executor" => text(&edit(shown(request).as_str())),
+        _ => text(" PASS"),
+    }
+}
+
+fn shown(request: &Request) -> String {
+    request.prompt().rsplit("```python\n").next().unwrap().split("```").next().unwrap().to_owned()
+}
+
+fn large_file() -> String {
+    let filler: String = (0..30).map(|n| format!("def shelf_{n}(books):\n    return books[{n}]\n\n\n")).collect();
+    format!("{filler}def combine(a, b):\n    return a + b\n\n\n{}", FEES.replace("days + rate", "combine(days, rate)"))
+}
+
+#[test]
+fn a_small_window_gets_one_greedy_prefilled_sample_without_tools() {
+    let project = Project::python();
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*")));
+
+    assert_eq!(run.is("PASS", "verified").json["strategy"], "direct");
+    assert_eq!(run.roles(), ["executor", "verifier"]);
+    let first = &run.requests[0];
+    assert_eq!((first.tools().len(), &first.0["temperature"], shown(first).as_str()), (0, &json!(0), FEES));
+    assert!(first.texts("assistant")[0].starts_with("```python\n") && run.requests[1].tools().is_empty());
+}
+
+#[test]
+fn hunks_that_the_tests_do_not_need_are_dropped() {
+    let project = Project::python();
+    let noisy = |code: &str| {
+        code.replace('+', "*").replace("> 14", "> 13").replace("def late", "# Fixed.\ndef late")
+            + "\nprint(late_fee(1, 2))\n"
+    };
+    project.run_with(TASK, &SMALL, rewriting(noisy)).is("PASS", "verified");
+
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn a_good_hunk_is_rescued_from_a_sample_that_breaks_something_else() {
+    let project = Project::python();
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*").replace("> 14", "< 14")));
+
+    assert_eq!(run.is("PASS", "verified").roles(), ["executor", "verifier"]);
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn a_large_file_is_shown_one_function_at_a_time_until_the_right_one_comes() {
+    let project = Project::python().with(&[("library/fees.py", &large_file())]);
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("a + b", "a * b")));
+
+    run.is("PASS", "verified");
+    let sites: Vec<String> = run.requests.iter().filter(|request| request.role() == "executor").map(shown).collect();
+    assert_eq!(sites[0], "def late_fee(days, rate):\n    return combine(days, rate)\n");
+    assert_eq!(sites.last().unwrap(), "def combine(a, b):\n    return a + b\n");
+    assert_eq!(project.read("library/fees.py"), large_file().replace("a + b", "a * b"));
+}
+
+#[test]
+fn unchanged_and_unparsable_replies_cost_no_test_run() {
+    let counted = format!(
+        "import os\nopen(os.environ['TMPDIR'] + '/runs', 'a').write('x')\nprint('RUNS', os.path.getsize(os.environ['TMPDIR'] + '/runs'))\n{TEST_FEES}"
+    );
+    let project = Project::python().with(&[("tests/test_fees.py", &counted)]);
+    let replies = [
+        FEES.to_owned(),
+        format!("# Checked.\n{FEES}"),
+        FEES.replace("days + rate", "days * ("),
+        FEES.replace('+', "*"),
+    ];
+    let script = replies.iter().fold(Script::default(), |script, reply| script.then("executor", [text(reply)]));
+    let run = project.run(TASK, &SMALL, script);
+
+    let output = run.is("PASS", "verified").json["receipts"][0]["output"].as_str().unwrap();
+    // The baseline, its trace, the good sample's probe, and the full check.
+    assert!(project.ues(&["store", "get", output, "--raw"]).stdout.contains("RUNS 4"));
+    assert!(run.requests[1].0["temperature"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn a_sweep_fixes_one_bug_after_another() {
+    let project = Project::python().with(&[
+        ("library/loans.py", "def renewals_left(used):\n    return 3 + used\n"),
+        ("tests/test_loans.py", "import unittest\nfrom library.loans import renewals_left\n\n\ndef test_left():\n    assert renewals_left(1) == 2\n"),
+    ]);
+    let task = "kiểm tra project, tìm lỗi, sửa lỗi cần thiết và chạy test xác minh";
+    let run = project.run_with(
+        task,
+        &SMALL,
+        rewriting(|code| code.replace("days + rate", "days * rate").replace("3 + used", "3 - used")),
+    );
+
+    assert_eq!(run.is("PASS", "verified").json["changedFiles"], json!(["library/fees.py", "library/loans.py"]));
+}
+
+#[test]
+fn a_sample_that_hard_codes_the_answer_is_not_accepted() {
+    let project = Project::python();
+    let run = project.run_with(
+        TASK,
+        &["--strategy", "direct", "--max-attempts", "2"],
+        rewriting(|code| code.replace("days + rate", "210")),
+    );
+
+    run.is("FAIL", "special-cased");
+    assert!(run.roles().contains(&"debugger".to_owned()) && run.json["patch"].is_string());
+    assert_eq!(project.status(), "");
+}
+
+#[test]
+fn a_provider_that_refuses_a_prefill_is_asked_plainly() {
+    let run = Project::python().run_with(TASK, &SMALL, |request| match request.role().as_str() {
+        _ if !request.texts("assistant").is_empty() => Say::Error(400),
+        "executor" => text(&format!("Here is the fix:\n\n```python\n{}```\nIt multiplies.", FEES.replace('+', "*"))),
+        _ => text("UES_VERDICT: PASS"),
+    });
+    run.is("PASS", "verified");
+}
+
+#[test]
+fn auto_drops_to_direct_when_the_model_loops_or_calls_no_tool() {
+    for with_tools in [bash("ls"), text("I would change the plus.")] {
+        let mut rewrite = rewriting(|code| code.replace('+', "*"));
+        let run = Project::python().run_with(TASK, &[], move |request| {
+            if request.tools().is_empty() { rewrite(request) } else { with_tools.clone() }
+        });
+        assert_eq!(
+            (&run.is("PASS", "verified").json["strategy"], &run.json["attempts"]),
+            (&json!("direct"), &json!(1))
+        );
+    }
+}
+
+#[test]
+fn without_tests_the_first_sample_is_kept_as_partial() {
+    let project = Project::new(&[("library/fees.py", FEES)]);
+    project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*"))).is("PARTIAL", "no-tests");
+
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
