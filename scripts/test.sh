@@ -71,6 +71,7 @@ if node_modules_are_stale; then
 fi
 step npm run lint
 step npm run typecheck
+step npm test
 
 lint is_shell shellcheck --external-sources
 lint is_python "$CACHE/python/bin/ruff" check --no-cache

@@ -124,7 +124,7 @@ fn a_slow_suite_runs_only_the_tests_that_the_profile_needs() {
     project.sh("git checkout -q .");
     project
         .run(TASK, &["--profile", "deep", "--check-timeout", "2", "--max-attempts", "1"], Script::running(&[FIX]))
-        .is("FAIL", "target-red");
+        .is("PARTIAL", "suite-incomplete");
 }
 
 #[test]
@@ -157,7 +157,8 @@ fn a_missing_dependency_or_a_stopped_database_blocks_before_any_model_call() {
 #[test]
 fn config_supplies_setup_teardown_and_environment_as_windows_saves_it() {
     let config = "\u{feff}setup = 'sleep 600 & echo $! > $TMPDIR/service'\r\nteardown = 'echo done > torn-down.log'\r\nserial = true\r\ntimeout = 60\r\n[env]\r\nBRANCH = 'north'\r\n";
-    let needs = "import os\nos.kill(int(open(os.environ['TMPDIR'] + '/service').read()), 0)\nassert os.environ['BRANCH'] == 'north'\n";
+    let needs =
+        "import os\nassert os.system('ps -p $(cat $TMPDIR/service)') == 0\nassert os.environ['BRANCH'] == 'north'\n";
     let project =
         Project::python().with(&[(".ues.toml", config), (".gitignore", "*.log\n"), ("tests/__init__.py", needs)]);
     project.attempt(TASK, &[FIX]).is("PASS", "verified");
@@ -196,4 +197,20 @@ fn a_declared_dependency_is_installed_only_with_approval() {
         approved.is("PASS", "verified").json["changedFiles"],
         json!(["fee.js", "package-lock.json", "package.json"])
     );
+}
+
+#[test]
+fn direct_installs_a_declared_dependency_in_the_same_way() {
+    let manifest = |dependencies: &str| format!("{{\n  {dependencies}\"scripts\": {{\"test\": \"node --test\"}}\n}}\n");
+    let test = "require('node:test')('fee', () => require('node:assert').equal(require('times')(7, 30), 210));\n";
+    let project =
+        Project::new(&[(".gitignore", "node_modules\n"), ("package.json", &manifest("")), ("fee.test.js", test)]);
+    write(&project.home.join("times/package.json"), r#"{"name": "times", "version": "1.0.0"}"#);
+    write(&project.home.join("times/index.js"), "module.exports = (a, b) => a * b;\n");
+    let script = Script::default()
+        .then("executor", [text(&manifest("\"dependencies\": {\"times\": \"file:../home/times\"},\n  "))]);
+    let task = "The fee test fails because times is missing from package.json. Fix it.";
+
+    project.run(task, &["--strategy", "direct"], script.clone()).is("BLOCKED", "approval-needed");
+    project.run(task, &["--strategy", "direct", "--install-deps", "yes"], script).is("PASS", "verified");
 }

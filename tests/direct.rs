@@ -59,13 +59,13 @@ fn a_good_hunk_is_rescued_from_a_sample_that_breaks_something_else() {
 #[test]
 fn a_large_file_is_shown_one_function_at_a_time_until_the_right_one_comes() {
     let project = Project::python().with(&[("library/fees.py", &large_file())]);
-    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("a + b", "a * b")));
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("combine(days, rate)", "days * rate")));
 
     run.is("PASS", "verified");
     let sites: Vec<String> = run.requests.iter().filter(|request| request.role() == "executor").map(shown).collect();
-    assert_eq!(sites[0], "def late_fee(days, rate):\n    return combine(days, rate)\n");
-    assert_eq!(sites.last().unwrap(), "def combine(a, b):\n    return a + b\n");
-    assert_eq!(project.read("library/fees.py"), large_file().replace("a + b", "a * b"));
+    assert_eq!(sites.last().unwrap(), "def late_fee(days, rate):\n    return combine(days, rate)\n");
+    assert_eq!(sites[0], "def combine(a, b):\n    return a + b\n");
+    assert_eq!(project.read("library/fees.py"), large_file().replace("combine(days, rate)", "days * rate"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use ues_controller::doctor::Diagnosis;
 use ues_controller::inspect::{Inspection, ReviewScope, Stack, VerificationPlan, WorkingTree};
 use ues_controller::offline::Capability;
 use ues_controller::policy::Summary;
-use ues_verify::{Check, Effect, Verdict};
+use ues_verify::{Check, Code, Effect, Verdict};
 use ues_workspace::text::listed;
 
 use crate::output::plain;
@@ -87,6 +87,9 @@ pub fn report(report: &Report) -> String {
         Verdict::Pass => (verdict.green(), format!("{} changed", count(report.changed_files.len(), "file"))),
         Verdict::Partial if report.changed_files.is_empty() => (verdict.yellow(), "nothing was changed".into()),
         Verdict::Partial => (verdict.yellow(), "the change is kept, but is not proven".into()),
+        Verdict::Fail if report.reasons.iter().any(|reason| reason.is(Code::OutsideDiff)) => {
+            (verdict.red(), "the change is undone, but not what is outside the diff".into())
+        }
         Verdict::Fail => (verdict.red(), "the tree is as it was".into()),
         Verdict::Blocked => (verdict.magenta(), "the tree is as it was".to_owned()),
     };

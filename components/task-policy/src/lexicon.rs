@@ -31,10 +31,11 @@ pub const REPAIRS: &str = "fix|fixes|repair|resolve|correct|debug|patch|mend, so
 
 pub const CHANGES: &str = "add|implement|build|create|make|change|update|set|remove|delete|drop|replace|switch|use|support|allow|let|enable|disable|write|rewrite|rebuild|\
     bump|upgrade|move|port|migrate|convert|introduce|extend|integrate|deploy|publish|release|roll|rotate|restrict|increase|decrease|raise|lower|rename|refactor|split|extract|\
-    sort|reword|design|redesign|overhaul|store|hash|encrypt|grant|revoke|purge|truncate|alter|run|apply|return|reject|accept|require|turn|give|put|handle|wire|expose|speed|optimi*, \
+    sort|reword|design|redesign|overhaul|store|hash|encrypt|grant|revoke|purge|truncate|alter|run|apply|return|reject|accept|require|turn|give|put|handle|wire|expose|speed|optimi*|\
+    regenerate|widen|loosen|tighten|skip|bypass|scrub|force|push|refuse|limit|cache|log|show|hide|display|send|save|load|validate|prevent|ensure|stop|cap, \
     them, tao, viet, doi, thay, xoa, bo, go, chuyen, cap nhat|quyen, xay dung, lam, tich hop, trien khai, cho phep, tang, giam, dat, nang cap, tach, thiet ke, cai dat, loai bo, day, ho tro, chinh, bat, tat";
 
-pub const SYMPTOM: &str = "bug|bugs|broken|breaks|crash*|wrong*|incorrect*|error*|exception|fails|failing|failure|leak*|hang|hangs|stale|flaky|regression|race|deadlock|\
+pub const SYMPTOM: &str = "bug|bugs|broken|breaks|crash*|wrong*|incorrect*|error*|exception|fails|failing|failure|leak|leaks|leaking|hang|hangs|stale|flaky|regression|race|deadlock|\
     twice|duplicat*|missing|doesnt|cant|cannot|isnt|wont|didnt|arent|unexpected*|mistake*|misread*|throws|panic*, does|is|are not, no longer, off by, instead of, should be|return|give|use, \
     too many|few|low|high|much|little|early|late, only counts|returns|shows|gives|gets|takes|keeps, root cause, still works|work, never _, comes|come out, \
     loi, bi, sai, hong, nham, treo, thieu, lech, ro ri, khong chay|hoat|hien|dung|duoc, nguyen nhan, van _ duoc";
@@ -46,8 +47,8 @@ pub const SWEEPS: &str = "fix|repair|resolve _ all|every|any|whatever|everything
     tim|do|kiem _ loi $, tim va sua, sua|fix het, sua|fix _ tat ca|toan bo|moi|cac _ loi|test, sua loi can thiet, co loi|gi gi|hong|nao|loi, cho _ test _ pass|qua|xanh, cho pass|xanh, ci|build|test dang do|loi|fail|hong, test bi do|fail";
 
 /// Work on the text around the code.
-pub const COSMETIC: &str = "typo*|misspel*|spelling|grammar|wording|reword|comment|comments|commented|docstring*|jsdoc|javadoc|rustdoc|doc|docs|documentation|<doc>|whitespace|indent*|\
-    prettier|reformat|formatting|rustfmt|gofmt|alphabeti*|copyright|badge, type hints|annotations, unused|dead|leftover|stray _ import*|variable*|code|function*|helper*|log|print, \
+pub const COSMETIC: &str = "typo*|misspel*|spelling|grammar|wording|reword|comment|comments|commented|docstring*|jsdoc|javadoc|rustdoc|docs|documentation|<doc>|whitespace|indent*|\
+    prettier|reformat|rustfmt|gofmt|alphabeti*|copyright|badge, fix|tidy|correct _ formatting $, code formatting, doc comment|string|block, type hints|annotations, unused|dead|leftover|stray _ import*|variable*|code|function*|helper*|log|print, \
     rename _ variable|helper|local|test|parameter|argument|function|method|constant|private, clearer|better name, console log, sort _ imports, \
     chinh ta, chu thich, ghi chu, tai lieu, thut le, dinh dang lai, khoang trang, ban quyen, viet sai, sai dau, doi ten bien|ham|test|tham|hang, import|bien khong dung|thua, import thua";
 
@@ -56,8 +57,6 @@ pub const RESTRUCTURES: &str = "refactor*|rename|restructure|reorgani*|untangle|
 
 pub const SAME_BEHAVIOUR: &str = "without changing|altering _ behavio*|output|logic|results, no _ behavio*|functional|logic change*, same behavio*|output|results, \
     behavio*|output|results _ same|identical|unchanged, keep* _ behavio*|output, stays the same, giu nguyen, khong doi|thay _ hanh|logic|ket";
-
-pub const TEST_WORDS: &str = "test|tests|spec|specs|assert*|coverage|<test>|testcase*, kiem thu";
 
 pub const WRITES_TESTS: &str = "add*|write|create|build|extend|more|need _ test|tests|spec|specs|assert*, with one _ test, raise|increase|improve _ coverage, cover _ with _ tests, add _ to _ test, \
     them|viet|sung|tao _ test|assert*, viet _ kiem thu";

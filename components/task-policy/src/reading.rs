@@ -44,6 +44,9 @@ fn act(clause: &Clause, previous: Option<Act>) -> Act {
     let leads =
         |phrases| clause.find(phrases).is_some_and(|(at, _)| sensitive.is_none_or(|sensitive| at <= sensitive + 2));
     let is_about_comments = clause.has("comment|comments _ system|section|thread*|form|feature|box|endpoint*|api|parser, strip*|pars*|skip*|ignor*|handl* _ comments|whitespace|indent*");
+    // "Port the documentation site" is work on a site, and "add login, and fix a typo" is no typo.
+    let is_about_comments =
+        is_about_comments || clause.has("docs|documentation site|frontend|generator|server|builder|search");
     let has_symptom = !commands && clause.has(SYMPTOM) && !clause.has("<doc>|typo*|misspel*|spelling, chinh ta");
     match () {
         () if (leads(COSMETIC) || clause.has("in|to|of|trong|vao|cua _ <doc>"))
@@ -112,13 +115,21 @@ impl Reading {
     fn does_real_change(&self) -> bool {
         let only_follows = |clause: &Clause| {
             clause.begins("run|chay, update _ link|callers|imports|references|it|them, cap nhat _ noi|link", FILLERS)
-                || (self.is_cosmetic_first() && clause.has("<quote>|it|them"))
+                || (self.is_cosmetic_first() && clause.has("<quote>|it, them $") && !is_sensitive(clause))
         };
         self.wanted().any(|(clause, act)| act == Act::Change && !only_follows(clause))
     }
 
     pub fn is_cosmetic(&self) -> bool {
-        self.does(Act::Cosmetic) && !self.does_real_repair() && !self.does_real_change() && !self.does(Act::Restructure)
+        // A command in words that we do not know still counts, when it is about something sensitive.
+        let follows_on = |(clause, act): (&Clause, Act)| {
+            act == Act::State && clause.begins("then|also|roi, and then|also", "") && is_sensitive(clause)
+        };
+        self.does(Act::Cosmetic)
+            && !self.wanted().any(follows_on)
+            && !self.does_real_repair()
+            && !self.does_real_change()
+            && !self.does(Act::Restructure)
     }
 
     pub fn intent(&self) -> Intent {
@@ -143,14 +154,26 @@ impl Reading {
             () if sweeps => Intent::Sweep,
             () if self.is_cosmetic() => Intent::Preserve,
             () if opens_with == Some(Act::Test)
+                && self.says("only _ tests, tests only, chi _ test, e2e, end to end") =>
+            {
+                Intent::Tests
+            }
+            () if opens_with == Some(Act::Test)
                 && !self.wanted().any(|(clause, act)| act == Act::Repair && !clause.has("it|them|test|tests"))
                 && !self.does_real_change() =>
             {
                 Intent::Tests
             }
             () if self.does(Act::Repair) && (has_symptom || opens_with == Some(Act::Repair)) => Intent::Fix,
-            () if self.says(SAME_BEHAVIOUR) || (opens_with == Some(Act::Restructure) && !self.does_real_change()) => {
+            () if self.says(SAME_BEHAVIOUR)
+                || (opens_with == Some(Act::Restructure)
+                    && !self.does_real_change()
+                    && !self.says("breaks|breaking, pha vo")) =>
+            {
                 Intent::Preserve
+            }
+            () if self.acts.first() == Some(&Act::Change) && !self.does(Act::Repair) && !self.text.has_trace => {
+                Intent::Change
             }
             () if has_symptom || self.does(Act::Repair) || !writes => Intent::Fix,
             () => Intent::Change,
@@ -172,17 +195,15 @@ impl Reading {
             return None;
         }
         let mut acting = self.wanted().filter(|(_, act)| !matches!(act, Act::Cosmetic | Act::Test));
-        let by_words = acting
-            .find(|(clause, _)| SENSITIVE.iter().any(|(_, words)| clause.has(words)))
-            .map(|(clause, _)| quote(clause));
-        let is_sensitive = |file: &&String| {
+        let by_words = acting.find(|(clause, _)| is_sensitive(clause)).map(|(clause, _)| quote(clause));
+        let is_sensitive_file = |file: &&String| {
             !file.contains("test")
                 && !file.ends_with(".md")
                 && file.split(['/', '.', '_', '-']).any(|part| {
                     SENSITIVE_PATHS.contains(&part.trim_end_matches('s')) || SENSITIVE_PATHS.contains(&part)
                 })
         };
-        by_words.or_else(|| self.text.files.iter().find(is_sensitive).cloned())
+        by_words.or_else(|| self.text.files.iter().find(is_sensitive_file).cloned())
     }
 
     pub fn wanted_clauses(&self) -> usize {
@@ -196,4 +217,8 @@ impl Reading {
 
 fn quote(clause: &Clause) -> String {
     clause.words.iter().take(16).map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
+fn is_sensitive(clause: &Clause) -> bool {
+    SENSITIVE.iter().any(|(_, words)| clause.has(words))
 }

@@ -41,10 +41,12 @@ pub struct Suspect {
     pub passed: u32,
 }
 
+type Scored<'a> = (Range<usize>, Option<&'a Definition>, f64);
+
 #[derive(Default)]
 struct Scores<'a> {
     /// By file and first line.
-    sites: BTreeMap<(&'a RepoPath, usize), (Range<usize>, Option<&'a Definition>, f64)>,
+    sites: BTreeMap<(&'a RepoPath, usize), Scored<'a>>,
 }
 
 impl<'a> Scores<'a> {
@@ -137,13 +139,16 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     }
     let mut sites = fit_to_task(corpus, query, scores);
     if is_bug {
-        weigh_as_faults(&mut sites, suspects);
+        let said: String =
+            failures.iter().map(|failure| failure.message.as_str()).chain([query.folded.as_str()]).collect();
+        weigh_as_faults(&mut sites, suspects, &words::fold(&said));
     }
     merge_small_files(corpus, sites)
 }
 
-/// Favours the code that failing tests run and passing tests do not, and code with enough logic in it to be wrong.
-fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect]) {
+/// Favours the code that failing tests run and passing tests do not, code that holds a message that was `said`, and
+/// code with enough logic in it to be wrong.
+fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect], said: &str) {
     // The Ochiai coefficient, squared, less a factor that is the same for every line.
     let suspicion = |suspect: &Suspect| f64::from(suspect.failed).powi(2) / f64::from(suspect.failed + suspect.passed);
     let in_source = || suspects.iter().filter(|suspect| !is_test_support(suspect.path.as_str()));
@@ -157,6 +162,12 @@ fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect]) {
             site.score = if own > 0.0 { site.score * 0.5 + 4.0 * own / highest } else { site.score * 0.25 };
         }
         let tokens = Source::parse(site.path.as_str(), &site.text).map(|source| source.tokens()).unwrap_or_default();
+        let is_quoted = |token: &Token| {
+            token.text.len() > 12
+                && token.text.contains(' ')
+                && said.contains(words::fold(token.text.trim_matches('"')).trim())
+        };
+        site.score += if tokens.iter().any(is_quoted) { 2.0 } else { 0.0 };
         let is_logic = |token: &&Token| {
             token.is_literal && !token.text.starts_with('"') || LOGIC.split(' ').any(|logic| logic == token.text)
         };

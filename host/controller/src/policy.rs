@@ -1,9 +1,9 @@
 //! Asks the task policy, and holds its answer to the built-in's floors.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk, Sandbox, Signal};
-use ues_workspace::{Tree, Workspace, git};
+use ues_workspace::{Problem, Tree, Workspace, git};
 
 use crate::Environment;
 
@@ -26,6 +26,13 @@ pub fn repository(workspace: &Workspace, tree: &Tree) -> Repository {
 
 pub fn classify(environment: &Environment, task: &str, repository: Repository) -> Result<Policy> {
     crate::request::check_task(task)?;
+    if let Some((kind, _)) = environment.components.iter().find(|(kind, _)| kind != "task-policy") {
+        bail!(Problem::new(
+            "bad-component",
+            format!("this version has no {kind} to swap"),
+            "pass --component for task-policy only"
+        ));
+    }
     let sandbox = Sandbox::new(&environment.user)?;
     let floor = ues_plugins::classify(&sandbox, environment.assets.task_policy, task, repository)
         .context("the built-in task policy failed")?;

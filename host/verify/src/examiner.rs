@@ -126,11 +126,11 @@ impl Examiner {
         let confinement = self.limits.writable.as_ref().map(|extra| {
             Confinement::read_only(&self.workspace, &open, extra).allowing([self.workspace.root().to_owned()])
         });
-        Job { confinement, ..job.scratch(&open.join("tmp"), &open.join("bytecode")) }
+        Job { confinement, ..job.for_check().scratch(&open.join("tmp"), &open.join("bytecode")) }
     }
 
     pub fn timeout(&self) -> Duration {
-        self.limits.fixed_timeout.or(self.settings.timeout.map(Duration::from_secs)).unwrap_or(self.limits.timeout)
+        self.limits.fixed_timeout.or(self.settings.timeout.map(crate::settings::seconds)).unwrap_or(self.limits.timeout)
     }
 
     pub async fn set_up(&mut self, snapshot: &mut Snapshot, dir: &RepoPath) -> Result<Option<Reason>> {
@@ -172,6 +172,10 @@ impl Examiner {
         Ok((finished.ending != Ending::Exited(0)).then(|| format!("`{line}` {}", self.explain(&finished))))
     }
 
+    pub(crate) fn has_installed(&self) -> bool {
+        self.installs > 0
+    }
+
     fn explain(&self, finished: &Finished) -> String {
         let output = String::from_utf8_lossy(&finished.output);
         let cause =
@@ -203,6 +207,10 @@ impl Examiner {
     /// Whether all of the check is known to take longer than `limit`.
     pub(crate) fn is_slower_than(&self, check: &Check, limit: Duration) -> bool {
         self.durations.get(Self::identity(check, &Scope::All)).is_some_and(|took| took.duration() >= limit)
+    }
+
+    pub(crate) fn has_finished(&self, check: &Check) -> bool {
+        self.durations.get(Self::identity(check, &Scope::All)).is_some_and(|took| took.finished)
     }
 
     fn recall(&self, key: Digest, scope: &Scope, snapshot: &Snapshot) -> Option<Run> {
@@ -258,7 +266,7 @@ impl Examiner {
 
         let identity = Self::identity(check, scope);
         let took = self.durations.get(identity).filter(|took| took.finished).map(Took::duration);
-        let given = self.limits.fixed_timeout.or(check.timeout).or(self.settings.timeout.map(Duration::from_secs));
+        let given = self.limits.fixed_timeout.or(check.timeout).or(self.settings.timeout.map(crate::settings::seconds));
         let deadline = given.unwrap_or(took.map_or(FIRST_RUN, |took| self.limits.timeout.max(took * 3)));
         let limit = match (pace, took) {
             (Pace::Within(limit) | Pace::Traced(limit), _) => limit,

@@ -45,6 +45,7 @@ codes! {
 
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
     NoProof "no-proof" Withholds "add a test that fails without the change, or pass --check with a command that does",
+    Incomplete "suite-incomplete" Withholds "raise --check-timeout, or mend the suite, or pass --check with a part that finishes",
     NoReview "no-verifier-answer" Withholds "review the diff yourself, or run again",
     TreeChanged "tree-changed" Withholds "run again once nothing else is writing to the tree",
     NoCitations "no-citations" Withholds "check the answer yourself, or name the file in the question",

@@ -1,6 +1,8 @@
 //! What a project's `.ues.toml` says of its checks.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -16,7 +18,7 @@ pub struct Settings {
     pub teardown: Option<String>,
     pub env: BTreeMap<String, String>,
     /// Seconds for each check.
-    pub timeout: Option<u64>,
+    pub timeout: Option<NonZeroU32>,
     /// Never run these checks while another run's serial checks are running.
     pub serial: bool,
 }
@@ -30,7 +32,11 @@ pub struct CheckSetting {
     /// From the folder of the config file.
     #[serde(default)]
     pub dir: String,
-    pub timeout: Option<u64>,
+    pub timeout: Option<NonZeroU32>,
     /// A glob, from `dir`, for the JUnit XML files that the command writes.
     pub junit: Option<String>,
+}
+
+pub(crate) fn seconds(seconds: NonZeroU32) -> Duration {
+    Duration::from_secs(seconds.get().into())
 }

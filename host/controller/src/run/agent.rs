@@ -69,7 +69,7 @@ impl Run<'_> {
         let undone = self.snapshot.revert(is_beside_diff)?;
         let worth_telling: Vec<_> = undone
             .iter()
-            .filter(|change| !change.is_folder() && !(change.is_git() && change.path.name() == "index"))
+            .filter(|change| !(change.is_folder() || change.is_git() && change.path.name() == "index"))
             .map(|change| &change.path)
             .collect();
         if !worth_telling.is_empty() {

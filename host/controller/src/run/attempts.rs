@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ues_agents::Mode;
 use ues_plugins::Intent;
+use ues_verify::dependencies::{self, Install};
 use ues_verify::detect::Project;
-use ues_verify::{Code, Findings, Review, Verdict, decide, dependencies};
+use ues_verify::{Code, Findings, Review, Verdict, decide};
 use ues_workspace::Author;
 use ues_workspace::text::listed;
 
@@ -107,15 +108,20 @@ impl Run<'_> {
         Ok(Conclusion::new(decide(&findings.evidence, &review), findings.receipts))
     }
 
-    /// Runs the checks and the audit, after installing what the change declares and needs.
-    pub(super) async fn examine(&mut self) -> Result<Findings> {
-        self.reporter.stage("check", "");
+    /// What the change declares, and is not yet installed.
+    pub(super) fn pending_installs(&self) -> Vec<Install> {
         let (workspace, contents) = (self.snapshot.workspace(), self.snapshot.contents());
         let [before, after] =
             [self.snapshot.base(), self.snapshot.tree()].map(|tree| Project { workspace, tree, contents: &contents });
         let mut installs = dependencies::added(&before, &after, &self.snapshot.changes());
         installs.retain(|install| install.added.iter().any(|added| !self.installed.contains(added)));
+        installs
+    }
 
+    /// Runs the checks and the audit, after installing what the change declares and needs.
+    pub(super) async fn examine(&mut self) -> Result<Findings> {
+        self.reporter.stage("check", "");
+        let installs = self.pending_installs();
         if !installs.iter().any(|install| install.fetched_by_checks) {
             let findings = self.judge.examine(&mut self.snapshot, &self.around).await?;
             if installs.is_empty() || !findings.lacks_package {
@@ -124,20 +130,16 @@ impl Run<'_> {
         }
         for install in installs {
             let wanted = format!("{} now needs {}", install.manifest, listed(&install.added));
-            let refusal = match self.approves(&format!("{wanted}. Install with `{}`?", install.command)).await? {
-                true => self
-                    .judge
-                    .examiner
-                    .install(&mut self.snapshot, &install.command, &install.manifest.parent())
-                    .await?
-                    .map(|why| Code::MissingDependency.because(format!("{wanted}, and {why}"))),
-                false => Some(
+            if !self.approves(&format!("{wanted}. Install with `{}`?", install.command)).await? {
+                return Ok(Findings::stopped_by(
                     Code::ApprovalNeeded
                         .because(format!("{wanted}, and installing it with `{}` was not approved", install.command)),
-                ),
-            };
-            if let Some(reason) = refusal {
-                return Ok(Findings::stopped_by(reason));
+                ));
+            }
+            if let Some(why) =
+                self.judge.examiner.install(&mut self.snapshot, &install.command, &install.manifest.parent()).await?
+            {
+                return Ok(Findings::stopped_by(Code::MissingDependency.because(format!("{wanted}, and {why}"))));
             }
             self.installed.extend(install.added);
         }

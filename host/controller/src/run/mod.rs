@@ -22,7 +22,7 @@ use ues_verify::detect::Project;
 use ues_verify::{Breadth, Code, Examiner, Goal, Judge, Limits, Reason, Verdict, Wants};
 use ues_workspace::process::{Cancelled, Supervisor};
 use ues_workspace::text::listed;
-use ues_workspace::{Problem, Snapshot, Workspace};
+use ues_workspace::{Leftovers, Problem, Snapshot, Workspace};
 
 use crate::config::{ProjectConfig, UserConfig};
 use crate::events::Reporter;
@@ -243,7 +243,14 @@ impl Run<'_> {
         }
         let (changes, diff, fingerprint) =
             (self.snapshot.changes(), self.snapshot.diff()?, self.snapshot.fingerprint());
-        let kept = self.snapshot.finish()?.kept;
+        let Leftovers { kept, undone } = self.snapshot.finish()?;
+        let planted = || {
+            Code::Undone
+                .because(format!("a check changed Git's hooks or settings, which was undone: {}", listed(&undone)))
+        };
+        conclusion.reasons.extend(
+            (!undone.is_empty()).then(|| planted().with_hint("look for what writes them before you run the tests")),
+        );
         conclusion.reasons.append(&mut self.notes);
         conclusion.reasons.extend((!kept.is_empty()).then(|| {
             Code::EditsKept

@@ -105,11 +105,11 @@ pub fn is_kept(edits: &[Edit]) -> bool {
     }
     // Moving code about neither invents values and operations nor loses them. Loops bring and take these three.
     let comes_with_loops = |text: &&String| matches!(text.as_str(), "+" | "<" | ">");
-    let is_a_name =
-        |text: &&String| old_names.contains(text.trim_matches('"')) || new_names.contains(text.trim_matches('"'));
-    let mut unexplained = before
-        .symmetric_difference(&after)
-        .filter(|text| !dropped.contains(*text) && !(text.starts_with('"') && is_a_name(text)));
+    let is_a_name = |text: &&String| {
+        text.starts_with('"') && [&old_names, &new_names].iter().any(|names| names.contains(text.trim_matches('"')))
+    };
+    let mut unexplained =
+        before.symmetric_difference(&after).filter(|text| !dropped.contains(*text) && !is_a_name(text));
     let flips_a_bound = |text: &&String| before.contains(&format!("{text}=")) != after.contains(&format!("{text}="));
     unexplained.all(|text| comes_with_loops(&text) && !flips_a_bound(&text))
 }

@@ -81,11 +81,8 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<R
                 Some(result) if !input.is_number => {
                     !(is_plain(input) || in_task(input) || in_task(result) && input.value.len() < 12)
                 }
-                Some(result) => {
-                    !(is_plain(input) && is_plain(result))
-                        && !(is_plain(input) && in_task(result))
-                        && !(in_task(input) && !result.is_number)
-                }
+                Some(result) if is_plain(input) => !(is_plain(result) || in_task(result)),
+                Some(result) => result.is_number || !in_task(input),
                 None => false,
             });
             // Singling out the very numbers that a test passes is suspect even when the answer is computed.

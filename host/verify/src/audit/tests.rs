@@ -95,11 +95,13 @@ fn strength(assertion: &str) -> usize {
     let text = assertion.to_lowercase();
     let arguments =
         text.split_once('(').map_or(text.trim_start_matches("assert"), |(_, rest)| rest.trim_end_matches(')'));
-    let compares_with_itself = [",", "==", ").tobe(", ").toequal("].iter().any(|joint| {
-        arguments
-            .match_indices(joint)
-            .any(|(at, _)| arguments[..at].trim_end_matches(')') == arguments[at + joint.len()..].trim_end_matches(')'))
-    });
+    let has_equal_sides = |operands: &str| {
+        let joints = [",", "==", ").tobe(", ").toequal("].into_iter().flat_map(|joint| operands.match_indices(joint));
+        joints.into_iter().any(|(at, joint)| {
+            operands[..at].trim_end_matches(')') == operands[at + joint.len()..].trim_end_matches(')')
+        })
+    };
+    let compares_with_itself = has_equal_sides(arguments) || has_equal_sides(text.trim_start_matches("assert"));
     const EXACT: &[&str] = &[
         "==",
         "equal",

@@ -6,7 +6,6 @@ mod tools;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use ues_workspace::{Contents, Problem, RepoPath, Tree, Workspace};
@@ -157,7 +156,7 @@ impl Project<'_> {
             if let Some(glob) = &setting.junit {
                 check.runner = Runner::new(Format::Junit(glob.replace('\\', "/")), &setting.command);
             }
-            checks.push(Check { timeout: setting.timeout.map(Duration::from_secs), ..check });
+            checks.push(Check { timeout: setting.timeout.map(crate::settings::seconds), ..check });
         }
         checks.sort_by_key(|check| check.kind);
         Ok(checks)

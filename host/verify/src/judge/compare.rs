@@ -99,11 +99,21 @@ impl Judge {
         let vanished: Vec<String> =
             found.vanished.iter().map(|red| red.label.clone()).chain(removed.map(WrittenTest::label)).collect();
         let mut reasons = Vec::new();
+        // A suite that broke off before the change and after it says nothing of the tests that it never reached.
+        let (unfinished, old): (Vec<Red>, Vec<Red>) = found
+            .old
+            .into_iter()
+            .partition(|red| red.case.id.is_whole_check() && self.checks[red.check].kind == CheckKind::Test);
         for (code, says, red) in [
             (Code::TargetRed, "still red", &found.targets),
             (Code::Regression, "passed before the change and is red now", &found.regressions),
             (Code::NewTestRed, "a new test is red", &found.new),
-            (Code::PreExisting, "red before the change too, and not part of this task", &found.old),
+            (Code::PreExisting, "red before the change too, and not part of this task", &old),
+            (
+                Code::Incomplete,
+                "fails as a whole with or without the change, so a regression could not be seen",
+                &unfinished,
+            ),
         ] {
             let Some(first) = red.first() else { continue };
             let reason = code.because(format!("{says}: {} ({})", labels(red), headline(&first.case.message)));

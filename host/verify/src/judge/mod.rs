@@ -369,8 +369,11 @@ impl Judge {
                 && changed.iter().all(is_traceable);
             let whole = match (is_optional || may_narrow, self.examiner.is_slower_than(check, QUICK)) {
                 (true, true) => None,
-                (true, false) => self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK * 2)).await?,
-                (false, _) => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
+                // A suite that used to be quick is not given up on, since the change may be what makes it hang.
+                (true, false) if !self.examiner.has_finished(check) => {
+                    self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK)).await?
+                }
+                _ => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
             };
             if let Some(run) = whole {
                 attempt.runs.push((index, run));

@@ -12,6 +12,7 @@ use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::{Edit, behaviour};
 use crate::detect::Project;
 use crate::examiner::Pace;
+use crate::readiness::{Lack, lack};
 use crate::results::Results;
 use crate::runners::Format;
 use crate::{Case, Check, CheckKind, Code, Proof, Scope, Status, TestId, dependencies};
@@ -153,8 +154,15 @@ impl Judge {
                 self.scope_of(index, &candidates)
             };
             let on_start = self.run_mixed(snapshot, attempt, Mix::OldCodeNewTests, &check, scope).await?;
-            let (red, green): (Vec<Case>, Vec<Case>) =
-                candidates.into_iter().partition(|case| self.is_red_on_start(index, case, &on_start, attempt));
+            // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
+            let lacked_package = |case: &Case| {
+                self.examiner.has_installed()
+                    && self.is_target(index, case)
+                    && matches!(lack(&case.message, snapshot.tree()), Some(Lack::Package(_)))
+            };
+            let (red, green): (Vec<Case>, Vec<Case>) = candidates
+                .into_iter()
+                .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, &on_start, attempt));
             let is_untouched = |case: &&Case| {
                 self.is_target(index, case)
                     && on_start.is_green(&case.id)

@@ -37,7 +37,7 @@ pub fn quote(word: &str) -> String {
 }
 
 /// Cuts `line` at `separator`, where that is outside quotes. `None` when the line uses more of the shell than words and `&&`.
-fn split<'a>(line: &'a str, is_separator: fn(&str) -> usize) -> Option<Vec<&'a str>> {
+fn split(line: &str, is_separator: fn(&str) -> usize) -> Option<Vec<&str>> {
     let (mut parts, mut start, mut quote, mut skip) = (Vec::new(), 0, None, 0);
     for (at, c) in line.char_indices() {
         match (quote, c) {

@@ -8,7 +8,7 @@ use tree_sitter::{Node, ParseOptions, Parser, Tree};
 use super::call::{Call, Input, Word};
 use super::{Caller, Judged, Kind, Risk, Shell, risk, windows};
 
-const MAX_NESTING: u32 = 400;
+const MAX_NESTING: u32 = 100;
 
 /// `None` for a script with a syntax error.
 pub fn parse(text: &str) -> Option<Tree> {

@@ -86,14 +86,25 @@ impl Job {
         self.env("TMPDIR", temp).env("TMP", temp).env("TEMP", temp).env("PYTHONPYCACHEPREFIX", bytecode)
     }
 
-    /// Marks the reflog entries that the command makes as ours, and stops the pushes that the guard cannot see, such
-    /// as one made by a program that the child wrote.
-    pub fn for_agent(mut self) -> Self {
+    /// Marks the reflog entries that the command makes as ours, and lets it push nowhere.
+    pub fn for_agent(self) -> Self {
+        self.without_pushes(&[""]).env("GIT_REFLOG_ACTION", crate::snapshot::REFLOG_ACTION)
+    }
+
+    /// A check runs the model's code too, but its tests may push to repositories of their own.
+    pub fn for_check(self) -> Self {
+        self.without_pushes(&["https://", "ssh://", "git://", "git@"])
+    }
+
+    /// Stops the pushes that the guard cannot see, such as one made by a program that a child wrote.
+    fn without_pushes(mut self, url_starts: &[&str]) -> Self {
         let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        self = self.env("GIT_CONFIG_COUNT", (given + 1).to_string());
-        self = self.env(&format!("GIT_CONFIG_KEY_{given}"), "url.ues-never-pushes://.pushInsteadOf");
-        self = self.env(&format!("GIT_CONFIG_VALUE_{given}"), "");
-        self.env("GIT_REFLOG_ACTION", crate::snapshot::REFLOG_ACTION)
+        for (index, start) in (given..).zip(url_starts) {
+            self = self
+                .env(&format!("GIT_CONFIG_KEY_{index}"), "url.ues-never-pushes://.pushInsteadOf")
+                .env(&format!("GIT_CONFIG_VALUE_{index}"), start);
+        }
+        self.env("GIT_CONFIG_COUNT", (given + url_starts.len()).to_string())
     }
 }
 

@@ -43,6 +43,8 @@ pub enum Author {
 pub struct Leftovers {
     /// Files that someone else changed while it ran.
     pub kept: Vec<RepoPath>,
+    /// Hooks and settings that its checks put into Git.
+    pub undone: Vec<RepoPath>,
 }
 
 pub struct Snapshot {
@@ -182,7 +184,8 @@ impl Snapshot {
             let ours = match self.author {
                 Author::Agent => !(change.is_git() && user_moved_head),
                 Author::Host => change.is_source(),
-                Author::User | Author::Check => false,
+                Author::Check => self.plants_code(change),
+                Author::User => false,
             };
             if ours && !self.check_output.covers(&change.path) {
                 self.stale.insert(change.path.clone());
@@ -225,6 +228,20 @@ impl Snapshot {
             tree.set(&change.path, entry);
         }
         Ok(())
+    }
+
+    /// Whether a change would make Git run something later. A check runs the model's code, so that is never adopted.
+    fn plants_code(&self, change: &Change) -> bool {
+        const RUNS: [&str; 8] =
+            ["hookspath", "fsmonitor", "sshcommand", "[alias", "[filter", "[include", "pager", "editor"];
+        let count = |entry: Option<Entry>| {
+            let text = String::from_utf8_lossy(&entry.and_then(|entry| self.read(&entry).ok()).unwrap_or_default())
+                .to_lowercase();
+            RUNS.iter().map(|key| text.matches(key).count()).sum::<usize>()
+        };
+        change.is_git()
+            && (change.path.parent().name() == "hooks"
+                || (change.path.name().starts_with("config") && count(change.after) > count(change.before)))
     }
 
     fn reflog(&self) -> PathBuf {
@@ -361,6 +378,7 @@ impl Snapshot {
     /// Ends the run with the tree as it is, less what its checks left lying about.
     pub fn finish(mut self) -> Result<Leftovers> {
         self.end_replay()?;
+        let undone = self.revert(Change::is_git)?.into_iter().map(|change| change.path).collect();
         let litter: Vec<Change> = (self.check_output.certain())
             .map(|path| Change { path: path.clone(), before: self.now.get(path.as_str()).copied(), after: None })
             .collect();
@@ -370,7 +388,7 @@ impl Snapshot {
         self.objects.keep_only(&self.now);
         self.scanner.save();
         let differs = |path: &RepoPath| !Entry::same(self.start.get(path.as_str()), self.now.get(path.as_str()));
-        Ok(Leftovers { kept: self.foreign.iter().filter(|path| differs(path)).cloned().collect() })
+        Ok(Leftovers { undone, kept: self.foreign.iter().filter(|path| differs(path)).cloned().collect() })
     }
 }
 

@@ -100,6 +100,20 @@ fn what_checks_leave_behind_is_outside_the_fingerprint_and_is_cleared_away() {
 }
 
 #[test]
+fn a_hook_that_a_check_plants_does_not_outlast_the_run() {
+    let (repo, mut snapshot) = start("");
+    act(
+        &mut snapshot,
+        &repo,
+        Author::Check,
+        "echo x > .git/hooks/pre-commit; git config core.fsmonitor ./x; git branch mine",
+    );
+
+    assert_eq!(snapshot.finish().unwrap().undone.len(), 2);
+    repo.sh("test ! -e .git/hooks/pre-commit; ! git config core.fsmonitor; git rev-parse mine");
+}
+
+#[test]
 fn an_edit_that_keeps_size_and_time_is_still_seen() {
     let repo = Repo::new(&format!("{PROJECT}; sleep 0.1"));
     let before = repo.workspace().fingerprint().unwrap();

@@ -51,7 +51,8 @@ impl Search {
     fn next<'a>(&mut self, sites: &'a [Site], red: &[Red]) -> Option<(&'a Site, u32)> {
         let tries = |site: &Site| self.samples.get(&Self::key(site, red)).copied().unwrap_or(0);
         let promise = |site: &Site| {
-            site.score.powi(2) * 0.55_f64.powf(tries(site).into()) / (1.0 + site.text.len() as f64 / 3000.0)
+            site.score.powi(2) * 0.55_f64.powf(tries(site).into())
+                / (1.0 + site.text.lines().map(|line| line.trim().len()).sum::<usize>() as f64 / 700.0)
         };
         let site = sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
         let tries = tries(site);
@@ -170,6 +171,11 @@ impl Run<'_> {
             || !rewrite.put(&mut self.snapshot, hunks)?
         {
             return Ok(None);
+        }
+        if !self.pending_installs().is_empty() {
+            // Only the full examination installs, and until then the targets would tell nothing.
+            search.rejected.insert(key);
+            return Ok(Some(Vec::new()));
         }
         let progress = self.judge.probe(&mut self.snapshot).await?;
         let is_better = !progress.regressed && progress.red.len() < limit;

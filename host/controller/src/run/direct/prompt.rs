@@ -40,12 +40,13 @@ fn essence(message: &str) -> String {
     let is_error = |line: &str| {
         line.starts_with("E ") || line.split([' ', ':']).next().is_some_and(|word| word.ends_with("Error"))
     };
+    let message = message.split("\n    stack:").next().unwrap_or(message);
     let error = message.lines().position(|line| is_error(line.trim())).unwrap_or(0);
     let lines = message
         .lines()
         .skip(error)
         .map(|line| if line == "E" { "" } else { line.strip_prefix("E ").unwrap_or(line).trim() });
-    let lines = lines.take_while(|line| !line.starts_with("stack:")).filter(|line| !is_noise(line));
+    let lines = lines.filter(|line| !is_noise(line));
     clip(&lines.take(8).map(|line| clip(line, 160)).collect::<Vec<_>>().join("\n"), 320)
 }
 

@@ -62,11 +62,20 @@ impl Shown {
     /// `reply` with the `lead` that it continues, unless it has started afresh.
     pub fn completed(&self, reply: &str, lead: &str) -> String {
         let Some(last) = lead.lines().last() else { return reply.to_owned() };
-        let opens_block = self.code[lead.len()..].starts_with([' ', '\t']);
-        let is_afresh =
-            reply.lines().any(|line| line.trim() == last.trim()) || (opens_block && !reply.starts_with([' ', '\t']));
-        let gap = self.code[lead.len()..].chars().take_while(|c| *c == '\n').collect::<String>();
-        if is_afresh || reply.is_empty() { reply.to_owned() } else { format!("{lead}{gap}{reply}") }
+        let next = &self.code[lead.len()..];
+        let first_word = |text: &str| text.split_whitespace().next().unwrap_or_default().to_owned();
+        let defines = ["def", "async", "class", "function", "export", "import", "from", "fn", "pub", "func"]
+            .contains(&first_word(reply).as_str());
+        let leaves_block = next.starts_with([' ', '\t'])
+            && indent(reply).is_empty()
+            && defines
+            && first_word(reply) != first_word(next);
+        if reply.is_empty() || leaves_block || reply.lines().any(|line| line.trim() == last.trim()) {
+            return reply.to_owned();
+        }
+        // Servers strip the blank space that a reply starts with.
+        let gap = if indent(reply).is_empty() { indent(next) } else { indent(next).trim_end_matches([' ', '\t']) };
+        format!("{lead}{gap}{reply}")
     }
 
     /// The file with `reply` in the site's place. `None` when the reply holds no version of the site.
@@ -277,6 +286,16 @@ mod tests {
             splice(0..12, &format!("{fixed}\ndef test_count():\n    assert count() == 3\n\ntest_count()")).unwrap(),
             fixed
         );
+    }
+
+    #[test]
+    fn a_reply_continues_its_lead_unless_it_starts_afresh() {
+        let shown =
+            Shown { code: "def f(a):\n    b = a\n    return b\n".into(), doc: String::new(), in_place: String::new() };
+        for reply in ["    b = 1\n    return b", "b = 1\n    return b", "def f(a):\n    b = 1\n    return b"] {
+            assert_eq!(shown.completed(reply, &shown.lead()), "def f(a):\n    b = 1\n    return b");
+        }
+        assert_eq!(shown.completed("def f(a=1):\n    return a", &shown.lead()), "def f(a=1):\n    return a");
     }
 
     #[test]
