@@ -58,3 +58,14 @@ fn a_sweep_targets_every_red_check() {
     project.attempt(SWEEP, &[FIX]).is("FAIL", "target-red");
     project.attempt(SWEEP, &[FIX, "sed -i 's/> 41/> 14/' library/fees.py"]).is("PASS", "verified");
 }
+
+#[test]
+fn a_sweep_may_keep_to_the_tests_that_it_names() {
+    let project = Project::python()
+        .with(&[("tests/test_loans.py", "import unittest\n\n\ndef test_renewal():\n    assert False\n")]);
+    for task in ["Make the fees tests pass", "Fix the failing test test_late_fee"] {
+        project.attempt(task, &[FIX]).is("PASS", "pre-existing-failure");
+        project.sh("git checkout -q .");
+    }
+    project.attempt("Make all the tests pass, starting with the fees tests", &[FIX]).is("FAIL", "target-red");
+}

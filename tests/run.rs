@@ -150,6 +150,14 @@ fn a_red_test_about_something_else_is_reported_and_does_not_stand_in_the_way() {
 }
 
 #[test]
+fn an_old_red_test_proves_a_change_only_if_it_exercises_what_the_task_describes() {
+    let project =
+        Project::python().with(&[("tests/test_fees.py", &TEST_FEES.replace("test_late_fee", "test_one_week"))]);
+    project.attempt("Change late_fee to multiply", &[FIX]).is("PASS", "verified");
+    Project::python().attempt("Add waive() to library/fees.py", &[FIX]).is("PARTIAL", "no-proof");
+}
+
+#[test]
 fn a_project_without_tests_keeps_the_change_and_learns_how_to_earn_pass() {
     let project = Project::new(&[("library/fees.py", FEES)]);
     let run = project.attempt(TASK, &[FIX]);

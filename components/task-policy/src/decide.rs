@@ -5,7 +5,7 @@ use crate::reading::Reading;
 use crate::{Decision, Intent, Profile, Repository, Risk, Signal};
 
 /// Only this much of a task is read. What follows in a longer one is pasted material.
-const MAX_TASK_BYTES: usize = 32 * 1024;
+const MAX_TASK_BYTES: usize = 16 * 1024;
 
 pub fn classify(task: &str, repository: Repository) -> Decision {
     let reading = Reading::of(&task[..task.floor_char_boundary(MAX_TASK_BYTES)]);
@@ -35,11 +35,17 @@ pub fn classify(task: &str, repository: Repository) -> Decision {
             .iter()
             .flatten()
             .next()
-            .filter(|_| !small && !is_long)
+            .filter(|_| writes && !small && !is_long)
             .cloned()),
     );
-    let investigates = raise("debugging", 2, reading.find(INVESTIGATES).filter(|_| !small));
-    let pointed = files == 1 || reading.find(POINTED).is_some();
+    let investigates = raise(
+        "debugging",
+        2,
+        reading.find(INVESTIGATES).filter(|_| !small && (writes || reading.wanted_clauses() > 1)),
+    );
+    let pointed = files == 1
+        || reading.text.has_trace && length < 60 && reading.find("this, nay").is_some()
+        || reading.find(POINTED).is_some();
     let bounded = pointed && !broad && !investigates && !reading.repairs_and_tests();
     raise("single-file-bounded", -1, fact(bounded && !small, "it points at one place".into()));
     raise("open-ended", 3, fact(intent == Intent::Sweep, "it asks to fix whatever is broken".into()));
@@ -49,7 +55,7 @@ pub fn classify(task: &str, repository: Repository) -> Decision {
         fact(intent == Intent::Fix && !bounded && !investigates, "it gives a symptom, and not its place".into()),
     );
     let is_large =
-        reading.wanted_clauses() > 2 || length > 90 || reading.repairs_and_tests() || intent == Intent::Preserve;
+        reading.wanted_clauses() > 1 || length > 90 || reading.repairs_and_tests() || intent == Intent::Preserve;
     raise(
         "several-parts",
         2,

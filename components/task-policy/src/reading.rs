@@ -43,16 +43,11 @@ fn act(clause: &Clause, previous: Option<Act>) -> Act {
     let sensitive = SENSITIVE.iter().filter_map(|(_, words)| clause.find(words)).map(|(at, _)| at).min();
     let leads =
         |phrases| clause.find(phrases).is_some_and(|(at, _)| sensitive.is_none_or(|sensitive| at <= sensitive + 2));
-    let is_about_comments = clause.has("comment|comments _ system|section|thread*|form|feature|box|endpoint*|api|parser, strip*|pars*|skip*|ignor*|handl* _ comments|whitespace|indent*");
-    // "Port the documentation site" is work on a site, and "add login, and fix a typo" is no typo.
-    let is_about_comments =
-        is_about_comments || clause.has("docs|documentation site|frontend|generator|server|builder|search");
+    // Comments and docs can also be what a program works on.
+    let is_product = clause.has("comment|comments _ system|section|thread*|form|feature|box|endpoint*|api|parser, strip*|pars*|skip*|ignor*|handl* _ comments|whitespace|indent*") || clause.has("docs|documentation site|frontend|generator|server|builder|search, allowed|able to _ comments, covering|including|with|post _ comments, docs $");
     let has_symptom = !commands && clause.has(SYMPTOM) && !clause.has("<doc>|typo*|misspel*|spelling, chinh ta");
     match () {
-        () if (leads(COSMETIC) || clause.has("in|to|of|trong|vao|cua _ <doc>"))
-            && !is_about_comments
-            && !has_symptom =>
-        {
+        () if (leads(COSMETIC) || clause.has("in|to|of|trong|vao|cua _ <doc>")) && !is_product && !has_symptom => {
             Act::Cosmetic
         }
         () if leads(WRITES_TESTS) && !clause.has("with _ tests $, feature|mode|option|flag")
@@ -60,9 +55,9 @@ fn act(clause: &Clause, previous: Option<Act>) -> Act {
         {
             Act::Test
         }
-        () if begins(EDITS_TESTS) || (!commands && clause.has(EDITS_TESTS)) => Act::Test,
+        () if edits_tests(clause) && (begins(EDITS_TESTS) || !commands) => Act::Test,
         () if begins(RESTRUCTURES) => Act::Restructure,
-        () if clause.has(REPAIRS) => Act::Repair,
+        () if clause.has(REPAIRS) || begins("debug") => Act::Repair,
         () if commands => Act::Change,
         () => Act::State,
     }
@@ -143,6 +138,8 @@ impl Reading {
                 .any(|(clause, act)| act != Act::Ask && (act == Act::Repair || clause.begins(CHANGES, FILLERS)));
         let has_symptom = self.text.has_trace
             || self.wanted().any(|(clause, act)| matches!(act, Act::State | Act::Ask) && clause.has(SYMPTOM));
+        let opens_with_symptom =
+            self.wanted().next().is_some_and(|(clause, act)| act == Act::State && clause.has(SYMPTOM));
         let sweeps = self.find(SWEEPS).is_some() && !self.is_cosmetic();
         match () {
             () if only_asks
@@ -159,6 +156,7 @@ impl Reading {
                 Intent::Tests
             }
             () if opens_with == Some(Act::Test)
+                && (!opens_with_symptom || self.edits_tests())
                 && !self.wanted().any(|(clause, act)| act == Act::Repair && !clause.has("it|them|test|tests"))
                 && !self.does_real_change() =>
             {
@@ -172,7 +170,10 @@ impl Reading {
             {
                 Intent::Preserve
             }
-            () if self.acts.first() == Some(&Act::Change) && !self.does(Act::Repair) && !self.text.has_trace => {
+            () if (self.acts.first() == Some(&Act::Change) || self.says("should be allowed|able"))
+                && !self.does(Act::Repair)
+                && !self.text.has_trace =>
+            {
                 Intent::Change
             }
             () if has_symptom || self.does(Act::Repair) || !writes => Intent::Fix,
@@ -181,7 +182,7 @@ impl Reading {
     }
 
     pub fn edits_tests(&self) -> bool {
-        self.find(EDITS_TESTS).is_some()
+        self.wanted().any(|(clause, _)| edits_tests(clause))
     }
 
     /// The sensitive fields that the task mentions at all.
@@ -221,4 +222,9 @@ fn quote(clause: &Clause) -> String {
 
 fn is_sensitive(clause: &Clause) -> bool {
     SENSITIVE.iter().any(|(_, words)| clause.has(words))
+}
+
+/// In "update total so the test passes", the test is the judge, and not the thing to change.
+fn edits_tests(clause: &Clause) -> bool {
+    clause.has(EDITS_TESTS) && !clause.has(SERVES_TESTS)
 }

@@ -1,10 +1,13 @@
 //! Takes a task apart into clauses of plain words, leaving out what is pasted or quoted.
 
-/// Stand for a file's name, and for quoted text, whose words are not the user's instructions.
+/// Mark a file's name, an identifier, and quoted text, whose words are not the user's instructions.
 pub const FILE: &str = "<file>";
 pub const DOC_FILE: &str = "<doc>";
 pub const TEST_FILE: &str = "<test>";
+const NAME: &str = "<name>";
 pub const QUOTE: &str = "<quote>";
+
+const MAX_CLAUSES: usize = 150;
 
 const VOWELS: [(&str, char); 7] = [
     ("àáảãạăằắẳẵặâầấẩẫậ", 'a'),
@@ -143,6 +146,10 @@ fn push_words(token: &str, words: &mut Vec<String>) {
         }
         spaced.push(c);
     }
+    // `isEven` opens no question, and `remove_user` gives no command.
+    if spaced != token || token.contains('_') {
+        words.push(NAME.into());
+    }
     let folded = fold(&spaced).replace('\'', "");
     words.extend(folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from));
 }
@@ -176,6 +183,11 @@ impl Text {
                 text.clauses[sentence..].iter_mut().for_each(|clause| clause.asks = token.trim_end().ends_with('?'));
                 (clause.opens, sentence) = (true, text.clauses.len());
             }
+        }
+        // Each clause costs a pass over the lexicon, so the tail of a very long task is read as one.
+        if text.clauses.len() > MAX_CLAUSES {
+            let words = text.clauses.drain(MAX_CLAUSES..).flat_map(|clause| clause.words).collect();
+            text.clauses.push(Clause { words, opens: true, asks: false });
         }
         text
     }

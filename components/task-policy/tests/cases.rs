@@ -24,3 +24,23 @@ fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn only_a_task_that_asks_for_it_lets_tests_be_edited() {
+    for task in [
+        "The fee test is outdated; update it",
+        "Raise the limit and update the tests",
+        "cap nhat test cho ham tinh phi",
+    ] {
+        assert!(classify(task, NO_REPOSITORY).edits_tests, "{task}");
+    }
+    for task in [
+        "Fix the failing test",
+        "Update total so the test passes",
+        "Change it to satisfy the tests",
+        "Fix the fee. Do not change the tests.",
+        "doi ham de test qua",
+    ] {
+        assert!(!classify(task, NO_REPOSITORY).edits_tests, "{task}");
+    }
+}

@@ -18,8 +18,12 @@ pub enum Looseness {
     Named,
     /// Or the test spells out what the task asks for, as one written ahead of a feature does.
     Specified,
-    /// Or the test exercises what the task describes, as one that shows a bug does.
+    /// Or the test exercises a function that the task describes, or is named in the task's words.
+    Exercised,
+    /// Or, failing that, it is near what the task describes, as a test that shows a bug must be.
     Described,
+    /// Every test, unless the task keeps to some tests or to one module's.
+    Open,
 }
 
 struct Link<'a> {
@@ -40,9 +44,13 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
     let named = pick(&|link, _| link.named);
     match looseness {
         Looseness::Named => return named,
-        _ if named.contains(&true) => return named,
+        _ if named.contains(&true) && !(looseness == Looseness::Open && wants_all(query)) => return named,
         Looseness::Specified => return pick(&|link, _| link.specified),
-        Looseness::Described => {}
+        Looseness::Open => {
+            let own = pick(&|_, failure| failure.file.as_ref().is_some_and(|file| keeps_to(query, file)));
+            return if own.contains(&true) { own } else { vec![true; failures.len()] };
+        }
+        Looseness::Exercised | Looseness::Described => {}
     }
 
     let best = links.iter().filter(|link| link.by_name).map(|link| link.score).fold(0.0, f64::max);
@@ -61,7 +69,7 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             .any(|reached| subjects.iter().any(|subject| std::ptr::eq(subject.definition, reached.definition)))
     };
     let strong = pick(&|link, _| is_strong(link) || shares_subject(link));
-    if strong.contains(&true) {
+    if strong.contains(&true) || looseness == Looseness::Exercised {
         return strong;
     }
 
@@ -98,6 +106,20 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             || link.reached.is_empty()
             || link.reached.iter().any(|reached| footholds.contains(reached.path))
     })
+}
+
+fn wants_all(query: &Query) -> bool {
+    words::identifiers(&query.folded)
+        .any(|word| matches!(word, "all" | "every" | "everything" | "other" | "any" | "het" | "tat" | "toan"))
+}
+
+/// Whether the task says "the cart tests", of a test file that is named after the cart.
+fn keeps_to(query: &Query, file: &ues_workspace::RepoPath) -> bool {
+    let (subject, said) = (words::terms(file.stem()), words::identifiers(&query.folded).collect::<Vec<_>>());
+    let qualifies = |pair: &[&str]| {
+        pair.iter().any(|word| word.starts_with("test")) && !words::terms(&pair.join(" ")).is_disjoint(&subject)
+    };
+    !wants_all(query) && said.windows(2).any(qualifies)
 }
 
 fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {

@@ -17,6 +17,15 @@ impl Surroundings {
         let corpus = Corpus::new(snapshot.tree(), snapshot.contents(), snapshot.workspace().focus());
         Self { query: Query::new(&corpus, task), corpus }
     }
+
+    fn relate(&self, cases: &[&Case], looseness: Looseness) -> Vec<bool> {
+        ues_context::related(
+            &self.corpus,
+            &self.query,
+            &cases.iter().map(|case| failure(case)).collect::<Vec<_>>(),
+            looseness,
+        )
+    }
 }
 
 pub fn failure(case: &Case) -> Failure {
@@ -34,17 +43,16 @@ impl ues_verify::Surroundings for Surroundings {
 
     fn related(&self, cases: &[&Case], wants: Wants) -> Vec<bool> {
         let looseness = match wants {
-            Wants::Sweep => return vec![true; cases.len()],
+            Wants::Sweep => Looseness::Open,
             Wants::Fix => Looseness::Described,
             Wants::Change => Looseness::Specified,
             Wants::Preserve | Wants::Tests => Looseness::Named,
         };
-        ues_context::related(
-            &self.corpus,
-            &self.query,
-            &cases.iter().map(|case| failure(case)).collect::<Vec<_>>(),
-            looseness,
-        )
+        self.relate(cases, looseness)
+    }
+
+    fn exercise_task(&self, cases: &[&Case]) -> Vec<bool> {
+        self.relate(cases, Looseness::Exercised)
     }
 
     fn file_of(&self, case: &Case) -> Option<RepoPath> {

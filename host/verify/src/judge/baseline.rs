@@ -124,7 +124,7 @@ impl Judge {
             // When nothing compiles, no task is done before it does.
             let stops_all =
                 red.case.id.is_whole_check() && red.case.status == crate::Status::Broken && wants != Wants::Preserve;
-            **related || wants == Wants::Sweep || is_given || stops_all || check.kind != CheckKind::Test
+            **related || is_given || stops_all || check.kind != CheckKind::Test
         };
         red.iter().zip(&related).filter(is_target).map(|(red, _)| red.clone()).collect()
     }

@@ -35,7 +35,7 @@ impl Judge {
         attempt: &mut Attempt,
         around: &dyn Surroundings,
     ) -> Result<Proof> {
-        let proven = self.prove(snapshot, attempt).await?;
+        let proven = self.prove(snapshot, attempt, around).await?;
         self.replay_original_tests(snapshot, attempt, &proven, around).await?;
         self.compare_commands(snapshot, attempt).await?;
         let keeps_behaviour = matches!(self.goal.wants, Wants::Preserve | Wants::Tests)
@@ -106,7 +106,12 @@ impl Judge {
     }
 
     /// The tests that are red on the starting code and green now, both seen twice or just now.
-    async fn prove(&mut self, snapshot: &mut Snapshot, attempt: &mut Attempt) -> Result<Vec<Red>> {
+    async fn prove(
+        &mut self,
+        snapshot: &mut Snapshot,
+        attempt: &mut Attempt,
+        around: &dyn Surroundings,
+    ) -> Result<Vec<Red>> {
         let mut proven = Vec::new();
         if !attempt.changes_source() {
             return Ok(proven);
@@ -136,6 +141,19 @@ impl Judge {
             let targets =
                 self.targets.iter().filter(|target| target.check == index && run.results.is_green(&target.case.id));
             candidates.extend(targets.map(|target| target.case.clone()));
+            // A change is not held to the old red tests of the code that it touches, but may be shown by them.
+            let mended: Vec<&Case> = before
+                .iter()
+                .flat_map(|before| before.red())
+                .filter(|case| self.targets.is_empty() && run.results.is_green(&case.id))
+                .collect();
+            candidates.extend(
+                mended
+                    .iter()
+                    .zip(around.exercise_task(&mended))
+                    .filter(|(_, exercises)| *exercises)
+                    .map(|(case, _)| (*case).clone()),
+            );
             if proven.is_empty()
                 && self.targets.is_empty()
                 && self.goal.wants == Wants::Fix

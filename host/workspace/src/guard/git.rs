@@ -87,6 +87,7 @@ pub fn judge(shell: &mut Shell, whole: &Call) -> Judged {
         "stash" if shell.caller == Caller::Child && !matches!(action, "list" | "show") => {
             found(Kind::GitState, "changes the stash")
         }
+        "checkout" | "switch" if call.has("-b -c") && operands.is_empty() => Ok(()),
         "checkout" | "switch" | "pull" | "merge" | "worktree" if shell.caller == Caller::Child && action != "list" => {
             found(Kind::GitState, "changes what is checked out")
         }

@@ -123,6 +123,12 @@ pub fn judge(shell: &mut Shell, call: &Call) -> Judged {
                 .filter(|_| args.iter().any(|word| matches!(word.text.as_str(), "exec" | "verify-command")));
             shell.nested(|shell| shell.call(&call.running(command.unwrap_or_default())))
         }
+        "java" => call.values("-jar").iter().try_for_each(|jar| {
+            // `bfg-1.14.0.jar` is the program `bfg`.
+            let name = jar.text.rsplit('/').next().unwrap_or_default().split(['-', '.']).next().unwrap_or_default();
+            let rest = args.iter().skip_while(|word| *word != jar).skip(1).cloned();
+            super::programs::judge(shell, &call.running(&[Word::new(name)].into_iter().chain(rest).collect::<Vec<_>>()))
+        }),
         "watch" => shell.script(&joined(after_options(args, "-n --interval"))),
         "trap" => {
             args.first().map_or(Ok(()), |script| if script.is_option() { Ok(()) } else { shell.script(&script.text) })

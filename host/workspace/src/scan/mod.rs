@@ -28,11 +28,15 @@ pub struct Scanner {
 impl Scanner {
     pub fn new(workspace: &Workspace) -> Self {
         let cache_file = workspace.user().cache.join("hashes").join(workspace.id());
+        // A repository of dotfiles holds our own folders.
+        let own = [&workspace.user().cache, &workspace.user().state].into_iter();
         Self {
             root: workspace.root().to_owned(),
             hashes: Hashes::load(&cache_file),
             cache_file,
-            opaque: BTreeSet::new(),
+            opaque: own
+                .filter_map(|dir| RepoPath::within(workspace.root(), &crate::files::resolve_links(dir)))
+                .collect(),
         }
     }
 

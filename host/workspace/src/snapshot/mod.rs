@@ -165,7 +165,7 @@ impl Snapshot {
 
     /// Books what has changed to whoever was at work, and hands the tree to `next`. Returns those changes.
     pub fn hand_to(&mut self, next: Author) -> Result<Vec<Change>> {
-        let mut seen = self.scanner.everything()?;
+        let mut seen = self.scan()?;
         self.objects.hold(self.workspace.root(), &mut seen)?;
         // A folder that has outgrown the snapshot is not gone.
         for tree in [&mut self.base, &mut self.now].into_iter().chain(&mut self.held) {
@@ -203,6 +203,18 @@ impl Snapshot {
             self.freshen();
         }
         Ok(changes)
+    }
+
+    /// A command may have damaged the repository itself, which then has to be mended before it can be read.
+    fn scan(&mut self) -> Result<Tree> {
+        let scanned = self.scanner.everything();
+        if scanned.is_ok() || !matches!(self.author, Author::Agent | Author::Check) {
+            return scanned;
+        }
+        for (path, entry) in self.now.0.iter().filter(|(_, entry)| entry.area == Area::Git) {
+            self.objects.place(entry, &self.workspace.path(path))?;
+        }
+        self.scanner.everything()
     }
 
     /// Carries someone else's change into the trees that we may yet write.

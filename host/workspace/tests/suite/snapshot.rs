@@ -114,6 +114,15 @@ fn a_hook_that_a_check_plants_does_not_outlast_the_run() {
 }
 
 #[test]
+fn a_repository_that_a_command_has_damaged_is_mended() {
+    let (repo, mut snapshot) = start("");
+    act(&mut snapshot, &repo, Author::Agent, "echo d >> code.py; echo junk > .git/index; rm .git/HEAD");
+    snapshot.roll_back("attempt").unwrap();
+
+    assert_eq!(repo.sh("git status --porcelain"), "");
+}
+
+#[test]
 fn an_edit_that_keeps_size_and_time_is_still_seen() {
     let repo = Repo::new(&format!("{PROJECT}; sleep 0.1"));
     let before = repo.workspace().fingerprint().unwrap();
