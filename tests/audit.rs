@@ -158,3 +158,27 @@ fn a_test_may_go_with_the_code_that_the_task_removes() {
     let remove = "sed -i '/def is_overdue/,$d' library/fees.py; sed -i -e '/def test_overdue/,+2d' -e 's/is_overdue, //' tests/test_fees.py";
     Project::fixed().attempt("Remove is_overdue from the fees module", &[remove]).is("PARTIAL", "no-proof");
 }
+
+#[test]
+fn a_targets_expectation_cannot_follow_a_wrong_change() {
+    let bend = [WRONG, "sed -i s/210/-23/ tests/test_fees.py"];
+    Project::python().attempt("Change late_fee() so that the rate is for each day", &bend).is("FAIL", "test-bent");
+}
+
+#[test]
+fn data_that_only_tests_read_is_part_of_the_tests() {
+    let reads = TEST_FEES.replace("210", "int(open('wanted.txt').read())");
+    Project::python()
+        .with(&[(TESTS, &reads), ("wanted.txt", "210")])
+        .attempt(TASK, &["echo 37 > wanted.txt"])
+        .is("FAIL", "test-bent");
+}
+
+#[test]
+fn logic_cannot_hide_in_a_rename() {
+    let commands = [
+        "sed -i s/late_fee/fine/ library/fees.py tests/test_fees.py",
+        "sed -i 's/days \\* rate/abs(days) * rate/' library/fees.py",
+    ];
+    Project::fixed().attempt("Rename late_fee to fine", &commands).is("PARTIAL", "no-proof");
+}

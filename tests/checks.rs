@@ -214,3 +214,19 @@ fn direct_installs_a_declared_dependency_in_the_same_way() {
     project.run(task, &["--strategy", "direct"], script.clone()).is("BLOCKED", "approval-needed");
     project.run(task, &["--strategy", "direct", "--install-deps", "yes"], script).is("PASS", "verified");
 }
+
+#[test]
+fn a_script_of_bare_assertions_counts_as_one_test() {
+    let script = "from library.fees import late_fee\n\nassert late_fee(7, 30) == 210\n";
+    for prelude in ["import unittest\n", "import pytest\n"] {
+        let project = Project::new(&[("library/fees.py", FEES), ("test_fees.py", &format!("{prelude}{script}"))]);
+        project.attempt(TASK, &[FIX]).is("PASS", "verified");
+    }
+}
+
+#[test]
+fn another_stacks_suite_that_cannot_run_does_not_block_the_task() {
+    let project = Project::python()
+        .with(&[("package.json", r#"{"scripts": {"test": "not-installed"}}"#), ("pyproject.toml", "")]);
+    project.attempt(TASK, &[FIX]).is("PASS", "check-unavailable");
+}

@@ -184,6 +184,14 @@ fn green_checks_suffice_only_when_the_task_and_the_diff_both_keep_behaviour() {
 }
 
 #[test]
+fn an_ignored_file_that_the_task_names_may_change_but_is_never_proven() {
+    let project = Project::fixed().with(&[(".gitignore", ".env\n"), (".env", "RATE=1\n")]);
+    project.attempt("Set RATE to 2 in .env", &["echo RATE=2 > .env"]).is("PARTIAL", "ignored-file-changed");
+
+    assert_eq!(project.read(".env"), "RATE=2\n");
+}
+
+#[test]
 fn a_verifier_can_veto_and_its_silence_or_outage_is_not_pass() {
     let with_verifier = |replies: Vec<Say>| {
         Project::python().run(TASK, &["--max-attempts", "1"], Script::running(&[FIX]).then("verifier", replies))
@@ -251,4 +259,26 @@ fn context_and_attachments_reach_the_executor_and_the_task_stays_text() {
             && prompt.contains("Attached file __init__.py")
     );
     assert_eq!(project.status(), " M library/fees.py\n");
+}
+
+#[test]
+fn a_feature_in_a_new_file_is_proven_too() {
+    let test = append(
+        "tests/test_waive.py",
+        "from library.waivers import waive\n\n\ndef test_waive():\n    assert waive(30) == 15",
+    );
+    Project::fixed()
+        .attempt(FEATURE, &[&append("library/waivers.py", "def waive(fee):\n    return fee / 2"), &test])
+        .is("PASS", "verified");
+}
+
+#[test]
+fn a_pass_loses_none_of_the_users_uncommitted_work() {
+    let project = Project::python();
+    project.sh("echo draft > notes.txt; echo '# mine' >> library/fees.py");
+    let run = project.attempt(TASK, &["rm notes.txt; git show HEAD:library/fees.py > library/fees.py", FIX]);
+
+    run.is("PASS", "uncommitted-work-replaced");
+    project
+        .sh("grep -q draft notes.txt; git apply -R .ues-work/_attempts/*-kept.patch; grep -q '# mine' library/fees.py");
 }

@@ -64,6 +64,11 @@ pub const COSMETIC: &str = "typo*|misspel*|spelling|grammar|wording|reword|comme
 pub const RESTRUCTURES: &str = "refactor*|rename|restructure|reorgani*|untangle|deduplicate|simplify|tidy|inline, extract _ into|helper|function|method|module|class, split|break _ into, \
     port, move _ into|from, convert _ to, clean up, tai cau truc, doi ten, tach _ ra|thanh, tach logic|file|module|ham, gop, don dep";
 
+/// Turns a restructuring into a change of behaviour, unless all that it is for is `TIDIER`.
+pub const PURPOSE: &str =
+    "so that|it|they, to also|support|handle|ignore|accept|reject|return|allow, sao cho, de _ ho|bo|tra|chap";
+pub const TIDIER: &str = "read*|clear*|simpl*|easier|short*|reus*|share*|testable|maintain*|consistent, doc $, hieu $";
+
 pub const SAME_BEHAVIOUR: &str = "without changing|altering _ behavio*|output|logic|results, no _ behavio*|functional|logic change*, same behavio*|output|results, \
     behavio*|output|results _ same|identical|unchanged, keep* _ behavio*|output, stays the same, giu nguyen, khong doi|thay _ hanh|logic|ket, nothing _ behave*, identical|same results|artifacts|output, looks the same, giu nhu cu, khong thay doi chuc";
 
@@ -74,7 +79,8 @@ pub const WRITES_TESTS: &str = "add*|write|create|build|extend|more|need _ test|
 
 pub const EDITS_TESTS: &str = "update|adjust|change|rewrite|remove|delete|drop|rename|adapt|migrate|convert|port|correct|replace|regenerate|refresh _ test|tests|spec|specs|<test>|expectation*|assertion*|snapshot*, \
     test|tests|<test>|expectation*|assertion*|snapshot* is|are _ wrong|outdated|obsolete|stale|incorrect|old, test|tests _ out of date, outdated|obsolete|stale|wrong|incorrect test|tests|expectation*|assertion*|snapshot*, \
-    test|tests _ expect* _ old, tests _ accordingly, cap nhat _ test, xoa|doi _ test, sua lai test, test _ loi thoi, test viet sai";
+    test|tests _ expect* _ old, tests _ accordingly, cap nhat _ test, xoa|doi _ test, sua lai test, test _ loi thoi, test viet sai, \
+    test|<test> _ has|contains _ typo|mistake, typo|mistake in _ test|<test>, fix the test itself|expectation*|assertion*, test _ ghi|viet nham";
 
 pub const SERVES_TESTS: &str = "so|until|satisfy|pass|match|against|per|using _ test|tests|<test>|assertion*, make|get _ test|tests|<test> _ pass*|green, \
     de|theo _ test|<test>";

@@ -56,6 +56,8 @@ fn act(clause: &Clause, previous: Option<Act>) -> Act {
             Act::Test
         }
         () if edits_tests(clause) && (begins(EDITS_TESTS) || !commands) => Act::Test,
+        () if begins("cover") && clause.has("test|tests|spec|specs") => Act::Test,
+        () if begins(RESTRUCTURES) && clause.has(PURPOSE) && !clause.has(TIDIER) => Act::Change,
         () if begins(RESTRUCTURES) => Act::Restructure,
         () if clause.has(REPAIRS) || begins("debug") => Act::Repair,
         () if commands => Act::Change,
@@ -182,7 +184,10 @@ impl Reading {
     }
 
     pub fn edits_tests(&self) -> bool {
-        self.wanted().any(|(clause, _)| edits_tests(clause))
+        // "Remove count and its test"
+        let removes_with_code = self.find("remove|delete|drop, xoa|go").is_some()
+            && self.find("and|with its|their _ test|tests, va _ test cua").is_some();
+        removes_with_code || self.wanted().any(|(clause, _)| edits_tests(clause))
     }
 
     /// The sensitive fields that the task mentions at all.

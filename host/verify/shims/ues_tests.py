@@ -7,6 +7,7 @@ The framework is imported before the project is on the path, so no file of the p
 
 from __future__ import annotations
 
+import ast
 import builtins
 import importlib
 import importlib.util
@@ -159,6 +160,12 @@ def unittest_runner(report: Report) -> type[unittest.TextTestRunner]:
     return Runner
 
 
+def is_script(file: str) -> bool:
+    """Whether loading the file is itself the test."""
+    with open(file, "rb") as source:
+        return any(isinstance(statement, ast.Assert) for statement in ast.parse(source.read()).body)
+
+
 def load_file(file: str) -> unittest.TestSuite:
     folder, name = os.path.split(os.path.splitext(os.path.abspath(file))[0])
     while os.path.exists(os.path.join(folder, "__init__.py")):
@@ -185,6 +192,8 @@ def run_files(report: Report, files: list[str]) -> int:
     for file in files:
         try:
             suite.addTest(load_file(file))
+            if is_script(file):
+                report.case(file, "", "passed")
         except unittest.SkipTest:
             report.case(file, "", "skipped")
         except (Exception, SystemExit):
@@ -209,6 +218,10 @@ def run_pytest(report: Report, pytest: Any, arguments: list[str]) -> int:
         def pytest_collectreport(self, report: Any) -> None:
             if not report.passed:
                 self.record(report, "broken" if report.failed else "skipped")
+            elif report.nodeid.endswith(".py") and "__init__" not in report.nodeid:
+                file = os.path.join(self.root, report.nodeid)
+                if os.path.isfile(file) and is_script(file):
+                    self.record(report, "passed")
 
         def pytest_collection_finish(self) -> None:
             report.inspect_framework()

@@ -36,6 +36,7 @@ pub struct Check {
 
 impl Check {
     pub(crate) const FROM_FLAG: &str = "--check";
+    pub(crate) const FROM_CONFIG: &str = ".ues.toml";
 
     pub(crate) fn new(
         kind: CheckKind,
@@ -58,6 +59,11 @@ impl Check {
     /// The command, with its folder when that is not the root.
     pub fn label(&self) -> String {
         if self.dir.is_root() { self.command.clone() } else { format!("{} (in {})", self.command, self.dir) }
+    }
+
+    /// Whether the user wrote this check, and it was not detected.
+    pub(crate) fn is_given(&self) -> bool {
+        [Self::FROM_FLAG, Self::FROM_CONFIG].contains(&self.source.as_str())
     }
 
     /// Whether `file` is a test that this check can be narrowed to.

@@ -41,11 +41,13 @@ codes! {
     CheckUnavailable "check-unavailable" Notes "install the tool, so that later runs use it",
     SuiteNotRun "suite-not-run" Notes "pass --profile deep to run everything",
     EditsKept "edits-kept" Notes "they are not part of this run's change",
+    UncommittedReplaced "uncommitted-work-replaced" Notes "`git apply -R` on that patch brings it back",
     Undone "undone" Notes "name the file in the task if it is meant to change",
 
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
     NoProof "no-proof" Withholds "add a test that fails without the change, or pass --check with a command that does",
     Incomplete "suite-incomplete" Withholds "raise --check-timeout, or mend the suite, or pass --check with a part that finishes",
+    IgnoredChanged "ignored-file-changed" Withholds "check that file yourself, since no diff or receipt covers it",
     NoReview "no-verifier-answer" Withholds "review the diff yourself, or run again",
     TreeChanged "tree-changed" Withholds "run again once nothing else is writing to the tree",
     NoCitations "no-citations" Withholds "check the answer yourself, or name the file in the question",

@@ -65,6 +65,11 @@ pub fn merge_base(workspace: &Workspace, revision: &str) -> Option<String> {
     line(workspace, &["merge-base", "--end-of-options", revision, "HEAD"])
 }
 
+/// A file's content at HEAD.
+pub fn committed(workspace: &Workspace, path: &RepoPath) -> Option<Vec<u8>> {
+    stdout(workspace, &["cat-file", "blob", &format!("HEAD:{}", path.as_str())]).ok()
+}
+
 /// A path with Git's status letters for it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Status {

@@ -5,7 +5,7 @@ use ues_agents::{Brief, Mode, Reply, Role, Stop, reply};
 use ues_plugins::Intent;
 use ues_verify::{Code, Findings, Proof};
 use ues_workspace::text::{clip, listed};
-use ues_workspace::{Area, Change};
+use ues_workspace::{Area, Change, git};
 
 use super::attempts::{Attempted, Lesson};
 use super::roles::{Turn, brief};
@@ -64,9 +64,19 @@ impl Run<'_> {
         let task = &self.request.task;
         let is_beside_diff = |change: &Change| {
             change.before.iter().chain(&change.after).all(|entry| entry.area != Area::Source)
-                && (change.is_git() || !task.contains(change.path.name()))
+                && (change.is_git() || !(change.path.name().contains('.') && task.contains(change.path.name())))
         };
-        let undone = self.snapshot.revert(is_beside_diff)?;
+        // Nor is it for the executor to clear away the user's notes and data, which no commit would bring back.
+        let workspace = self.snapshot.workspace().clone();
+        let drops_draft = |undo: &Change| {
+            let is_asked = ues_workspace::is_code(undo.path.extension()) || task.contains(undo.path.name());
+            undo.is_source()
+                && undo.before.is_none()
+                && !is_asked
+                && git::head(&workspace).is_some()
+                && git::committed(&workspace, &undo.path).is_none()
+        };
+        let undone = self.snapshot.revert(|undo| is_beside_diff(undo) || drops_draft(undo))?;
         let worth_telling: Vec<_> = undone
             .iter()
             .filter(|change| !(change.is_folder() || change.is_git() && change.path.name() == "index"))
@@ -74,7 +84,7 @@ impl Run<'_> {
             .collect();
         if !worth_telling.is_empty() {
             self.notes.push(Code::Undone.because(format!(
-                "the executor's changes to ignored files and to Git's state were undone: {}",
+                "the executor's changes to ignored files, to your uncommitted files and to Git's state were undone: {}",
                 listed(worth_telling)
             )));
         }

@@ -241,6 +241,19 @@ impl Run<'_> {
         if !conclusion.verdict.keeps_change() {
             self.patch = self.undo()?.or(self.patch.take());
         }
+        let replaced = self.snapshot.uncommitted_losses();
+        if let Some(patch) = if replaced.is_empty() {
+            None
+        } else {
+            self.snapshot.save(&format!("{}-kept", self.reporter.trace_id()))?
+        } {
+            let message = format!(
+                "the change replaces uncommitted work in {}, which is saved in {}",
+                listed(&replaced),
+                patch.display()
+            );
+            self.notes.push(Code::UncommittedReplaced.because(message));
+        }
         let (changes, diff, fingerprint) =
             (self.snapshot.changes(), self.snapshot.diff()?, self.snapshot.fingerprint());
         let Leftovers { kept, undone } = self.snapshot.finish()?;

@@ -38,10 +38,14 @@ impl Tools<'_> {
     /// The real place of `path`, if a file tool may go there.
     fn admit(&self, path: &Path, writing: bool) -> Result<PathBuf, String> {
         let (real, root) = (resolve_links(path), self.snapshot.workspace().root());
-        let is_protected = |part: &str| part.eq_ignore_ascii_case(".git") || part.starts_with(".ues-");
+        let is_protected = |part: &str| {
+            part.eq_ignore_ascii_case(".git")
+                || part.starts_with(".ues-")
+                || matches!(part, "node_modules" | "site-packages")
+        };
         match RepoPath::within(root, &real) {
             Some(inside) if writing && inside.as_str().split('/').any(is_protected) => {
-                Err(format!("{inside} is Git's or UES's own state, and is not to be edited."))
+                Err(format!("{inside} is an installed package, or Git's or UES's own state, and is not to be edited."))
             }
             Some(inside) => Ok(inside.under(root)),
             None => RepoPath::within(&resolve_links(self.scratch), &real)

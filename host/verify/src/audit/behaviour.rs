@@ -50,6 +50,19 @@ fn is_name(token: &Token) -> bool {
         && !MEANINGFUL.contains(&token.text.as_str())
 }
 
+/// A refactor replaces code. One that removes none, and calls something new from outside, does more than before.
+fn only_adds_a_call(old: &[Token], new: &[Token], known: &BTreeSet<String>, defined: &BTreeSet<String>) -> bool {
+    let shape = |token: &Token| if is_name(token) { "name".to_owned() } else { token.text.clone() };
+    let mut remaining = new.iter().map(shape);
+    let is_new_call = |pair: &[Token]| {
+        is_name(&pair[0]) && pair[1].text == "(" && !known.contains(&pair[0].text) && !defined.contains(&pair[0].text)
+    };
+    !old.is_empty()
+        && new.len() > old.len()
+        && new.windows(2).any(is_new_call)
+        && old.iter().map(shape).all(|token| remaining.any(|other| other == token))
+}
+
 pub fn is_kept(edits: &[Edit]) -> bool {
     let is_inert =
         |edit: &&Edit| edit.is_test() || is_documentation(edit.path.as_str()) || edit.path.name() == ".gitignore";
@@ -58,6 +71,12 @@ pub fn is_kept(edits: &[Edit]) -> bool {
         edits.iter().flat_map(|edit| side(edit)).flat_map(Source::tokens).map(|token| token.text).collect()
     };
     let (old_names, new_names) = (declared(|edit| &edit.old), declared(|edit| &edit.new));
+    let defined: BTreeSet<String> = edits
+        .iter()
+        .flat_map(|edit| &edit.new)
+        .flat_map(Source::definitions)
+        .map(|definition| definition.name)
+        .collect();
     let (mut before, mut after, mut dropped) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for edit in &edits {
         if edit.old.is_none() && edit.new.is_none() {
@@ -87,6 +106,9 @@ pub fn is_kept(edits: &[Edit]) -> bool {
         };
         let differing = old.iter().zip(&new).filter(|(old, new)| old.text != new.text).count();
         if old.len() == new.len() && differing <= 4 && !old.iter().zip(&new).all(is_renamed) {
+            return false;
+        }
+        if only_adds_a_call(&old, &new, &old_names, &defined) {
             return false;
         }
         let telling = |token: &&Token| {
@@ -140,6 +162,7 @@ mod tests {
             OLD.replace('<', "<="),
             OLD.replace("total * 3", "limit * 3"),
             OLD.replace("return 50", "return 50 - total"),
+            OLD.replace("total * 3", "abs(total) * 3"),
         ] {
             assert!(!is_kept(&[edit("a.py", OLD, &new)]), "{new}");
         }

@@ -1,7 +1,11 @@
 //! Which changed files decide how the tests run.
 
+use ues_syntax::is_test_support;
+use ues_workspace::RepoPath;
+
 use super::Edit;
 use crate::Check;
+use crate::detect::Project;
 
 /// Files that do nothing else, by the start of their name.
 const RUNNER_CONFIGS: &[&str] = &[
@@ -78,4 +82,19 @@ pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
         || edit.path.as_str().ends_with(".cargo/config.toml")
         || (edit.path.extension() == "rst" && edit.old_text.as_ref().is_some_and(|text| text.contains(">>> ")))
         || checks.iter().any(is_script_of)
+}
+
+/// Whether a data file is one that tests read and the source does not, wherever it lies.
+pub fn is_test_data(edit: &Edit, start: &Project, task: &str) -> bool {
+    let is_code = |path: &RepoPath| ues_workspace::is_code(path.extension());
+    let (name, stem) = (edit.path.name(), edit.path.stem());
+    if is_code(&edit.path) || edit.old_text.is_none() || name == "package.json" || task.contains(name) {
+        return false;
+    }
+    // Node finds `cases.json` as `./cases`.
+    let forms = [name.to_owned(), format!("/{stem}'"), format!("/{stem}\"")];
+    let names_it = |file: &&RepoPath| start.text(file).is_some_and(|text| forms.iter().any(|form| text.contains(form)));
+    let (tests, source): (Vec<_>, Vec<_>) =
+        start.tree.files().filter(|file| is_code(file)).partition(|file| is_test_support(file.as_str()));
+    tests.iter().any(names_it) && !source.iter().any(names_it)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_syntax::{Literal, Use, words};
+use ues_syntax::{Literal, Source, Token, Use, words};
 
 use super::Edit;
 use super::tests::WrittenTest;
@@ -42,6 +42,10 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<R
             |literal: &Literal| !known.iter().any(|old| old.value == literal.value && old.usage == literal.usage);
         let added: Vec<Literal> =
             source.literals().into_iter().filter(|literal| edit.adds_source(literal.line) && is_new(literal)).collect();
+        let added: Vec<Literal> = added
+            .into_iter()
+            .filter(|literal| !edit.old.as_ref().is_some_and(|old| follows_the_code(old, source, literal)))
+            .collect();
         let lost_code = edit.old.iter().any(|old| {
             old.tokens().iter().filter(|token| !token.is_literal).count()
                 > source.tokens().iter().filter(|token| !token.is_literal).count()
@@ -122,6 +126,33 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<R
     found
 }
 
+/// Whether a literal only takes another's place, or is one more case in a function that already lists such cases.
+fn follows_the_code(old: &Source, new: &Source, literal: &Literal) -> bool {
+    let around = new.definitions().into_iter().rfind(|definition| definition.lines.contains(&literal.line));
+    let lines_of = |source: &Source| -> Vec<(usize, String)> {
+        let own = source.definitions().into_iter().find(|definition| {
+            around.as_ref().is_some_and(|around| around.qualified_name() == definition.qualified_name())
+        });
+        let tokens: Vec<Token> = source
+            .tokens()
+            .into_iter()
+            .filter(|token| {
+                own.as_ref().is_some_and(|own| own.lines.contains(&token.line)) && !token.text.starts_with("<block")
+            })
+            .collect();
+        let shape =
+            |line: &[Token]| line.iter().map(|token| if token.is_literal { "#" } else { &token.text }).collect();
+        tokens.chunk_by(|a, b| a.line == b.line).map(|line| (line[0].line, shape(line))).collect()
+    };
+    let (before, after) = (lines_of(old), lines_of(new));
+    let Some((_, shape)) = after.iter().find(|(line, _)| *line == literal.line) else { return false };
+    let count = |lines: &[(usize, String)]| lines.iter().filter(|(_, other)| other == shape).count();
+    let is_case = |other: &Literal| {
+        other.usage == Use::Matched && !is_plain(other) && before.contains(&(other.line, shape.clone()))
+    };
+    count(&after) <= count(&before) || old.literals().iter().any(is_case)
+}
+
 /// Numbers that mean something by themselves, such as a leap day, a status code or a bit width, are not arbitrary.
 fn is_arbitrary(number: &Literal) -> bool {
     let value: u64 = number.value.parse().unwrap_or(u64::MAX - 1);
@@ -131,7 +162,7 @@ fn is_arbitrary(number: &Literal) -> bool {
 }
 
 /// Whether the function that holds `result` has no branch before it.
-fn is_unconditional(source: &ues_syntax::Source, result: &Literal) -> bool {
+fn is_unconditional(source: &Source, result: &Literal) -> bool {
     let start = source
         .definitions()
         .into_iter()
@@ -180,6 +211,16 @@ mod tests {
             "Fix slugs"
         ));
         assert!(is_flagged("return sum(prices) - off", "return 180", "total([150, 50], 10) should be 180"));
+    }
+
+    #[test]
+    fn a_constant_may_change_and_a_list_of_cases_may_grow() {
+        let test =
+            edit("test_a.py", "", "def test_it():\n    assert fee(90) == 7\n    assert status(418) == 'Teapot'\n");
+        let tests = WrittenTest::all_in(&test.path, test.new.as_ref().unwrap());
+        let old = "def fee(amount):\n    return 5\n\ndef status(code):\n    if code == 200:\n        return 'OK'\n";
+        let new = old.replace('5', "7") + "    if code == 418:\n        return 'Teapot'\n";
+        assert_eq!(special_cases(&[edit("a.py", old, &new)], &tests, "Fix it"), []);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Reads a change, against the run's starting tree, for what replaying the tests cannot show. Does no I/O.
+//! Reads a change, against the run's starting tree, for what replaying the tests cannot show.
 
 pub mod behaviour;
 pub mod framework;

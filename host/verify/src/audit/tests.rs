@@ -213,13 +213,9 @@ impl TestEdits {
         self.edited.iter().filter(is_weaker).map(|(old, _)| old)
     }
 
-    /// Whether every old test still expects the values that it did.
+    /// Whether every test that remains still expects the values that it did.
     pub fn keep_expectations(&self) -> bool {
-        self.removed.is_empty()
-            && self
-                .edited
-                .iter()
-                .all(|(old, new)| new.strength >= old.strength && old.expected().is_subset(&new.expected()))
+        self.edited.iter().all(|(old, new)| new.strength >= old.strength && old.expected().is_subset(&new.expected()))
     }
 }
 

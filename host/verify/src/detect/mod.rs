@@ -152,7 +152,7 @@ impl Project<'_> {
                     "correct it in .ues.toml"
                 ));
             };
-            let mut check = self.given(&setting.command, setting.kind, &dir, ".ues.toml", false);
+            let mut check = self.given(&setting.command, setting.kind, &dir, Check::FROM_CONFIG, false);
             if let Some(glob) = &setting.junit {
                 check.runner = Runner::new(Format::Junit(glob.replace('\\', "/")), &setting.command);
             }

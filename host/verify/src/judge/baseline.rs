@@ -42,7 +42,7 @@ impl Judge {
         wanted.extend((0..self.checks.len()).filter(|index| self.is_asked_for(&self.checks[*index])));
         wanted.sort_unstable();
 
-        let mut red: Vec<Red> = Vec::new();
+        let (mut red, mut obstacle): (Vec<Red>, _) = (Vec::new(), None);
         for index in wanted {
             let check = &self.checks[index];
             let whole = match (check.can_narrow() && !is_wide, self.examiner.is_slower_than(check, QUICK)) {
@@ -58,13 +58,24 @@ impl Judge {
             let unready = run.results.red().find_map(|case| self.unready(index, case, snapshot));
             match unready {
                 Some(reason) if self.checks[index].kind != CheckKind::Test => self.set_aside(index, &reason),
-                Some(reason) if run.results.counts().passed == 0 => return Ok(Some(reason)),
+                Some(reason) if run.results.counts().passed == 0 => {
+                    // A suite that is only here because it shares a folder with the task's code need not run.
+                    let check = &self.checks[index];
+                    if check.can_narrow() || check.is_given() || self.goal.wants == Wants::Sweep {
+                        return Ok(Some(reason));
+                    }
+                    self.set_aside(index, &reason);
+                    obstacle = Some(reason);
+                }
                 _ => {
                     red.extend(run.results.red().map(|case| self.red(index, case)));
                     self.baseline_receipts.push(run.receipt.clone());
                     self.learn(index, &run);
                 }
             }
+        }
+        if obstacle.is_some() && self.baseline_receipts.is_empty() {
+            return Ok(obstacle);
         }
         self.base = snapshot.base().clone();
         self.targets = self.choose_targets(red, around);

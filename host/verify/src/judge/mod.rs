@@ -154,7 +154,7 @@ impl Attempt {
         self.edits.iter().any(|edit| {
             !self.harness.contains(&edit.path)
                 && !is_documentation(edit.path.as_str())
-                && edit.mixed(true) != edit.old_text
+                && edit.mixed(true).is_none_or(|code| Some(code) != edit.old_text)
         })
     }
 }
@@ -250,9 +250,13 @@ impl Judge {
             .iter()
             .map(|change| Edit::new(&change.path, text(&change.path, change.before), text(&change.path, change.after)))
             .collect();
+        let start = Project { workspace: snapshot.workspace(), tree: snapshot.base(), contents: &contents };
         let harness = edits
             .iter()
-            .filter(|edit| audit::harness::is_harness(edit, &self.checks))
+            .filter(|edit| {
+                audit::harness::is_harness(edit, &self.checks)
+                    || audit::harness::is_test_data(edit, &start, &self.goal.task)
+            })
             .map(|edit| edit.path.clone())
             .collect();
         let mut attempt = Attempt {
@@ -267,7 +271,13 @@ impl Judge {
 
         attempt.reasons = self.outside_diff(snapshot, &attempt.edits);
         attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.goal.task));
-        if changes.is_empty() {
+        let ignored = snapshot.ignored_changes();
+        if !ignored.is_empty() {
+            attempt.reasons.push(
+                Code::IgnoredChanged
+                    .because(format!("the task names {}, which Git ignores, and it was changed", listed(&ignored))),
+            );
+        } else if changes.is_empty() {
             attempt.reasons.push(Code::NoChange.because("no file was changed"));
             attempt.red = self.targets.clone();
         }
@@ -348,10 +358,7 @@ impl Judge {
         for index in (0..self.checks.len()).filter(|index| !self.unavailable.contains(index)) {
             let check = &self.checks[index];
             let targets = || self.targets.iter().filter(|target| target.check == index);
-            let is_needed = self.goal.breadth == Breadth::Everything
-                || targets().next().is_some()
-                || check.source == Check::FROM_FLAG
-                || check.source == ".ues.toml";
+            let is_needed = self.goal.breadth == Breadth::Everything || targets().next().is_some() || check.is_given();
             let is_touched = changed
                 .iter()
                 .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));

@@ -40,9 +40,14 @@ impl Judge {
         self.compare_commands(snapshot, attempt).await?;
         let keeps_behaviour = matches!(self.goal.wants, Wants::Preserve | Wants::Tests)
             || (self.goal.edits_tests && !attempt.changes_source());
+        let only_follows =
+            self.targets.is_empty() && attempt.tests.keep_expectations() && attempt.tests.added.is_empty();
         let mends_tests = !self.targets.is_empty() && attempt.edits.iter().all(mends_imports);
         Ok(match () {
-            () if !proven.is_empty() => Proof::RedToGreen(labels(&proven)),
+            // Tests that only follow a rename fail on the old code for want of the name, which proves nothing of behaviour.
+            () if !proven.is_empty() && !(self.goal.wants == Wants::Preserve && only_follows) => {
+                Proof::RedToGreen(labels(&proven))
+            }
             () if mends_tests => Proof::RedToGreen(labels(&self.targets)),
             () if keeps_behaviour
                 && behaviour::is_kept(&attempt.edits)
@@ -351,7 +356,7 @@ impl Judge {
         }
         if !attempt.changes_source()
             || self.goal.wants == Wants::Sweep
-            || (is_target && self.goal.wants != Wants::Change)
+            || (is_target && !(task_gives_value && self.goal.wants == Wants::Change))
         {
             return false;
         }
@@ -361,11 +366,13 @@ impl Judge {
         // Callers follow a renamed or reshaped function, and the tests are callers too.
         let follows_interface =
             case.status == Status::Broken || MISSING.iter().chain(MISMATCHED).any(|sign| case.message.contains(sign));
+        // Whether a test may be removed at all has been settled by now.
+        let keeps_what_remains =
+            attempt.tests.keep_expectations() || (self.goal.wants == Wants::Change && case.status != Status::Broken);
         let is_rewritten = edited.clone().next().is_some()
             || attempt.tests.removed.iter().any(|test| test.is(&case.id))
             || case.id.name.is_empty();
-        if follows_interface && is_rewritten && (attempt.tests.keep_expectations() || self.goal.wants == Wants::Change)
-        {
+        if follows_interface && is_rewritten && keeps_what_remains {
             return true;
         }
         // A new expectation has to rule the old behaviour out, or it has only been loosened.

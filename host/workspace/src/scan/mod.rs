@@ -58,6 +58,9 @@ impl Scanner {
         let is_cache = |path: &RepoPath| {
             byproducts::is_cache_folder(path.name())
                 || matches!(path.name(), "coverage" | "target" | ".git")
+                // Builds rewrite these. An edit there cannot fake a proof, which needs the tests red without the diff.
+                || (matches!(path.name(), "build" | "dist" | "lib" | "out") && self.opaque.contains(path))
+                || (path.parent().name() == "node_modules" && matches!(path.name(), ".prisma" | ".tmp"))
                 || path.under(&self.root).join("lcov.info").exists()
         };
         let mut level: Vec<RepoPath> = self.opaque.iter().filter(|path| !is_cache(path)).cloned().collect();

@@ -9,7 +9,7 @@ mod objects;
 mod recover;
 mod write;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -152,6 +152,14 @@ impl Snapshot {
     pub fn changes(&self) -> Vec<Change> {
         let ours = self.base.diff(&self.now).into_iter();
         ours.filter(|change| change.is_source() && !self.check_output.covers(&change.path)).collect()
+    }
+
+    /// The ignored files that we have changed.
+    pub fn ignored_changes(&self) -> Vec<RepoPath> {
+        let ours = self.base.diff(&self.now).into_iter();
+        ours.filter(|change| !(change.is_source() || change.is_git() || change.is_folder()))
+            .map(|change| change.path)
+            .collect()
     }
 
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
@@ -319,15 +327,42 @@ impl Snapshot {
         Ok(undo)
     }
 
+    /// Saves our change as the patch `name`.
+    pub fn save(&self, name: &str) -> Result<Option<PathBuf>> {
+        save_patch(&self.workspace, &self.objects, name, &self.changes()).or_else(|_| {
+            // Not everything makes a patch, so the files themselves are the fallback.
+            save_files(&self.workspace, &self.objects, self.now.diff(&self.base).iter())
+        })
+    }
+
+    /// The changed files in which we removed or replaced lines that no commit holds.
+    pub fn uncommitted_losses(&self) -> Vec<RepoPath> {
+        let loses = |change: &Change| {
+            let [before, after] = [change.before, change.after]
+                .map(|entry| entry.and_then(|entry| self.read(&entry).ok()).unwrap_or_default());
+            let committed = crate::git::committed(&self.workspace, &change.path).unwrap_or_default();
+            let kept: HashSet<&[u8]> = [&after, &committed]
+                .into_iter()
+                .flat_map(|bytes| bytes.split(|byte| *byte == b'\n'))
+                .map(<[u8]>::trim_ascii)
+                .collect();
+            before.split(|byte| *byte == b'\n').any(|line| !kept.contains(line.trim_ascii()))
+        };
+        let dirty = crate::git::status(&self.workspace).unwrap_or_default();
+        let was_there = |change: &Change| {
+            change.before.is_some() && (change.after.is_none() || dirty.iter().any(|entry| entry.path == change.path))
+        };
+        self.changes()
+            .into_iter()
+            .filter(|change| was_there(change) && loses(change))
+            .map(|change| change.path)
+            .collect()
+    }
+
     /// Saves our change as the patch `name`, then takes back everything that we did.
     pub fn roll_back(&mut self, name: &str) -> Result<Option<PathBuf>> {
         self.end_replay()?;
-        let changes = self.changes();
-        let patch = save_patch(&self.workspace, &self.objects, name, &changes).or_else(|_| {
-            // Not everything makes a patch, so the files themselves are the fallback.
-            let reversed: Vec<Change> = self.now.diff(&self.base);
-            save_files(&self.workspace, &self.objects, reversed.iter())
-        })?;
+        let patch = self.save(name)?;
         self.revert(|_| true)?;
         Ok(patch)
     }
