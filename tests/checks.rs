@@ -230,3 +230,18 @@ fn another_stacks_suite_that_cannot_run_does_not_block_the_task() {
         .with(&[("package.json", r#"{"scripts": {"test": "not-installed"}}"#), ("pyproject.toml", "")]);
     project.attempt(TASK, &[FIX]).is("PASS", "check-unavailable");
 }
+
+#[test]
+fn densely_linked_code_is_followed_in_one_pass() {
+    let class = |n: usize| {
+        format!(
+            "class C{n}:\n    def __init__(self):\n        self.step()\n\n    def step(self):\n        return C{}, C{}, late_fee\n\n\n",
+            (n + 1) % 150,
+            (n * 7) % 150
+        )
+    };
+    let code = (0..150).map(class).collect::<String>() + &FEES.replace("days + rate", "days + rate if C0 else 0");
+    let run = Project::python().with(&[("library/fees.py", &code)]).attempt(TASK, &[FIX]);
+
+    assert!(run.is("PASS", "verified").requests[0].prompt().contains("def late_fee"));
+}

@@ -1,6 +1,6 @@
 //! The source that a failing test exercises, found by following names through the files that it imports.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
 use ues_syntax::{Definition, DefinitionKind, is_test_support, words};
 use ues_workspace::RepoPath;
@@ -17,6 +17,32 @@ pub struct Reached<'a> {
     pub definition: &'a Definition,
     /// One for what the test itself calls, and less with each call between.
     pub weight: f64,
+}
+
+/// A name, the file and the definition that use it, and the weight that it has from them.
+type Use<'a> = (&'a str, &'a RepoPath, Option<&'a Definition>, f64);
+
+/// Gives the heaviest use first, so that each name is followed once from each class.
+#[derive(Default)]
+struct Pending<'a> {
+    uses: Vec<Use<'a>>,
+    /// The bits of a positive float sort as the float does.
+    order: BinaryHeap<(u64, usize)>,
+    followed: HashSet<(&'a str, &'a RepoPath, Option<&'a [String]>)>,
+}
+
+impl<'a> Pending<'a> {
+    fn extend(&mut self, uses: impl IntoIterator<Item = Use<'a>>) {
+        for used in uses.into_iter().filter(|(.., weight)| *weight >= FAINTEST) {
+            self.order.push((used.3.to_bits(), self.uses.len()));
+            self.uses.push(used);
+        }
+    }
+
+    fn pop(&mut self) -> Option<Use<'a>> {
+        let mut heaviest = std::iter::from_fn(|| self.order.pop()).map(|(_, index)| self.uses[index]);
+        heaviest.find(|(name, path, user, _)| self.followed.insert((name, path, user.map(|user| &user.owners[..]))))
+    }
 }
 
 pub fn is_test_code(corpus: &Corpus, path: &RepoPath, definition: &Definition) -> bool {
@@ -69,20 +95,25 @@ pub fn reach<'a>(corpus: &'a Corpus, failure: &Failure) -> Vec<Reached<'a>> {
     };
 
     // Names that the test uses count in full, and those of its set-up and its file for less.
-    let mut pending: Vec<(String, &RepoPath, Option<&Definition>, f64)> = Vec::new();
+    let mut pending = Pending::default();
     let whole_file = if test.is_some() { 0.15 } else { 0.7 };
-    pending.extend(words::identifiers(&test_file.text).map(|name| (name.to_owned(), from, None, whole_file)));
+    pending.extend(
+        words::identifiers(&test_file.text)
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .map(|name| (name, from, None, whole_file)),
+    );
     if let Some((_, test)) = test {
         let set_up = test_file.definitions.iter().filter(|other| {
             other.owners == test.owners && other.name.to_lowercase().replace('_', "").starts_with("setup")
         });
-        pending.extend(set_up.flat_map(|other| &other.uses).map(|name| (name.clone(), from, None, 0.5)));
-        pending.extend(test.uses.iter().map(|name| (name.clone(), from, None, 1.0)));
+        pending.extend(set_up.flat_map(|other| &other.uses).map(|name| (name.as_str(), from, None, 0.5)));
+        pending.extend(test.uses.iter().map(|name| (name.as_str(), from, None, 1.0)));
     }
 
     let mut weights: BTreeMap<usize, f64> = BTreeMap::new();
     while let Some((name, user_path, user, weight)) = pending.pop() {
-        let candidates = named(&name, user_path);
+        let candidates = named(name, user_path);
         // Of several definitions with one name, the one in the user's own class or file is meant.
         let closeness = |index: &usize| {
             (visible[*index].0 == user_path, user.is_some_and(|user| user.owners == visible[*index].1.owners))
@@ -106,10 +137,10 @@ pub fn reach<'a>(corpus: &'a Corpus, failure: &Failure) -> Vec<Reached<'a>> {
                     member.name.starts_with("__") || matches!(member.name.as_str(), "constructor" | "fmt" | "next")
                 }) {
                     let share = if matches!(member.name.as_str(), "__init__" | "constructor") { 0.7 } else { 0.35 };
-                    pending.push((member.name.clone(), path, Some(member), weight * share));
+                    pending.extend([(member.name.as_str(), path, Some(*member), weight * share)]);
                 }
             } else {
-                pending.extend(definition.uses.iter().map(|name| (name.clone(), path, Some(definition), onward)));
+                pending.extend(definition.uses.iter().map(|name| (name.as_str(), path, Some(definition), onward)));
             }
         }
     }

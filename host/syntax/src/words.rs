@@ -1,6 +1,7 @@
 //! Words as a task and code have them in common: split, folded and stemmed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -16,6 +17,8 @@ const STOP: &str = "about after again all also always an and any are as at be be
     bi cac cho co cua da de dang duoc gi giup hay khi khong la lai loi minh mot nay nhung phai sai sua thi toi trong va voi \
     assert class const def equal err false fn func function import let module none null pub return returns self spec src \
     test tests true var";
+
+static STOP_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP.split_ascii_whitespace().collect());
 
 /// `text` in composed form, so that names compare equal however they were typed.
 pub fn composed(text: &str) -> String {
@@ -46,7 +49,7 @@ pub fn terms(text: &str) -> BTreeSet<String> {
         identifiers(text).flat_map(|identifier| identifier.split('_')).flat_map(humps).collect();
     (distinct.into_iter().map(fold))
         .filter(|word| word.len() > 1 && !word.starts_with(|c: char| c.is_ascii_digit()))
-        .filter(|word| !STOP.split_ascii_whitespace().any(|stop| stop == word))
+        .filter(|word| !STOP_SET.contains(word.as_str()))
         .map(|word| stemmer.stem(&word).into_owned())
         .collect()
 }

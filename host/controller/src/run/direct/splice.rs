@@ -73,9 +73,28 @@ impl Shown {
         if reply.is_empty() || leaves_block || reply.lines().any(|line| line.trim() == last.trim()) {
             return reply.to_owned();
         }
-        // Servers strip the blank space that a reply starts with.
-        let gap = if indent(reply).is_empty() { indent(next) } else { indent(next).trim_end_matches([' ', '\t']) };
-        format!("{lead}{gap}{reply}")
+        // Servers strip the blank space that a reply starts with, and the model may then go on at that margin.
+        let (gap, margin) = indent(next).split_at(indent(next).trim_end_matches([' ', '\t']).len());
+        let moved = |is_moved: &dyn Fn(usize, &str) -> bool| -> String {
+            let line = |(at, line): (usize, &str)| {
+                format!("{}{line}\n", if is_moved(at, line) && !line.is_empty() { margin } else { "" })
+            };
+            format!("{lead}{gap}{}", reply.lines().enumerate().map(line).collect::<String>().trim_end())
+        };
+        if !indent(reply).is_empty() {
+            return moved(&|_, _| false);
+        }
+        let is_at_margin = |line: &str| indent(line).is_empty() && !line.starts_with(['}', ')']);
+        let readings = [
+            moved(&|at, _| at == 0),
+            moved(&|_, line| line != "}" || reply.matches('{').count() == reply.matches('}').count()),
+            moved(&|_, line| is_at_margin(line)),
+        ];
+        let fits = |line: &str| self.code.lines().any(|own| own == line);
+        let strangers = |code: &String| {
+            code.lines().filter(|line| !fits(line)).map(|line| 1 + usize::from(is_at_margin(line))).sum::<usize>()
+        };
+        readings.into_iter().min_by_key(strangers).unwrap_or_default()
     }
 
     /// The file with `reply` in the site's place. `None` when the reply holds no version of the site.
@@ -292,7 +311,9 @@ mod tests {
     fn a_reply_continues_its_lead_unless_it_starts_afresh() {
         let shown =
             Shown { code: "def f(a):\n    b = a\n    return b\n".into(), doc: String::new(), in_place: String::new() };
-        for reply in ["    b = 1\n    return b", "b = 1\n    return b", "def f(a):\n    b = 1\n    return b"] {
+        for reply in
+            ["    b = 1\n    return b", "b = 1\n    return b", "b = 1\nreturn b", "def f(a):\n    b = 1\n    return b"]
+        {
             assert_eq!(shown.completed(reply, &shown.lead()), "def f(a):\n    b = 1\n    return b");
         }
         assert_eq!(shown.completed("def f(a=1):\n    return a", &shown.lead()), "def f(a=1):\n    return a");
