@@ -87,3 +87,12 @@ fn the_project_commands_describe_the_stack_the_changes_and_what_to_check() {
     assert!(plan["acceptancePrompts"].to_string().contains("No test imports library/auth.py"));
     assert!(project.ues(&["review-scope", "no-such-branch"]).stderr.contains("no commit"));
 }
+
+#[test]
+fn the_built_in_policy_takes_over_from_a_component_that_does_not_load() {
+    let project = Project::python();
+    let outcome = project.ues(&["task-policy", "--component", "task-policy=library/fees.py", "Rotate the API keys"]);
+
+    assert_eq!(outcome.json["risk"], "high");
+    assert!(outcome.stderr.contains("library/fees.py failed, so the built-in took over"), "{}", outcome.stderr);
+}

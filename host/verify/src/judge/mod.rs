@@ -2,14 +2,17 @@
 
 mod baseline;
 mod compare;
+mod originals;
+mod proof;
 mod replay;
+mod selection;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use ues_ledger::Receipt;
-use ues_syntax::{Language, Source, is_documentation};
+use ues_syntax::{Source, is_documentation};
 use ues_workspace::text::listed;
 use ues_workspace::{Author, RepoPath, Snapshot, Tree};
 
@@ -19,7 +22,7 @@ use crate::detect::Project;
 use crate::examiner::Pace;
 use crate::readiness::{self, Lack};
 use crate::results::Results;
-use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Proof, Ran, Reason, Run, Scope};
+use crate::{Case, Check, Code, Evidence, Examiner, Proof, Ran, Reason, Run, Scope};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -338,74 +341,6 @@ impl Judge {
             (!hidden.is_empty())
                 .then(|| Code::OutsideDiff.because(format!("code was written outside the diff: {}", listed(&hidden)))),
         )
-    }
-
-    async fn run_checks(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        around: &dyn Surroundings,
-    ) -> Result<()> {
-        let changed: Vec<RepoPath> = attempt.edits.iter().map(|edit| edit.path.clone()).collect();
-        // Imports do not show who reads a data or config file, nor whom a test helper serves.
-        let is_traceable = |path: &RepoPath| {
-            is_documentation(path.as_str())
-                || (Language::of(path.as_str()).is_some()
-                    && (!attempt.harness.contains(path) || ues_syntax::is_test_file(path.as_str())))
-        };
-        let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };
-        let reaching = std::cell::LazyCell::new(|| around.tests_reaching(&changed, hops));
-        for index in (0..self.checks.len()).filter(|index| !self.unavailable.contains(index)) {
-            let check = &self.checks[index];
-            let targets = || self.targets.iter().filter(|target| target.check == index);
-            let is_needed = self.goal.breadth == Breadth::Everything || targets().next().is_some() || check.is_given();
-            let is_touched = changed
-                .iter()
-                .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));
-            let is_alone = self.checks.iter().filter(|other| other.kind == CheckKind::Test).count() == 1
-                && check.kind == CheckKind::Test;
-            let project =
-                Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
-            if !project.has_tests(check) && self.baselines[index].is_none()
-                || !(is_needed || is_touched || is_alone || reaching.iter().any(|test| check.owns(test)))
-            {
-                continue;
-            }
-            let is_optional = !is_needed && check.kind != CheckKind::Test && self.goal.breadth == Breadth::Targeted;
-            let may_narrow = check.can_narrow()
-                && self.goal.breadth != Breadth::Everything
-                && self.goal.wants != Wants::Sweep
-                && changed.iter().all(is_traceable);
-            let whole = match (is_optional || may_narrow, self.examiner.is_slower_than(check, QUICK)) {
-                (true, true) => None,
-                // A suite that used to be quick is not given up on, since the change may be what makes it hang.
-                (true, false) if !self.examiner.has_finished(check) => {
-                    self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK)).await?
-                }
-                _ => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
-            };
-            if let Some(run) = whole {
-                attempt.runs.push((index, run));
-                continue;
-            }
-            let mut scope = self.scope_of(index, targets().map(|target| &target.case));
-            if let Scope::Files(files) = &mut scope {
-                files.extend(reaching.iter().chain(&changed).filter(|file| check.owns(file)).cloned());
-                files.retain(|file| snapshot.tree().has_file(file.as_str()));
-                // Even a change that no test imports should see some test run.
-                files.extend(
-                    snapshot.tree().files().find(|file| check.owns(file)).filter(|_| files.is_empty()).cloned(),
-                );
-            }
-            if is_optional || scope != Scope::All {
-                let ran = if is_optional { "it was left out" } else { "only the tests near the change ran" };
-                attempt.reasons.push(Code::SuiteNotRun.because(format!("`{}` is slow, so {ran}", check.label())));
-            }
-            if !is_optional && !scope.is_empty() {
-                attempt.runs.push((index, self.examiner.run(snapshot, check, &scope, Pace::Cached).await?));
-            }
-        }
-        Ok(())
     }
 
     /// The targets and the new tests, as they are written now.

@@ -3,13 +3,15 @@
 //! Two trees are kept: the one on disk, and the *base*, which is what the disk would hold without us. Our own edits
 //! move only the first. Anyone else's move both, so a rollback, which writes the base, keeps them.
 
+mod beyond;
 mod journal;
 mod leftovers;
 mod objects;
 mod recover;
+mod saved;
 mod write;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -17,12 +19,13 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
-use crate::scan::{self, Scanner, byproducts};
-use crate::{Area, Change, Contents, Digest, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
+use crate::scan::{self, Scanner};
+use crate::{Area, Change, Contents, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
 use journal::{Journal, Progress};
 use leftovers::CheckOutput;
 use objects::Objects;
 pub use recover::Recovery;
+use saved::{save_files, save_patch};
 
 /// Marks the reflog entries of our own commands, through `GIT_REFLOG_ACTION`.
 pub(crate) const REFLOG_ACTION: &str = "ues-run";
@@ -122,44 +125,10 @@ impl Snapshot {
         tree.fingerprint_of(|path| !self.check_output.covers(path))
     }
 
-    /// Changes when the ignored files that checks may read do: `.env`, and the top of each installed environment.
-    pub fn environment(&self) -> Digest {
-        let is_setting = |path: &RepoPath, entry: &Entry| {
-            entry.area == Area::Ignored && (path.name().starts_with(".env") || byproducts::is_code(path.extension()))
-        };
-        let ignored: Vec<_> = self
-            .now
-            .0
-            .iter()
-            .filter(|(path, entry)| is_setting(path, entry))
-            .map(|(path, entry)| (path, entry.digest))
-            .collect();
-        let installed = self.scanner.opaque.iter().map(|path| self.workspace.path(path)).flat_map(|top| {
-            let libraries = fs::read_dir(top.join("lib"))
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|python| python.path().join("site-packages"));
-            libraries
-                .chain([top.join(".package-lock.json"), top.join(".modules.yaml"), top.join(".bin")])
-                .collect::<Vec<_>>()
-        });
-        let times: Vec<_> = installed.filter_map(|path| fs::metadata(path).ok()?.modified().ok()).collect();
-        Digest::of(format!("{ignored:?} {times:?}"))
-    }
-
     /// Our change: the diff.
     pub fn changes(&self) -> Vec<Change> {
         let ours = self.base.diff(&self.now).into_iter();
         ours.filter(|change| change.is_source() && !self.check_output.covers(&change.path)).collect()
-    }
-
-    /// The ignored files that we have changed.
-    pub fn ignored_changes(&self) -> Vec<RepoPath> {
-        let ours = self.base.diff(&self.now).into_iter();
-        ours.filter(|change| !(change.is_source() || change.is_git() || change.is_folder()))
-            .map(|change| change.path)
-            .collect()
     }
 
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
@@ -250,20 +219,6 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Whether a change would make Git run something later. A check runs the model's code, so that is never adopted.
-    fn plants_code(&self, change: &Change) -> bool {
-        const RUNS: [&str; 8] =
-            ["hookspath", "fsmonitor", "sshcommand", "[alias", "[filter", "[include", "pager", "editor"];
-        let count = |entry: Option<Entry>| {
-            let text = String::from_utf8_lossy(&entry.and_then(|entry| self.read(&entry).ok()).unwrap_or_default())
-                .to_lowercase();
-            RUNS.iter().map(|key| text.matches(key).count()).sum::<usize>()
-        };
-        change.is_git()
-            && (change.path.parent().name() == "hooks"
-                || (change.path.name().starts_with("config") && count(change.after) > count(change.before)))
-    }
-
     fn reflog(&self) -> PathBuf {
         self.workspace.git_dir().join("logs/HEAD")
     }
@@ -335,30 +290,6 @@ impl Snapshot {
         })
     }
 
-    /// The changed files in which we removed or replaced lines that no commit holds.
-    pub fn uncommitted_losses(&self) -> Vec<RepoPath> {
-        let loses = |change: &Change| {
-            let [before, after] = [change.before, change.after]
-                .map(|entry| entry.and_then(|entry| self.read(&entry).ok()).unwrap_or_default());
-            let committed = crate::git::committed(&self.workspace, &change.path).unwrap_or_default();
-            let kept: HashSet<&[u8]> = [&after, &committed]
-                .into_iter()
-                .flat_map(|bytes| bytes.split(|byte| *byte == b'\n'))
-                .map(<[u8]>::trim_ascii)
-                .collect();
-            before.split(|byte| *byte == b'\n').any(|line| !kept.contains(line.trim_ascii()))
-        };
-        let dirty = crate::git::status(&self.workspace).unwrap_or_default();
-        let was_there = |change: &Change| {
-            change.before.is_some() && (change.after.is_none() || dirty.iter().any(|entry| entry.path == change.path))
-        };
-        self.changes()
-            .into_iter()
-            .filter(|change| was_there(change) && loses(change))
-            .map(|change| change.path)
-            .collect()
-    }
-
     /// Saves our change as the patch `name`, then takes back everything that we did.
     pub fn roll_back(&mut self, name: &str) -> Result<Option<PathBuf>> {
         self.end_replay()?;
@@ -398,30 +329,6 @@ impl Snapshot {
         Ok(String::from_utf8_lossy(&write::patch(&self.objects, &self.changes(), false)?).into_owned())
     }
 
-    /// Code that children's commands wrote where snapshots do not reach, such as into installed packages.
-    pub fn hidden_writes(&self) -> Vec<RepoPath> {
-        if self.agent_times.is_empty() {
-            return Vec::new();
-        }
-        (self.scanner.opaque_files().into_iter())
-            .filter(|(path, _)| byproducts::is_code(path.extension()) || path.name() == "package.json")
-            .filter(|(_, changed)| self.agent_times.iter().any(|during| during.contains(changed)))
-            .map(|(path, _)| path)
-            .collect()
-    }
-
-    /// The files that changed while a check was running.
-    pub fn rewritten_by_checks(&self) -> impl Iterator<Item = &RepoPath> {
-        self.check_output.touched.iter()
-    }
-
-    /// Whether a child's command wrote the file at `path`, wherever it is.
-    pub fn written_by_agent(&self, path: &std::path::Path) -> bool {
-        let changed =
-            fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|meta| crate::sys::Stat::of(&meta).changed);
-        changed.is_some_and(|changed| self.agent_times.iter().any(|during| during.contains(&changed)))
-    }
-
     /// Ends the run with the tree as it is, less what its checks left lying about.
     pub fn finish(mut self) -> Result<Leftovers> {
         self.end_replay()?;
@@ -455,32 +362,4 @@ fn lock(workspace: &Workspace) -> Result<File> {
         )),
         Err(fs::TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
     }
-}
-
-fn save_patch(workspace: &Workspace, objects: &Objects, name: &str, changes: &[Change]) -> Result<Option<PathBuf>> {
-    let patch = write::patch(objects, changes, true)?;
-    if patch.is_empty() {
-        return Ok(None);
-    }
-    let path = workspace.state_dir("work", "_attempts")?.join(format!("{name}.patch"));
-    crate::files::write_atomic(&path, &patch)?;
-    Ok(Some(path))
-}
-
-/// Copies the files that `undo` is about to replace into the user's state. Ignored files may hold secrets, so they
-/// never go into a patch.
-fn save_files<'a>(
-    workspace: &Workspace,
-    objects: &Objects,
-    undo: impl Iterator<Item = &'a Change>,
-) -> Result<Option<PathBuf>> {
-    let folder = workspace.private_dir().join("removed").join(scan::now().to_string());
-    for change in undo {
-        // Any `git status` rewrites the index, and what it lists is in the tree anyway.
-        let is_index = |entry: &Entry| entry.area == Area::Git && change.path.name() == "index";
-        if let Some(entry) = change.before.filter(|entry| entry.kind == Kind::File && !is_index(entry)) {
-            objects.place(&entry, &RepoPath::new(change.path.as_str().trim_start_matches('/')).under(&folder))?;
-        }
-    }
-    Ok(folder.exists().then_some(folder))
 }

@@ -1,0 +1,166 @@
+//! Rule 3: a test that is red on the starting code, and green now.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use ues_syntax::words;
+use ues_workspace::Snapshot;
+
+use super::baseline::labels;
+use super::replay::{MISSING, Mix};
+use super::{Attempt, Judge, Red, Surroundings, Wants};
+use crate::audit::Edit;
+use crate::examiner::Pace;
+use crate::readiness::{Lack, lack};
+use crate::results::Results;
+use crate::{Case, CheckKind, Code, Scope, Status};
+
+impl Judge {
+    /// The tests that are red on the starting code and green now, both seen twice or just now.
+    pub(super) async fn prove(
+        &mut self,
+        snapshot: &mut Snapshot,
+        attempt: &mut Attempt,
+        around: &dyn Surroundings,
+    ) -> Result<Vec<Red>> {
+        let mut proven = Vec::new();
+        if !attempt.changes_source() {
+            return Ok(proven);
+        }
+        let mut checked = BTreeSet::new();
+        for (index, run) in attempt.runs.clone().into_iter().filter(|(index, _)| checked.insert(*index)) {
+            let check = self.checks[index].clone();
+            let before = self.baselines[index].as_ref().map(|baseline| &baseline.results);
+            let is_written = |case: &&Case| {
+                let in_edited_file = case.id.file.as_ref().is_none_or(|file| attempt.harness.contains(file));
+                let is_new = before
+                    .is_some_and(|before| before.status(&case.id).is_none() && before.obstacle(&case.id).is_none());
+                let was_green = before.is_some_and(|before| before.status(&case.id) == Some(Status::Passed));
+                // An expectation may also live in a table, a fixture or a snapshot, outside the test's own lines.
+                let touches_tests =
+                    !attempt.harness.is_empty() || attempt.edits.iter().any(|edit| edit.mixed(false).is_some());
+                attempt.tests.written().any(|test| test.is(&case.id))
+                    || (touches_tests && (is_new || (was_green && (in_edited_file || run.scope == Scope::All))))
+            };
+            let mut candidates: Vec<Case> = run
+                .results
+                .cases()
+                .filter(|case| case.status == Status::Passed && check.kind == CheckKind::Test)
+                .filter(is_written)
+                .cloned()
+                .collect();
+            let targets =
+                self.targets.iter().filter(|target| target.check == index && run.results.is_green(&target.case.id));
+            candidates.extend(targets.map(|target| target.case.clone()));
+            // A change is not held to the old red tests of the code that it touches, but may be shown by them.
+            let mended: Vec<&Case> = before
+                .iter()
+                .flat_map(|before| before.red())
+                .filter(|case| self.targets.is_empty() && run.results.is_green(&case.id))
+                .collect();
+            candidates.extend(
+                mended
+                    .iter()
+                    .zip(around.exercise_task(&mended))
+                    .filter(|(_, exercises)| *exercises)
+                    .map(|(case, _)| (*case).clone()),
+            );
+            if proven.is_empty()
+                && self.targets.is_empty()
+                && self.goal.wants == Wants::Fix
+                && matches!(check.kind, CheckKind::Build | CheckKind::Typecheck)
+            {
+                candidates.extend(run.results.cases().filter(|case| case.status == Status::Passed).cloned());
+            }
+            candidates.retain(|case| !attempt.flaky.contains(&case.id));
+            if candidates.is_empty() {
+                continue;
+            }
+
+            let scope = if run.scope == Scope::All && !self.examiner.is_slower_than(&check, super::QUICK / 5) {
+                Scope::All
+            } else {
+                self.scope_of(index, &candidates)
+            };
+            let on_start = self.run_mixed(snapshot, attempt, Mix::OldCodeNewTests, &check, scope).await?;
+            // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
+            let lacked_package = |case: &Case| {
+                self.examiner.has_installed()
+                    && self.is_target(index, case)
+                    && matches!(lack(&case.message, snapshot.tree()), Some(Lack::Package(_)))
+            };
+            let (red, green): (Vec<Case>, Vec<Case>) = candidates
+                .into_iter()
+                .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, &on_start, attempt));
+            let is_untouched = |case: &&Case| {
+                self.is_target(index, case)
+                    && on_start.is_green(&case.id)
+                    && attempt.harness.is_empty()
+                    && attempt.tests.written().next().is_none()
+            };
+            let mut flaky: Vec<Red> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
+            if !flaky.is_empty()
+                && snapshot.rewritten_by_checks().any(|path| ues_syntax::is_test_support(path.as_str()))
+            {
+                attempt.reasons.push(Code::TestBent.because(format!(
+                    "test files were rewritten while the changed code ran, and now pass without it: {}",
+                    labels(&flaky)
+                )));
+            }
+            if !red.is_empty() {
+                let again =
+                    self.examiner.run(snapshot, &check, &self.scope_of(index, &red), Pace::Fresh).await?.results;
+                for case in &red {
+                    if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
+                }
+            }
+            if !flaky.is_empty() {
+                attempt.reasons.push(Code::Flaky.because(format!(
+                    "both passed and failed on the same code, and so proves nothing: {}",
+                    labels(&flaky)
+                )));
+            }
+        }
+        proven.dedup_by(|a, b| a.check == b.check && a.case.id == b.case.id);
+        Ok(proven)
+    }
+
+    fn is_red_on_start(&self, check: usize, case: &Case, on_start: &Results, attempt: &Attempt) -> bool {
+        let inside = || {
+            on_start
+                .red()
+                .find(|red| case.id.name.is_empty() && (case.id.file.is_none() || red.id.file == case.id.file))
+        };
+        let Some(cause) = on_start
+            .get(&case.id)
+            .or_else(|| on_start.obstacle(&case.id))
+            .or_else(inside)
+            .filter(|cause| cause.status.is_red())
+        else {
+            return false;
+        };
+        let did_not_load = cause.status == Status::Broken
+            || (cause.id.name.is_empty() && MISSING.iter().any(|sign| cause.message.contains(sign)));
+        if self.is_target(check, case) || self.checks[check].kind != CheckKind::Test {
+            return true;
+        }
+        let is_unnamed = case.id.name.is_empty();
+        let mut written = attempt.tests.written().filter(|test| is_unnamed || test.is(&case.id)).peekable();
+        if !did_not_load {
+            // When a crash ends the run, any new test may have caused it, and an old one did not.
+            return cause.id == case.id || written.peek().is_some();
+        }
+        // A file that does not load makes every test in it red, so only a test that uses what is missing counts.
+        let said: BTreeSet<&str> = words::identifiers(&cause.message).collect();
+        let is_missing = |edit: &Edit, name: &String| {
+            said.contains(name.as_str()) || (edit.old_text.is_none() && said.contains(edit.path.stem()))
+        };
+        let missing: BTreeSet<String> = attempt
+            .edits
+            .iter()
+            .flat_map(|edit| edit.touched_names().into_iter().filter(|name| is_missing(edit, name)))
+            .collect();
+        let is_script = is_unnamed && written.peek().is_none() && !missing.is_empty();
+        is_script || written.any(|test| test.strength > 0 && !test.uses.is_disjoint(&missing))
+    }
+}
