@@ -7,6 +7,9 @@ use crate::{Decision, Intent, Profile, Repository, Risk, Signal};
 /// Only this much of a task is read. What follows in a longer one is pasted material.
 const MAX_TASK_BYTES: usize = 16 * 1024;
 
+/// In characters. A longer request that points nowhere is seldom one edit.
+const SHORT_TASK: usize = 70;
+
 pub fn classify(task: &str, repository: Repository) -> Decision {
     let reading = Reading::of(&task[..task.floor_char_boundary(MAX_TASK_BYTES)]);
     let intent = reading.intent();
@@ -19,50 +22,45 @@ pub fn classify(task: &str, repository: Repository) -> Decision {
     };
     let fact = |holds: bool, evidence: String| holds.then_some(evidence);
 
-    let sensitive = raise("high-risk-operation", 4, reading.sensitive_change());
+    let sensitive = raise("high-risk-operation", 4, reading.sensitive_change(intent));
     let declared = raise("declared-high-risk", 4, reading.find(HIGH_RISK).filter(|_| writes));
-    let scale = [WHOLE, STAGED, REBUILDS].map(|words| reading.find(words));
-    let is_long = writes && !reading.is_cosmetic() && scale.iter().flatten().count() >= 2;
-    raise("explicit-long-horizon", 4, scale.iter().flatten().next().filter(|_| is_long).cloned());
+    let small = reading.is_cosmetic();
+    let scale: Vec<String> = [WHOLE, STAGED, REBUILDS].into_iter().filter_map(|words| reading.find(words)).collect();
+    let studies = reading.find(STUDIES).filter(|_| !small);
+    let is_long = (writes || studies.is_some()) && !small && scale.len() >= 2;
+    raise("explicit-long-horizon", 4, scale.first().filter(|_| is_long).cloned());
+    raise("no-behaviour-change", -2, fact(small, "only docs, comments, names or layout".into()));
 
     let (files, length) = (reading.text.files.len(), reading.text.length);
-    let small =
-        raise("no-behaviour-change", -2, fact(reading.is_cosmetic(), "only docs, comments, names or layout".into()));
-    let broad = raise(
-        "broad-change",
-        2,
-        reading.find(BROAD).filter(|_| writes && !small).or(scale
-            .iter()
-            .flatten()
-            .next()
-            .filter(|_| writes && !small && !is_long)
-            .cloned()),
+    let sizeable = writes && !small;
+    let is_tweak = reading.is_tweak();
+    let breadth = reading.find(BROAD).or_else(|| scale.first().filter(|_| !is_long && !is_tweak).cloned());
+    let broad = raise("broad-change", 2, breadth.filter(|_| sizeable));
+    let inquiry = if writes {
+        reading.find(INVESTIGATES).filter(|_| !small)
+    } else {
+        studies.filter(|_| files != 1 && length > SHORT_TASK || reading.find(INVESTIGATES).is_some())
+    };
+    let investigates = raise("debugging", 2, inquiry);
+    let pointed = files == 1 || is_tweak || reading.cites_lint() || reading.find(POINTED).is_some();
+    let bounded = pointed && !broad && !investigates && !reading.changes_and_tests() && reading.requests() <= 2;
+    raise(
+        "single-file-bounded",
+        -1,
+        fact(bounded && !small && intent != Intent::Sweep, "it points at one place".into()),
     );
-    let investigates = raise(
-        "debugging",
-        2,
-        reading.find(INVESTIGATES).filter(|_| !small && (writes || reading.wanted_clauses() > 1)),
-    );
-    let pointed = files == 1
-        || reading.text.has_trace && length < 60 && reading.find("this, nay").is_some()
-        || reading.find(POINTED).is_some();
-    let bounded = pointed && !broad && !investigates && !reading.repairs_and_tests();
-    raise("single-file-bounded", -1, fact(bounded && !small, "it points at one place".into()));
     raise("open-ended", 3, fact(intent == Intent::Sweep, "it asks to fix whatever is broken".into()));
+    let unbounded = sizeable && !bounded;
     raise(
         "unlocated-bug",
         2,
-        fact(intent == Intent::Fix && !bounded && !investigates, "it gives a symptom, and not its place".into()),
+        fact(unbounded && intent == Intent::Fix && !investigates, "it gives a symptom, and not its place".into()),
     );
-    let is_large =
-        reading.wanted_clauses() > 1 || length > 90 || reading.repairs_and_tests() || intent == Intent::Preserve;
+    let is_large = reading.wanted_clauses() > 1 || length > SHORT_TASK || intent == Intent::Preserve;
     raise(
         "several-parts",
         2,
-        fact(
-            writes && is_large && !bounded && !small && !broad && intent != Intent::Fix,
-            "it asks for more than one edit".into(),
-        ),
+        fact(unbounded && is_large && !broad && intent != Intent::Fix, "it asks for more than one edit".into()),
     );
     raise("several-files", 1, fact(files > 2, format!("{files} files are named")));
     raise("medium-request-text", 1, fact(length > 250, format!("{length} characters")));
@@ -74,7 +72,7 @@ pub fn classify(task: &str, repository: Repository) -> Decision {
     );
     raise("large-repository", 1, fact(repository.files > 1500, format!("{} files", repository.files)));
     raise("monorepo", 1, fact(repository.packages > 3, format!("{} packages", repository.packages)));
-    let browser = raise("needs-browser", 0, reading.find(BROWSER).filter(|_| writes && !small));
+    let browser = raise("needs-browser", 0, reading.needs_browser(intent));
 
     let score: i32 = signals.iter().map(|signal| signal.weight).sum();
     let risk = match score {

@@ -2,7 +2,9 @@
 
 mod decide;
 mod lexicon;
+mod phrases;
 mod reading;
+mod risk;
 mod text;
 
 // The generated glue is the only unsafe code here: it crosses the component boundary.

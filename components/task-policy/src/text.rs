@@ -1,13 +1,36 @@
 //! Takes a task apart into clauses of plain words, leaving out what is pasted or quoted.
 
-/// Mark a file's name, an identifier, and quoted text, whose words are not the user's instructions.
-pub const FILE: &str = "<file>";
-pub const DOC_FILE: &str = "<doc>";
-pub const TEST_FILE: &str = "<test>";
-const NAME: &str = "<name>";
-pub const QUOTE: &str = "<quote>";
+use crate::lexicon::{BREAKS, FILLERS};
+use crate::phrases::Phrases;
 
-const MAX_CLAUSES: usize = 150;
+/// Mark a file's name, an identifier, and quoted text, whose words are not the user's instructions.
+const FILE: &str = "<file>";
+const DOC_FILE: &str = "<doc>";
+const TEST_FILE: &str = "<test>";
+const STYLE_FILE: &str = "<style>";
+const SQL_FILE: &str = "<sql>";
+const NAME: &str = "<name>";
+const QUOTE: &str = "<quote>";
+
+const CODE_EXTENSIONS: &str = "c cc cfg cjs conf cpp cs dart env ex gitignore go gradle h html ini java js json jsx kt \
+    lock lua mjs php py rb rs scala sh svelte swift tf toml ts tsx vue xml yaml yml";
+
+/// Written like identifiers, and each one word.
+const BRANDS: &[&str] = &[
+    "DevTools",
+    "DynamoDB",
+    "GitHub",
+    "MariaDB",
+    "MoMo",
+    "MongoDB",
+    "MySQL",
+    "OnePay",
+    "PayPal",
+    "PostgreSQL",
+    "PyPI",
+    "ShopeePay",
+    "ZaloPay",
+];
 
 const VOWELS: [(&str, char); 7] = [
     ("àáảãạăằắẳẵặâầấẩẫậ", 'a'),
@@ -19,7 +42,7 @@ const VOWELS: [(&str, char); 7] = [
     ("đ", 'd'),
 ];
 
-/// Lower case without diacritics, composed or not.
+/// Lower case without diacritics.
 fn fold(text: &str) -> String {
     let plain = |c: char| {
         if c.is_ascii() {
@@ -28,7 +51,7 @@ fn fold(text: &str) -> String {
             VOWELS.iter().find(|(marked, _)| marked.contains(c)).map_or(c, |(_, plain)| *plain)
         }
     };
-    text.chars().flat_map(char::to_lowercase).filter(|c| !('\u{300}'..='\u{36f}').contains(c)).map(plain).collect()
+    text.chars().flat_map(char::to_lowercase).map(plain).collect()
 }
 
 #[derive(Debug, Default, Clone)]
@@ -38,6 +61,8 @@ pub struct Clause {
     pub opens: bool,
     /// Whether its sentence ends in a question mark.
     pub asks: bool,
+    /// Where its verb may stand: at the start, and after each filler.
+    starts: Vec<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -46,6 +71,8 @@ pub struct Text {
     /// The files that the user's own words name, folded.
     pub files: Vec<String>,
     pub has_trace: bool,
+    /// What is pasted or quoted.
+    pub cited: String,
     /// The length of the user's own words.
     pub length: usize,
 }
@@ -73,24 +100,33 @@ fn is_pasted(line: &str) -> bool {
             || first.ends_with("Exception")
             || matches!(first, "panic" | "warning" | "error")
             || first.starts_with("error["));
+    let is_item =
+        trimmed.starts_with(['-', '*']) || first.strip_suffix(['.', ')']).is_some_and(|n| n.parse::<u8>().is_ok());
+    let has_line_number =
+        trimmed[first.len()..].strip_prefix(':').is_some_and(|rest| rest.starts_with(char::is_numeric));
+    let is_path = first.contains('/') && first == trimmed.trim_end();
     line.starts_with('\t')
-        || (line.starts_with("  ") && !trimmed.starts_with(['-', '*']))
+        || (line.starts_with("  ") && !is_item)
+        || is_path
+        || matches!(first, "ERROR" | "WARN" | "FATAL" | "FAIL" | "$")
         || starts.iter().any(|start| trimmed.starts_with(start))
         || is_error_line
         || (first.contains(['.', '/'])
-            && (first.contains('(') || first.ends_with("Exception") || trimmed[first.len()..].starts_with(':'))
+            && (first.contains('(') || first.ends_with("Exception") || has_line_number)
             && line != first.trim_end_matches('.'))
         || trimmed.split_once(" |").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
 }
 
 /// The user's own words, with each quotation replaced by a mark.
-fn prose(task: &str) -> (String, bool) {
+fn prose(task: &str, cited: &mut String) -> (String, bool) {
     let (mut own, mut has_trace, mut fenced) = (String::new(), false, false);
+    let has_lines = task.trim().contains('\n');
     for line in task.lines() {
         let is_fence = line.trim_start().starts_with("```");
         fenced ^= is_fence;
-        if fenced || is_fence || (task.trim().contains('\n') && is_pasted(line)) {
+        if fenced || is_fence || (has_lines && is_pasted(line)) {
             has_trace = true;
+            cited.extend([line, "\n"]);
         } else {
             own.push_str(&line.replace(['‘', '’'], "'").replace(['“', '”'], "\""));
             own.push('\n');
@@ -105,6 +141,7 @@ fn prose(task: &str) -> (String, bool) {
             // Backticks hold names and commands, which are part of what is asked.
             Some((end, _)) if c != '`' && end < 300 => {
                 plain.push_str(&format!(" {QUOTE} "));
+                cited.extend([&rest[..end], "\n"]);
                 rest = &rest[end + 1..];
             }
             _ => plain.push(if c == '`' { ' ' } else { c }),
@@ -119,15 +156,17 @@ fn file_mark(token: &str) -> Option<&'static str> {
         .rsplit_once('.')
         .map(|(_, extension)| extension)
         .filter(|extension| extension.starts_with(char::is_alphabetic));
-    const EXTENSIONS: &str = "c cc cfg cjs conf cpp cs css dart env gitignore go gradle h html ini java js json jsx kt less lock mjs php py rb rs scss sh sql svelte swift tf toml ts tsx vue xml yaml yml";
     let is_note = ["readme", "changelog", "license", "authors", "contributing"]
         .iter()
         .any(|note| name.split('.').next() == Some(note));
     match extension {
         Some("md" | "mdx" | "rst" | "txt" | "adoc") => Some(DOC_FILE),
+        Some("css" | "scss" | "sass" | "less") => Some(STYLE_FILE),
+        Some("sql" | "prisma") => Some(SQL_FILE),
         _ if is_note => Some(DOC_FILE),
+        _ if matches!(name, "dockerfile" | "makefile") => Some(FILE),
         _ if matches!(name, "node.js" | "next.js" | "vue.js") => None,
-        Some(extension) if EXTENSIONS.split(' ').any(|known| known == extension) => {
+        Some(extension) if CODE_EXTENSIONS.split(' ').any(|known| known == extension) => {
             Some(if name.split(['.', '_', '-']).any(|part| matches!(part, "test" | "spec")) { TEST_FILE } else { FILE })
         }
         _ => None,
@@ -136,16 +175,17 @@ fn file_mark(token: &str) -> Option<&'static str> {
 
 /// Splits `checkPermission` and `refund_payment` into their words.
 fn push_words(token: &str, words: &mut Vec<String>) {
+    if token.eq_ignore_ascii_case("end-to-end") {
+        return words.push("e2e".into());
+    }
     let mut spaced = String::new();
     for c in token.chars() {
-        if c.is_uppercase()
-            && spaced.ends_with(char::is_lowercase)
-            && !matches!(token, "PayPal" | "OAuth" | "MoMo" | "ZaloPay" | "OnePay" | "GitHub")
-        {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) && !BRANDS.contains(&token) {
             spaced.push(' ');
         }
         spaced.push(c);
     }
+
     // `isEven` opens no question, and `remove_user` gives no command.
     if spaced != token || token.contains('_') {
         words.push(NAME.into());
@@ -154,92 +194,99 @@ fn push_words(token: &str, words: &mut Vec<String>) {
     words.extend(folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from));
 }
 
+/// The words of pasted or quoted text.
+pub fn words_of(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    text.split_whitespace().for_each(|token| push_words(token, &mut words));
+    words
+}
+
 impl Text {
     pub fn read(task: &str) -> Self {
-        let (prose, has_trace) = prose(task);
-        let mut text = Self { has_trace, length: prose.trim().chars().count(), ..Self::default() };
-        let (mut clause, mut sentence) = (Clause { opens: true, ..Clause::default() }, 0);
-        for token in prose.split_inclusive(char::is_whitespace) {
-            let bare =
-                token.trim().trim_start_matches(['(', '[']).trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
-            let path = fold(bare.split(':').next().unwrap_or(bare));
-            let joins = matches!(path.as_str(), "and" | "then" | "but" | "roi" | "va" | "nhung" | "without" | "while");
-            if joins && !clause.words.is_empty() {
-                text.clauses.push(std::mem::take(&mut clause));
+        // Decomposed text must measure and split as its composed form does.
+        let task: String = task.chars().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).collect();
+        let mut cited = String::new();
+        let (prose, has_trace) = prose(&task, &mut cited);
+        let mut text = Self { has_trace, cited, length: prose.trim().chars().count(), ..Self::default() };
+        let (mut words, mut sentence, mut in_brackets, mut in_call) = (Vec::new(), 0, false, false);
+        for spaced in prose.split_inclusive(char::is_whitespace).chain(["\n"]) {
+            let token = spaced.trim();
+            if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
+                in_brackets = token.starts_with('(');
+                text.push_clauses(&mut words, sentence);
             }
+            let bare = token.trim_start_matches(['(', '[']).trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
+            let path = fold(bare.split(':').next().unwrap_or(bare));
             if bare == QUOTE {
-                clause.words.push(QUOTE.into());
+                words.push(QUOTE.into());
             } else if let Some(mark) = file_mark(&path) {
-                clause.words.push(mark.into());
+                words.push(mark.into());
                 text.files.push(path);
             } else {
-                push_words(bare, &mut clause.words);
+                push_words(bare, &mut words);
             }
-            let ends_sentence = token.ends_with('\n') || token.trim_end().ends_with(['.', ';', '!', '?']);
-            if (ends_sentence || token.trim_end().ends_with([',', ':'])) && !clause.words.is_empty() {
-                text.clauses.push(std::mem::take(&mut clause));
+            let ends_sentence = spaced.ends_with('\n') || token.ends_with(['.', ';', '!', '?']);
+            // The commas of `clamp(5, 0, 3)` part no clauses.
+            in_call = (in_call || bare.contains('(')) && !token.contains(')') && !ends_sentence;
+            if ends_sentence || (token.ends_with([',', ':']) && !in_call) || (in_brackets && token.ends_with(')')) {
+                in_brackets &= !token.contains(')');
+                text.push_clauses(&mut words, sentence);
             }
             if ends_sentence {
-                text.clauses[sentence..].iter_mut().for_each(|clause| clause.asks = token.trim_end().ends_with('?'));
-                (clause.opens, sentence) = (true, text.clauses.len());
+                text.clauses[sentence..].iter_mut().for_each(|clause| clause.asks = token.ends_with('?'));
+                sentence = text.clauses.len();
             }
         }
-        // Each clause costs a pass over the lexicon, so the tail of a very long task is read as one.
-        if text.clauses.len() > MAX_CLAUSES {
-            let words = text.clauses.drain(MAX_CLAUSES..).flat_map(|clause| clause.words).collect();
-            text.clauses.push(Clause { words, opens: true, asks: false });
-        }
         text
+    }
+
+    /// Takes the words between two marks of punctuation. `sentence` is the index of their sentence's first clause.
+    fn push_clauses(&mut self, words: &mut Vec<String>, sentence: usize) {
+        let breaks: Vec<usize> = BREAKS.spans(words).map(|span| span.start).chain([words.len()]).collect();
+        let (mut rest, mut taken) = (words.drain(..), 0);
+        for at in breaks {
+            if at > taken {
+                let words = rest.by_ref().take(at - taken).collect();
+                self.clauses.push(Clause::new(words, self.clauses.len() == sentence));
+                taken = at;
+            }
+        }
     }
 }
 
 impl Clause {
-    /// Where one of the comma-separated `phrases` first stands. A `*` ends a stem, and `_` skips up to four words.
-    pub fn find(&self, phrases: &'static str) -> Option<(usize, &'static str)> {
-        let found = phrases.split(',').map(str::trim).filter(|phrase| !phrase.is_empty()).filter_map(|phrase| {
-            let parts: Vec<&str> = phrase.split_whitespace().collect();
-            (0..self.words.len()).find(|at| matches(&self.words[*at..], &parts)).map(|at| (at, phrase))
-        });
-        found.min()
+    fn new(words: Vec<String>, opens: bool) -> Self {
+        let after_filler = |at: &usize| FILLERS.prefix(&words[*at..]).map(|length| at + length);
+        let starts = std::iter::successors(Some(0), after_filler).collect();
+        Self { words, opens, asks: false, starts }
     }
 
-    pub fn has(&self, phrases: &'static str) -> bool {
-        self.find(phrases).is_some()
+    pub fn has(&self, phrases: &Phrases) -> bool {
+        phrases.is_in(&self.words)
     }
 
-    /// Whether it begins with one of `phrases`, after any of `fillers`.
-    pub fn begins(&self, phrases: &'static str, fillers: &'static str) -> bool {
-        let mut rest = &self.words[..];
-        loop {
-            let here = |list: &'static str| {
-                list.split(',')
-                    .map(|phrase| phrase.split_whitespace().collect::<Vec<_>>())
-                    .find(|parts| !parts.is_empty() && matches(rest, parts))
-            };
-            if here(phrases).is_some() {
-                return true;
-            }
-            match here(fillers) {
-                Some(filler) => rest = &rest[filler.len()..],
-                None => return false,
-            }
-        }
+    /// The words after one of `phrases`, if it begins with one after any fillers.
+    pub fn after(&self, phrases: &Phrases) -> Option<&[String]> {
+        self.starts.iter().find_map(|at| phrases.prefix(&self.words[*at..]).map(|length| &self.words[at + length..]))
     }
-}
 
-/// `#` stands for a number of at least twenty, and `$` for the end.
-fn matches(words: &[String], parts: &[&str]) -> bool {
-    let Some((part, rest)) = parts.split_first() else { return true };
-    match *part {
-        "_" => (0..=4.min(words.len())).any(|skip| matches(&words[skip..], rest)),
-        "$" => words.is_empty(),
-        _ => words.split_first().is_some_and(|(word, others)| {
-            let fits = |option: &str| match option.strip_suffix('*') {
-                Some(stem) => word.starts_with(stem),
-                None if option == "#" => word == "000" || word.parse::<u32>().is_ok_and(|number| number >= 20),
-                None => word == option,
-            };
-            part.split('|').any(fits) && matches(others, rest)
-        }),
+    pub fn begins(&self, phrases: &Phrases) -> bool {
+        self.after(phrases).is_some()
+    }
+
+    /// Its words after the fillers.
+    pub fn body(&self) -> &[String] {
+        &self.words[self.starts.last().copied().unwrap_or_default()..]
+    }
+
+    /// Its words, with `phrases` blanked.
+    pub fn without(&self, phrases: &Phrases) -> Vec<String> {
+        let mut words = self.words.clone();
+        phrases.blank(&mut words);
+        words
+    }
+
+    pub fn quote(&self) -> String {
+        self.words[..self.words.len().min(16)].join(" ")
     }
 }

@@ -2,7 +2,7 @@
 
 use ues_builtin_task_policy::{Repository, Risk, classify};
 
-const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0 };
+const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
 
 #[test]
 fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
@@ -42,5 +42,14 @@ fn only_a_task_that_asks_for_it_lets_tests_be_edited() {
         "doi ham de test qua",
     ] {
         assert!(!classify(task, NO_REPOSITORY).edits_tests, "{task}");
+    }
+}
+
+#[test]
+fn diacritics_do_not_change_the_decision() {
+    let composed = classify("Đổi mật khẩu", NO_REPOSITORY);
+    assert_eq!(composed.risk, Risk::High);
+    for task in ["Đo\u{302}\u{309}i ma\u{323}\u{302}t kha\u{302}\u{309}u", "Doi mat khau"] {
+        assert_eq!(classify(task, NO_REPOSITORY), composed, "{task}");
     }
 }
