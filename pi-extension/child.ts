@@ -8,6 +8,7 @@ import {
   type ExtensionAPI,
   type ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
 
 /** Requests travel as Pi's own dialogs over the RPC pipes, which no command of the child holds. */
 const CHANNEL = "ues-channel/1";
@@ -28,6 +29,7 @@ interface Role {
 type Request =
   | { op: "permit"; tool: string; path: string | null }
   | { op: "shell"; command: string; timeout: number | null }
+  | { op: "evidence" }
   | { op: "read"; path: string }
   | { op: "write"; path: string; content: string };
 
@@ -77,6 +79,21 @@ export default function child(pi: ExtensionAPI): void {
     async execute(_id, { command, timeout }, _signal, _onUpdate, ctx) {
       const text = await ask(ctx, { op: "shell", command, timeout: timeout ?? null });
       return { content: [{ type: "text", text }], details: undefined };
+    },
+  });
+  pi.registerTool({
+    name: "ues_evidence_get",
+    label: "Evidence",
+    description: "Read more of a shortened output.",
+    parameters: Type.Object({
+      ref: Type.Optional(Type.String({ description: "Default: the last. Add #a.b[0] for JSON" })),
+      pattern: Type.Optional(Type.String()),
+      lines: Type.Optional(Type.String({ description: "As in 120-160" })),
+      start: Type.Optional(Type.Number()),
+      maxBytes: Type.Optional(Type.Number()),
+    }),
+    async execute(_id, query, _signal, _onUpdate, ctx) {
+      return { content: [{ type: "text", text: await ask(ctx, { ...query, op: "evidence" }) }], details: undefined };
     },
   });
   pi.registerTool(createEditToolDefinition(cwd, { operations: { readFile, writeFile, access: nothing } }));

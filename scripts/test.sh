@@ -51,6 +51,19 @@ lint() {
   fi
 }
 
+# Each is checked against the bindings of its own world.
+check_python_components() {
+  local pair bindings=$CACHE/bindings
+  for pair in task-policy:policy compactor:compaction capability-provider:provider skill-compiler:skills; do
+    rm -rf "$bindings"
+    componentize-py --quiet --wit-path wit --world "${pair%:*}" bindings "$bindings"
+    find components/templates components/examples -name "${pair#*:}.py" | while IFS= read -r file; do
+      MYPYPATH=$bindings step "$CACHE/python/bin/mypy" --strict --follow-imports silent \
+        --cache-dir "$CACHE/mypy" "$file"
+    done
+  done
+}
+
 # npm writes this file last, so an interrupted install counts as stale.
 node_modules_are_stale() {
   local stamp=node_modules/.package-lock.json
@@ -76,6 +89,8 @@ step npm test
 lint is_shell shellcheck --external-sources
 lint is_python "$CACHE/python/bin/ruff" check --no-cache
 lint is_python_source "$CACHE/python/bin/mypy" --strict --cache-dir "$CACHE/mypy"
+
+check_python_components
 
 step cargo test --locked --workspace "$@"
 step cargo test --locked --workspace --manifest-path components/Cargo.toml

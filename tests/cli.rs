@@ -5,21 +5,18 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn task_policy_comes_from_the_component_and_its_compiled_form_is_cached() {
-    let project = Project::python();
-    let policy = |task: &str| {
-        let output = project
-            .command(UES)
-            .args(["task-policy", "--", task])
-            .env("XDG_CACHE_HOME", project.home.join("cache"))
-            .output()
-            .unwrap();
-        let json = Outcome::of(output, None).json;
-        (json["executionProfile"].clone(), json["contextBudget"].clone(), json["risk"].clone())
+fn task_policy_gives_the_budgets_and_takes_the_repository_into_account() {
+    let project = Project::python().with(&[("a/go.mod", ""), ("b/go.mod", ""), ("c/go.mod", ""), ("d/go.mod", "")]);
+    let policy = |args: &[&str]| {
+        let json = project.ok(&[&["task-policy"], args].concat());
+        (
+            json["executionProfile"].clone(),
+            json["contextBudget"].clone(),
+            json["signals"].to_string().contains("monorepo"),
+        )
     };
-    assert_eq!(policy("Fix the typo in README.md"), (json!("fast"), json!(8000), json!("low")));
-    project.sh("for file in ~/cache/ues/compiled/*; do test -s $file; echo damaged > $file; done");
-    assert_eq!(policy("Đổi cách mã hóa mật khẩu"), (json!("deep"), json!(48000), json!("high")));
+    assert_eq!(policy(&["Fix the typo in README.md"]), (json!("fast"), json!(8000), false));
+    assert_eq!(policy(&["Đổi cách mã hóa mật khẩu", "--dir", "."]), (json!("deep"), json!(48000), true));
 }
 
 #[test]
@@ -86,13 +83,4 @@ fn the_project_commands_describe_the_stack_the_changes_and_what_to_check() {
     assert_eq!(plan["recommended"][0]["tests"], json!(["tests/test_fees.py"]));
     assert!(plan["acceptancePrompts"].to_string().contains("No test imports library/auth.py"));
     assert!(project.ues(&["review-scope", "no-such-branch"]).stderr.contains("no commit"));
-}
-
-#[test]
-fn the_built_in_policy_takes_over_from_a_component_that_does_not_load() {
-    let project = Project::python();
-    let outcome = project.ues(&["task-policy", "--component", "task-policy=library/fees.py", "Rotate the API keys"]);
-
-    assert_eq!(outcome.json["risk"], "high");
-    assert!(outcome.stderr.contains("library/fees.py failed, so the built-in took over"), "{}", outcome.stderr);
 }

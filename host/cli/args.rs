@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use ues_controller::{Approval, Request, Strategy};
-use ues_plugins::Profile;
+use ues_plugins::{Kind, Profile};
 use ues_workspace::process::offline::Engine;
 
-const KINDS: [&str; 4] = ["task-policy", "compactor", "capability-provider", "skill-compiler"];
+use crate::commands::{self, document, fabric, skills, store, trace};
 
 /// Gets verified changes to real repositories out of small coding models.
 #[derive(Parser)]
@@ -19,16 +19,14 @@ pub struct Cli {
     /// Print JSON, which is also the default when the output is not a terminal
     #[arg(long, global = true)]
     pub json: bool,
-    /// Use this component for one of the kinds that can be swapped
+    /// Swap the task-policy, compactor or skill-compiler, or add a capability-provider
     #[arg(long = "component", global = true, value_name = "KIND=NAME_OR_FILE", value_parser = component)]
-    pub components: Vec<(String, String)>,
+    pub components: Vec<(Kind, String)>,
 }
 
-fn component(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((kind, name)) if KINDS.contains(&kind) && !name.is_empty() => Ok((kind.into(), name.into())),
-        _ => Err(format!("write KIND=NAME_OR_FILE, where KIND is one of {}", KINDS.join(", "))),
-    }
+fn component(text: &str) -> Result<(Kind, String), String> {
+    let (kind, name) = text.split_once('=').filter(|(_, name)| !name.is_empty()).ok_or("write KIND=NAME_OR_FILE")?;
+    Ok((kind.parse()?, name.into()))
 }
 
 #[derive(Args)]
@@ -44,6 +42,14 @@ pub enum Command {
     Run(Box<RunArgs>),
     /// Show how a task would be classified
     TaskPolicy {
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Take this project's size, stack and changes into account, as a run does
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// Say what a model must be able to do for a task
+    Capabilities {
         #[arg(required = true)]
         text: Vec<String>,
     },
@@ -79,9 +85,26 @@ pub enum Command {
         #[arg(long)]
         base: Option<String>,
     },
-    /// Read stored output
+    /// Store a command's output, and print what matters in it
+    Compact(store::CompactArgs),
+    /// Store and read evidence
     #[command(subcommand)]
-    Store(Store),
+    Store(store::Command),
+    /// Store a long document, and read it in extracts
+    #[command(subcommand)]
+    Document(document::Command),
+    /// Read and write the events of runs
+    #[command(subcommand)]
+    Trace(trace::Command),
+    /// Install, choose, grant and write components
+    #[command(subcommand)]
+    Component(commands::component::Command),
+    /// See which provider serves each capability
+    #[command(subcommand)]
+    CapabilityFabric(fabric::Command),
+    /// List, check and compile skills
+    #[command(subcommand)]
+    Skills(skills::Command),
     /// Work with receipts
     #[command(subcommand)]
     Receipt(Receipt),
@@ -102,26 +125,6 @@ impl Command {
     pub fn starts_processes(&self) -> bool {
         matches!(self, Self::Run(_) | Self::Doctor { .. } | Self::Sandbox(Sandbox::Exec { .. }))
     }
-}
-
-#[derive(Subcommand)]
-pub enum Store {
-    /// Print what an evidence ref stands for
-    Get {
-        #[arg(value_name = "REF")]
-        evidence: String,
-        #[command(flatten)]
-        dir: Dir,
-        /// Write all of the bytes exactly, and nothing else
-        #[arg(long)]
-        raw: bool,
-        /// The first byte
-        #[arg(long, default_value_t = 0)]
-        start: usize,
-        /// The most bytes to print
-        #[arg(long, default_value_t = 24_000)]
-        max: usize,
-    },
 }
 
 #[derive(Subcommand)]

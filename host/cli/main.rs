@@ -1,6 +1,7 @@
 //! The `ues` command: parses arguments, calls the controller, and renders what comes back.
 
 mod args;
+mod assets;
 mod commands;
 mod output;
 mod progress;
@@ -11,22 +12,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
-use ues_controller::{Assets, Environment};
+use ues_controller::Environment;
 use ues_workspace::UserDirs;
 use ues_workspace::process::{CancellationToken, Supervisor, keeper};
 
 use args::Cli;
+use assets::ASSETS;
 use output::Output;
-
-const ASSETS: Assets = Assets {
-    task_policy: include_bytes!("../../components/prebuilt/task-policy.wasm"),
-    roles: &[
-        ("executor", include_str!("../../agents/executor.md")),
-        ("debugger", include_str!("../../agents/debugger.md")),
-        ("verifier", include_str!("../../agents/verifier.md")),
-    ],
-    child_extension: include_str!("../../pi-extension/child.ts"),
-};
 
 fn main() -> ExitCode {
     let argv: Vec<_> = std::env::args_os().collect();
@@ -56,6 +48,6 @@ fn execute(cli: Cli, output: &Output) -> Result<i32> {
                 tokio::spawn(async move { signals.recv().await.map(|()| cancel.cancel()) });
             }
         }
-        commands::execute(cli.command, &environment, output).await
+        commands::execute(cli.command, &commands::Context { environment: &environment, output }).await
     })
 }

@@ -20,12 +20,16 @@ pub struct Output {
 }
 
 /// A reader that has gone away, as `head` does, is no error.
-pub fn write(bytes: &[u8]) -> Result<()> {
+pub fn copy(mut from: impl io::Read) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+    match io::copy(&mut from, &mut stdout).and_then(|_| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+pub fn write(bytes: &[u8]) -> Result<()> {
+    copy(bytes)
 }
 
 pub fn note(line: impl std::fmt::Display) {
@@ -39,6 +43,11 @@ pub fn warn(message: &str) {
 /// Text from a repository or a model, without the control characters that would drive the terminal.
 pub fn plain(text: &str) -> String {
     text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// The same, for text that has to stay within its row.
+pub fn line(text: &str) -> String {
+    plain(text).replace(['\n', '\t'], " ")
 }
 
 impl Output {
@@ -60,7 +69,7 @@ impl Output {
     /// Reports an error, and returns the exit status.
     pub fn error(&self, error: &anyhow::Error) -> i32 {
         let problem = error.downcast_ref::<Problem>();
-        let is_usage = problem.is_some_and(|problem| matches!(problem.code, "empty-task" | "task-too-long"));
+        let is_usage = problem.is_some_and(|problem| matches!(problem.code, "usage" | "empty-task" | "task-too-long"));
         let status = if error.is::<Cancelled>() { 130 } else { 1 + i32::from(is_usage) };
         let (message, hint) = (format!("{error:#}"), problem.map(|problem| problem.hint.as_str()));
         if self.json_errors {

@@ -15,15 +15,21 @@ use crate::output::plain;
 
 const MAX_DIFF_LINES: usize = 400;
 
-fn mark(ok: bool) -> String {
+pub fn mark(ok: bool) -> String {
     if ok { style("✓").green() } else { style("✗").red() }.to_string()
 }
 
-fn name(value: impl std::fmt::Debug) -> String {
-    format!("{value:?}").to_lowercase()
+/// A variant's name in lower-case words.
+pub fn name(value: impl std::fmt::Debug) -> String {
+    let spaced = |c: char| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())];
+    format!("{value:?}").chars().flat_map(spaced).flatten().skip(1).collect()
 }
 
-fn count(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
+
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -13,6 +13,9 @@ const COMMAND_RUNNERS = [
   ["work", "verify-command"],
 ];
 
+/** What only the user may do with `ues component`. */
+const COMPONENT_APPROVALS = ["add", "build", "grant", "remove", "use"];
+
 export function registerCliTool(pi: ExtensionAPI, jobs: Jobs): void {
   pi.registerTool({
     name: "ues_cli",
@@ -64,6 +67,10 @@ async function review(
   }
   if (valuesOf("--install-deps", args).some((value) => value !== "no" && value !== "ask")) {
     const risk = "`--install-deps yes` installs packages without asking again";
+    return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
+  }
+  if (args.includes("component") && COMPONENT_APPROVALS.some((word) => args.includes(word))) {
+    const risk = "it runs a component's build, or changes which components you trust";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
   }
   return undefined;

@@ -14,6 +14,8 @@ OLLAMA_VERSION=0.24
 PYTEST_VERSION=9.2.0
 RUFF_VERSION=0.17.8
 MYPY_VERSION=2.5.0
+COMPONENTIZE_PY_VERSION=0.25.1
+MARKITDOWN_VERSION=0.1.10
 JEST_VERSION=30.5.2
 VITEST_VERSION=5.1.2
 MOCHA_VERSION=12.0.3
@@ -85,13 +87,16 @@ install_python() { conda_install "$1" "Python 3.10 or later, with venv" python=3
 has_python_tools() {
   exactly "$PYTEST_VERSION" "$CACHE/python/bin/pytest" --version &&
     exactly "$RUFF_VERSION" "$CACHE/python/bin/ruff" --version &&
-    exactly "$MYPY_VERSION" "$CACHE/python/bin/mypy" --version
+    exactly "$MYPY_VERSION" "$CACHE/python/bin/mypy" --version &&
+    [[ -x $CACHE/python/bin/markitdown ]] &&
+    exactly "$COMPONENTIZE_PY_VERSION" "$CACHE/python/bin/componentize-py" --version
 }
 install_python_tools() {
   python3 -m venv "$1"
   "$1/bin/pip" install --quiet \
-    "pytest==$PYTEST_VERSION" "ruff==$RUFF_VERSION" "mypy==$MYPY_VERSION" ||
-    die "pip could not install pytest, ruff and mypy" "check pip's access, then try again"
+    "pytest==$PYTEST_VERSION" "ruff==$RUFF_VERSION" "mypy==$MYPY_VERSION" \
+    "componentize-py==$COMPONENTIZE_PY_VERSION" "markitdown[xlsx]==$MARKITDOWN_VERSION" ||
+    die "pip could not install the Python tools" "check pip's access, then try again"
 }
 provide_python_tools() {
   on_path cpython has_python install_python
@@ -122,4 +127,7 @@ provide_test_tools() {
   fi
   cached js-runners has_js_runners install_js_runners
   export UES_TEST_NODE_MODULES=$CACHE/js-runners/node_modules
+  # A subshell, so that only the tests' own components are built with the Wasm toolchain.
+  UES_TEST_WASM_BIN=$(provide_wasm_rust >&2 && dirname "$(command -v cargo)")
+  export UES_TEST_WASM_BIN
 }

@@ -1,3 +1,4 @@
+pub mod guests;
 pub mod model;
 
 use std::fs;
@@ -27,6 +28,7 @@ pub struct Project {
     _folder: TempDir,
     pub home: PathBuf,
     pub root: PathBuf,
+    variables: Vec<(String, String)>,
 }
 
 impl Project {
@@ -37,7 +39,8 @@ impl Project {
         );
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let project = Self { _folder: folder, home: top.join("home"), root: top.join("thư viện") };
+        let project =
+            Self { _folder: folder, home: top.join("home"), root: top.join("thư viện"), variables: Vec::new() };
         for dir in [project.home.join("tmp"), project.home.join("pi"), project.root.clone()] {
             fs::create_dir_all(dir).unwrap();
         }
@@ -71,6 +74,11 @@ impl Project {
         self
     }
 
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.root.join(name)).unwrap()
     }
@@ -90,6 +98,7 @@ impl Project {
         // Compiling the component and Go's library anew would be most of each test's time.
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env("PI_CODING_AGENT_DIR", self.home.join("pi")).env("PI_OFFLINE", "1").env("UES_COMMAND", UES);
+        command.envs(self.variables.iter().cloned());
         command
     }
 
@@ -105,6 +114,24 @@ impl Project {
 
     pub fn ues(&self, args: &[&str]) -> Outcome {
         Outcome::of(self.command(UES).args(args).output().unwrap(), None)
+    }
+
+    /// The JSON of a command that has to succeed.
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> Value {
+        let outcome = self.ues(args);
+        assert_eq!(outcome.status, Some(0), "{args:?}: {}{}", outcome.stdout, outcome.stderr);
+        outcome.json
+    }
+
+    /// A command that has to be refused, with `cause` and a hint.
+    #[track_caller]
+    pub fn fails(&self, args: &[&str], cause: &str) {
+        let Outcome { status, stderr, .. } = self.ues(args);
+        assert!(
+            matches!(status, Some(1 | 2)) && stderr.contains(cause) && stderr.contains("hint:"),
+            "{args:?}: {stderr}"
+        );
     }
 
     /// Points Pi at `model`, as `test/large` and `test/small`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-const BUILT_INS: [&str; 1] = ["task-policy"];
+const BUILT_INS: [&str; 4] = ["task-policy", "compactor", "cli-adapter", "skill-compiler"];
 
 fn components() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
@@ -19,6 +19,7 @@ fn main() -> Result<()> {
         let module = fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?;
         let component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
         fs::write(components().join(format!("prebuilt/{name}.wasm")), &component)?;
+        fs::write(components().join(format!("prebuilt/{name}.sha256")), format!("{:x}", Sha256::digest(&component)))?;
         println!("{name}.wasm: {} KiB", component.len() / 1024);
     }
     Ok(fs::write(components().join("prebuilt/SOURCES"), record()?)?)
@@ -29,10 +30,14 @@ fn record() -> Result<String> {
     let mut record = String::new();
     for name in BUILT_INS {
         let mut sources = Sha256::new();
-        for input in ["../wit", "Cargo.toml", "Cargo.lock", &format!("{name}/Cargo.toml"), &format!("{name}/src")] {
+        for input in
+            ["../wit", "Cargo.toml", "Cargo.lock", "words/src", &format!("{name}/Cargo.toml"), &format!("{name}/src")]
+        {
             hash(input, &mut sources)?;
         }
         let built = Sha256::digest(fs::read(components().join(format!("prebuilt/{name}.wasm")))?);
+        let embedded = fs::read_to_string(components().join(format!("prebuilt/{name}.sha256")))?;
+        anyhow::ensure!(embedded == format!("{built:x}"), "prebuilt/{name}.sha256 is not the hash of its component");
         record += &format!("{:x} {built:x} {name}\n", sources.finalize());
     }
     Ok(record)

@@ -1,5 +1,7 @@
 //! Takes a task apart into clauses of plain words, leaving out what is pasted or quoted.
 
+use ues_words::fold;
+
 use crate::lexicon::{BREAKS, FILLERS};
 use crate::phrases::Phrases;
 
@@ -31,28 +33,6 @@ const BRANDS: &[&str] = &[
     "ShopeePay",
     "ZaloPay",
 ];
-
-const VOWELS: [(&str, char); 7] = [
-    ("àáảãạăằắẳẵặâầấẩẫậ", 'a'),
-    ("èéẻẽẹêềếểễệ", 'e'),
-    ("ìíỉĩị", 'i'),
-    ("òóỏõọôồốổỗộơờớởỡợ", 'o'),
-    ("ùúủũụưừứửữự", 'u'),
-    ("ỳýỷỹỵ", 'y'),
-    ("đ", 'd'),
-];
-
-/// Lower case without diacritics.
-fn fold(text: &str) -> String {
-    let plain = |c: char| {
-        if c.is_ascii() {
-            c
-        } else {
-            VOWELS.iter().find(|(marked, _)| marked.contains(c)).map_or(c, |(_, plain)| *plain)
-        }
-    };
-    text.chars().flat_map(char::to_lowercase).map(plain).collect()
-}
 
 #[derive(Debug, Default, Clone)]
 pub struct Clause {

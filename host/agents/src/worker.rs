@@ -15,7 +15,7 @@ use ues_workspace::text::clip;
 use ues_workspace::{Digest, Problem, UserDirs, files};
 
 use crate::pi::rpc::Rpc;
-use crate::pi::wire::{CHANNEL, Event, Message, Request};
+use crate::pi::wire::{CHANNEL, Event, EvidenceQuery, Message, Request};
 use crate::{Mode, Model, Pi, Role, Roles, model};
 
 const MAX_TURNS: u64 = 60;
@@ -28,6 +28,8 @@ pub struct WorkerConfig {
     pub user: UserDirs,
     pub dir: PathBuf,
     pub roles: Roles,
+    /// Tools that are turned off, whatever a role lists.
+    pub withheld_tools: &'static [&'static str],
     /// The source of the extension that each child loads.
     pub extension: &'static str,
     pub model: Option<String>,
@@ -108,6 +110,7 @@ pub trait Host {
     fn read(&mut self, path: &Path) -> Result<ToolResult>;
     fn write(&mut self, path: &Path, content: &str) -> Result<ToolResult>;
     async fn shell(&mut self, command: &str, timeout: Option<Duration>) -> Result<ToolResult>;
+    fn evidence(&mut self, query: &EvidenceQuery) -> ToolResult;
     /// Says what the child is doing, and what it has spent since the last call.
     fn progress(&mut self, activity: &str, spent: Usage);
 }
@@ -149,8 +152,7 @@ impl Worker {
     }
 
     fn launch(config: &WorkerConfig, extension: &Path, with_user_extensions: bool) -> Result<Rpc> {
-        let flags =
-            "--mode rpc --no-session -ns -np --no-themes -nc -na --tools read,bash,edit,write --append-system-prompt";
+        let flags = "--mode rpc --no-session -ns -np --no-themes -nc -na --tools read,bash,edit,write,ues_evidence_get --append-system-prompt";
         let mut argv = config.pi.argv.clone();
         argv.extend(flags.split(' ').chain([""]).chain((!with_user_extensions).then_some("-ne")).map(OsString::from));
         argv.extend(["-e".into(), extension.into()]);
@@ -208,7 +210,8 @@ impl Worker {
 
     async fn open(&mut self, brief: &Brief, sampling: Option<&Sampling>) -> Result<()> {
         let model = self.model().await?;
-        let (system_prompt, tools) = self.config.roles.cast(brief.role, brief.mode)?;
+        let (system_prompt, mut tools) = self.config.roles.cast(brief.role, brief.mode)?;
+        tools.retain(|tool| !self.config.withheld_tools.contains(&tool.as_str()));
         let session = tempfile::Builder::new().suffix(".jsonl").tempfile_in(self.sessions.path())?;
         let (now, id) =
             (jiff::Timestamp::now().to_string(), Digest::of(session.path().as_os_str().as_encoded_bytes()).short());
@@ -325,6 +328,7 @@ impl Worker {
             Request::Permit { tool, .. } => tool,
             Request::Shell { .. } => "bash",
             Request::Read { .. } | Request::Write { .. } => "edit",
+            Request::Evidence(_) => "ues_evidence_get",
         };
         if !self.tools.iter().any(|allowed| allowed == tool) {
             return Ok(Err(format!("This role has no `{tool}` tool. It has: {}.", self.tools.join(", "))));
@@ -340,6 +344,7 @@ impl Worker {
                 )
                 .await
             }
+            Request::Evidence(query) => Ok(host.evidence(&query)),
             Request::Read { path } => host.read(Path::new(&path)),
             Request::Write { path, content } => host.write(Path::new(&path), &content),
         }

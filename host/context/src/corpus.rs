@@ -45,7 +45,7 @@ pub struct Corpus {
 impl Corpus {
     /// `focus` is the folder that the user is working in.
     pub fn new(tree: &Tree, contents: Contents, focus: &RepoPath) -> Self {
-        let files = tree.files().filter(|path| !is_secret(path)).map(|path| (path.clone(), OnceLock::new())).collect();
+        let files = tree.files().filter(|path| !path.is_secret()).map(|path| (path.clone(), OnceLock::new())).collect();
         Self { tree: tree.clone(), contents, focus: focus.clone(), files, packages: OnceLock::new() }
     }
 
@@ -190,11 +190,4 @@ impl Corpus {
                 )
             })
     }
-}
-
-fn is_secret(path: &RepoPath) -> bool {
-    let name = path.name();
-    (name.starts_with(".env") && !name.ends_with(".example"))
-        || matches!(path.extension(), "pem" | "key" | "p12" | "pfx")
-        || matches!(name, ".npmrc" | ".pypirc" | ".netrc" | "id_rsa" | "id_ed25519" | "credentials.json")
 }

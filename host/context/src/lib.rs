@@ -2,6 +2,7 @@
 
 mod citations;
 mod corpus;
+mod extract;
 mod imports;
 mod locate;
 mod pack;
@@ -11,6 +12,7 @@ mod relate;
 
 pub use citations::{Citation, citations, supporting_citations};
 pub use corpus::Corpus;
+pub use extract::{extract, passages};
 pub use locate::{Site, Suspect, locate};
 pub use pack::{failing_line, fenced, pack, test_source};
 pub use query::Query;

@@ -19,6 +19,8 @@ pub struct Query {
     pub(crate) named_files: Vec<(RepoPath, Option<usize>)>,
     /// The files whose text fits the task's words best, each with a score up to one.
     pub(crate) matching_files: Vec<(RepoPath, f64)>,
+    /// What a search provider found, best first. A path that is not in the corpus counts for nothing.
+    pub suggested: Vec<(RepoPath, Option<usize>)>,
 }
 
 impl Query {
@@ -34,6 +36,7 @@ impl Query {
             code: words::identifiers(task).filter(is_code).map(String::from).collect(),
             named_files: mentioned_files(corpus, task),
             matching_files: matching_files(corpus, &terms),
+            suggested: Vec::new(),
             terms,
         }
     }

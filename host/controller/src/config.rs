@@ -9,12 +9,17 @@ use ues_verify::Settings;
 use ues_workspace::process::Confinement;
 use ues_workspace::{Problem, RepoPath, UserDirs, Workspace, text};
 
+use crate::components::Choices;
+
 const MAX_CONFIG_BYTES: u64 = 256 * 1024;
+const PROJECT_FILE: &str = ".ues.toml";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct UserConfig {
     confinement: ConfinementConfig,
+    #[serde(skip)]
+    pub components: Choices,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,8 +30,14 @@ struct ConfinementConfig {
 }
 
 impl UserConfig {
+    pub fn path(user: &UserDirs) -> PathBuf {
+        user.config.join("config.toml")
+    }
+
     pub fn load(user: &UserDirs) -> Result<Self> {
-        read(&user.config.join("config.toml"))?.map_or_else(|| Ok(Self::default()), |(path, table)| parse(&path, table))
+        let path = Self::path(user);
+        let (table, components) = read(&path)?;
+        Ok(Self { components, ..parse(&path, table)? })
     }
 
     pub fn wants_confinement(&self) -> bool {
@@ -43,45 +54,69 @@ impl UserConfig {
 
 #[derive(Debug, Default)]
 pub struct ProjectConfig {
-    /// The folder of the file, which is the nearest one at or above the user's folder.
+    /// The folder of the file.
     pub dir: RepoPath,
     pub checks: Settings,
+    pub components: Choices,
 }
 
 impl ProjectConfig {
+    /// The nearest file at or above `dir` in its repository, or else where one would go.
+    pub fn path(dir: &Path) -> Result<PathBuf> {
+        let Some(root) = ues_workspace::root_of(dir) else {
+            bail!(Problem::new(
+                "not-a-repository",
+                format!("{} is not inside a Git repository", dir.display()),
+                "run this in the project"
+            ));
+        };
+        let dir = dir.canonicalize()?;
+        let mut files =
+            dir.ancestors().take_while(|folder| folder.starts_with(&root)).map(|folder| folder.join(PROJECT_FILE));
+        Ok(files.find(|file| file.exists()).unwrap_or(root.join(PROJECT_FILE)))
+    }
+
     pub fn load(workspace: &Workspace) -> Result<Self> {
-        for dir in workspace.focus().and_above() {
-            let Some((path, table)) = read(&workspace.path(&dir.join(".ues.toml")))? else { continue };
-            if table.contains_key("confinement") {
-                let hint = format!("move that section to {}", workspace.user().config.join("config.toml").display());
-                bail!(Problem::new(
-                    "bad-config",
-                    format!("{} has [confinement], which only the user can set", path.display()),
-                    hint
-                ));
-            }
-            return Ok(Self { dir, checks: parse(&path, table)? });
+        Self::find(&workspace.path(workspace.focus()), workspace.user())
+    }
+
+    /// Empty outside a repository.
+    pub fn find(dir: &Path, user: &UserDirs) -> Result<Self> {
+        let Some(root) = ues_workspace::root_of(dir) else { return Ok(Self::default()) };
+        let path = Self::path(dir)?;
+        let (table, components) = read(&path)?;
+        let only_users = [
+            ("confinement", format!("move that section to {}", UserConfig::path(user).display())),
+            ("grants", "remove that section; each user grants with `ues component grant`".into()),
+        ];
+        if let Some((section, hint)) = only_users.into_iter().find(|(section, _)| table.contains_key(*section)) {
+            bail!(Problem::new(
+                "bad-config",
+                format!("{} has [{section}], which only the user can set", path.display()),
+                hint
+            ));
         }
-        Ok(Self::default())
+        Ok(Self {
+            dir: RepoPath::within(&root, &path).unwrap_or_default().parent(),
+            checks: parse(&path, table)?,
+            components,
+        })
     }
 }
 
-fn read(path: &Path) -> Result<Option<(PathBuf, toml::Table)>> {
-    if !path.exists() {
-        return Ok(None);
-    }
-    let table = text::read(path, MAX_CONFIG_BYTES)?.parse().map_err(|error| invalid(path, error))?;
-    Ok(Some((path.to_owned(), table)))
+/// A file's `[components]`, and the rest of it. Both are empty when there is no file.
+fn read(path: &Path) -> Result<(toml::Table, Choices)> {
+    let text = if path.exists() { text::read(path, MAX_CONFIG_BYTES)? } else { String::new() };
+    let mut table: toml::Table = text.parse().map_err(|error| invalid(path, error))?;
+    let components = Choices::parse(table.remove("components"), path).map_err(|why| invalid(path, why))?;
+    Ok((table, components))
 }
 
 fn parse<T: DeserializeOwned>(path: &Path, table: toml::Table) -> Result<T> {
     Ok(table.try_into().map_err(|error| invalid(path, error))?)
 }
 
-fn invalid(path: &Path, error: toml::de::Error) -> Problem {
-    Problem::new(
-        "bad-config",
-        format!("{} is invalid: {}", path.display(), error.to_string().trim_end()),
-        "correct it; docs/configuration.md lists every key",
-    )
+fn invalid(path: &Path, why: impl ToString) -> Problem {
+    let message = format!("{} is invalid: {}", path.display(), why.to_string().trim_end());
+    Problem::new("bad-config", message, "correct it; docs/configuration.md lists every key")
 }

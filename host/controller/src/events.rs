@@ -1,6 +1,6 @@
 //! What a run tells its user while it goes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -24,33 +24,34 @@ pub trait Observer {
 /// Keeps the run's counters, and sends each step to the user and to the trace.
 pub(crate) struct Reporter {
     pub observer: Box<dyn Observer>,
-    trace: RefCell<Trace>,
+    trace: Trace,
     pub started: Instant,
     stage: Cell<&'static str>,
     pub attempt: Cell<u32>,
-    pub max_attempts: u32,
+    pub max_attempts: Cell<u32>,
     pub usage: Cell<Usage>,
 }
 
 impl Reporter {
-    pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant, max_attempts: u32) -> Self {
+    pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant) -> Self {
         Self {
             observer,
-            trace: RefCell::new(trace),
+            trace,
             started,
             stage: Cell::new("start"),
             attempt: Cell::new(0),
-            max_attempts,
+            max_attempts: Cell::new(0),
             usage: Cell::default(),
         }
     }
 
     pub fn trace_id(&self) -> TraceId {
-        self.trace.borrow().id().clone()
+        self.trace.id().clone()
     }
 
     pub fn record(&self, kind: &str, payload: impl Serialize) {
-        self.trace.borrow_mut().append(kind, payload);
+        // A trace that cannot be written does not stop a run.
+        let _ = self.trace.append(kind, payload);
     }
 
     pub fn stage(&self, stage: &'static str, detail: &str) {
@@ -64,7 +65,7 @@ impl Reporter {
             stage: self.stage.get(),
             detail,
             attempt: self.attempt.get(),
-            max_attempts: self.max_attempts,
+            max_attempts: self.max_attempts.get(),
             elapsed_ms: self.started.elapsed().as_millis(),
             tokens: self.usage.get().total_tokens,
         });

@@ -174,6 +174,11 @@ impl<'a> Inspector<'a> {
         Project { workspace: self.workspace, tree: &self.tree, contents: &self.contents }
     }
 
+    /// What a task policy is told.
+    pub fn facts(&self) -> ues_plugins::Repository {
+        crate::policy::repository(&self.project())
+    }
+
     /// The checks that a run would use.
     pub fn checks(&self) -> Result<Vec<Check>> {
         let config = ProjectConfig::load(self.workspace)?;

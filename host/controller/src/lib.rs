@@ -1,15 +1,22 @@
 //! A run, from task to verdict, and the commands that look at a project. Passes data between the other crates.
 
+pub mod compaction;
+pub mod components;
 mod config;
 pub mod doctor;
+pub mod documents;
 mod events;
+pub mod fabric;
 pub mod inspect;
 pub mod offline;
 pub mod policy;
 mod report;
 mod request;
 mod run;
+pub mod skills;
+mod switches;
 
+use ues_plugins::{BuiltIn, Kind};
 use ues_workspace::UserDirs;
 use ues_workspace::process::Supervisor;
 
@@ -20,9 +27,11 @@ pub use run::run;
 
 /// What the binary embeds.
 pub struct Assets {
-    pub task_policy: &'static [u8],
+    pub built_ins: &'static [BuiltIn],
     /// Each role's name and the text of its file.
     pub roles: &'static [(&'static str, &'static str)],
+    /// The same for the skills.
+    pub skills: &'static [(&'static str, &'static str)],
     pub child_extension: &'static str,
 }
 
@@ -32,5 +41,5 @@ pub struct Environment {
     pub user: UserDirs,
     pub supervisor: Supervisor,
     /// From `--component`: a kind, and a name or a file.
-    pub components: Vec<(String, String)>,
+    pub components: Vec<(Kind, String)>,
 }

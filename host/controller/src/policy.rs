@@ -1,59 +1,46 @@
 //! Asks the task policy, and holds its answer to the built-in's floors.
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use serde::Serialize;
-use ues_plugins::{Decision, Intent, Profile, Repository, Risk, Sandbox, Signal};
-use ues_workspace::{Problem, Tree, Workspace, git};
+use ues_plugins::{Component, Decision, Intent, Kind, Profile, Repository, Risk, Signal};
+use ues_syntax::words;
+use ues_verify::detect::Project;
+use ues_workspace::git;
 
-use crate::Environment;
+use crate::components::Components;
 
-#[derive(Debug, Clone)]
-pub struct Policy {
-    pub decision: Decision,
-    pub warnings: Vec<String>,
-}
+pub const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
 
-pub fn repository(workspace: &Workspace, tree: &Tree) -> Repository {
+pub(crate) fn repository(project: &Project) -> Repository {
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     let is_manifest =
         |name: &str| matches!(name, "package.json" | "Cargo.toml" | "pyproject.toml" | "go.mod" | "pom.xml");
     Repository {
-        files: count(tree.files().count()),
-        changed_files: count(git::status(workspace).map_or(0, |changes| changes.len())),
-        packages: count(tree.files().filter(|path| is_manifest(path.name())).count()),
+        files: count(project.tree.files().count()),
+        changed_files: count(git::status(project.workspace).map_or(0, |changes| changes.len())),
+        packages: count(project.tree.files().filter(|path| is_manifest(path.name())).count()),
+        stacks: project.stacks(),
     }
 }
 
-pub fn classify(environment: &Environment, task: &str, repository: Repository) -> Result<Policy> {
+pub async fn classify(components: &Components, task: &str, repository: &Repository) -> Result<Decision> {
     crate::request::check_task(task)?;
-    if let Some((kind, _)) = environment.components.iter().find(|(kind, _)| kind != "task-policy") {
-        bail!(Problem::new(
-            "bad-component",
-            format!("this version has no {kind} to swap"),
-            "pass --component for task-policy only"
-        ));
-    }
-    let sandbox = Sandbox::new(&environment.user)?;
-    let floor = ues_plugins::classify(&sandbox, environment.assets.task_policy, task, repository)
-        .context("the built-in task policy failed")?;
-    let Some((_, file)) =
-        environment.components.iter().rfind(|(kind, name)| kind == "task-policy" && name != "builtin")
-    else {
-        return Ok(Policy { decision: floor, warnings: Vec::new() });
-    };
-    let wasm = std::fs::read(file).with_context(|| format!("cannot read the component {file}"))?;
-    Ok(match ues_plugins::classify(&sandbox, &wasm, task, repository) {
-        Ok(decision) => Policy { decision: raised(decision, &floor), warnings: Vec::new() },
-        Err(error) => Policy {
-            decision: floor,
-            warnings: vec![format!("the task policy {file} failed, so the built-in took over: {error:#}")],
-        },
+    let call = async |it: &Component| ues_plugins::policy::classify(&components.sandbox, it, task, repository).await;
+    let floor = components.ask_built_in(Kind::TaskPolicy, &call).await?;
+    Ok(match components.ask_chosen(Kind::TaskPolicy, &call).await? {
+        Some(decision) => raised(decision, &floor),
+        None => floor,
     })
 }
 
 /// No component can lower a gate. What the task asks for decides which proof is needed, so that stays the built-in's too.
-fn raised(decision: Decision, floor: &Decision) -> Decision {
-    let risk = if floor.risk as u8 > decision.risk as u8 { floor.risk } else { decision.risk };
+fn raised(mut decision: Decision, floor: &Decision) -> Decision {
+    let mut risk = decision.risk;
+    if floor.risk as u8 > risk as u8 {
+        let reasons: Vec<&str> = floor.signals.iter().filter(|it| it.weight > 0).map(|it| it.name.as_str()).collect();
+        decision.signals.push(Signal { name: "built-in-floor".into(), weight: 0, evidence: reasons.join(", ") });
+        risk = floor.risk;
+    }
     Decision {
         risk,
         profile: if risk == Risk::High { Profile::Deep } else { decision.profile },
@@ -191,5 +178,53 @@ impl From<Decision> for Summary {
             signals: decision.signals,
             domains: decision.domains,
         }
+    }
+}
+
+/// The output of `ues capabilities`: what a model needs for a task.
+#[derive(Debug, Serialize)]
+pub struct Needs {
+    pub required: Required,
+    pub tags: Vec<&'static str>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Required {
+    coding: bool,
+    reasoning: bool,
+    tool_calling: bool,
+    vision: bool,
+    browser: bool,
+    filesystem: bool,
+    long_context: bool,
+}
+
+impl Needs {
+    pub fn of(task: &str, decision: &Decision) -> Self {
+        const PICTURES: [&str; 8] =
+            ["screenshot", "mockup", "mock-up", "figma", "visual", "attached image", "anh mau", "anh chup"];
+        let (folded, is_deep) = (words::fold(task), decision.profile == Profile::Deep);
+        let required = Required {
+            coding: decision.intent != Intent::Question,
+            reasoning: is_deep || decision.signals.iter().any(|signal| signal.name == "debugging"),
+            // A smaller task can be done without tools.
+            tool_calling: is_deep || decision.browser,
+            vision: PICTURES.iter().any(|word| folded.contains(word))
+                && (decision.browser || decision.intent == Intent::Question),
+            browser: decision.browser,
+            filesystem: true,
+            long_context: is_deep,
+        };
+        let tags = [
+            (required.coding, "coding"),
+            (required.reasoning, "reasoning"),
+            (required.tool_calling, "tool-calling"),
+            (required.vision, "vision"),
+            (required.browser, "browser"),
+            (required.filesystem, "filesystem"),
+            (required.long_context, "long-context"),
+        ];
+        Self { tags: tags.into_iter().filter_map(|(is_needed, tag)| is_needed.then_some(tag)).collect(), required }
     }
 }

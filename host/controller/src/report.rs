@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use ues_agents::Usage;
 use ues_context::Citation;
-use ues_ledger::{Receipt, TraceId};
+use ues_ledger::{ComponentUse, Receipt, TraceId};
 use ues_verify::{Reason, Verdict};
 use ues_workspace::Fingerprint;
 
@@ -28,6 +28,8 @@ pub struct Report {
     pub patch: Option<PathBuf>,
     pub attempts: u32,
     pub receipts: Vec<Receipt>,
+    /// Those that had a say.
+    pub components: Vec<ComponentUse>,
     pub fingerprint: Fingerprint,
     pub usage: Usage,
     pub model: Option<String>,

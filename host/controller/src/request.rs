@@ -6,8 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use base64::Engine;
 use serde::Serialize;
+use ues_ledger::EvidenceRef;
 use ues_plugins::Profile;
 use ues_workspace::{Problem, text};
+
+use crate::documents::{Document, Documents};
 
 const MAX_TASK_BYTES: usize = 100 * 1024;
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -44,11 +47,18 @@ pub struct Request {
     pub install: Approval,
 }
 
+#[derive(Debug)]
+pub(crate) struct Attachment {
+    pub title: String,
+    pub text: String,
+    /// Where a child can read all of it.
+    pub stored: Option<EvidenceRef>,
+}
+
 /// What came with the task.
 #[derive(Debug, Default)]
 pub(crate) struct Material {
-    /// Each text's title and content.
-    pub texts: Vec<(String, String)>,
+    pub texts: Vec<Attachment>,
     /// Each image's media type and its data in Base64.
     pub images: Vec<(String, String)>,
 }
@@ -69,19 +79,20 @@ pub(crate) fn check_task(task: &str) -> Result<()> {
 }
 
 impl Request {
-    pub(crate) fn material(&self) -> Result<Material> {
+    pub(crate) async fn material(&self, documents: &Documents<'_>) -> Result<Material> {
         let mut material = Material::default();
         if let Some(path) = &self.context {
-            material.texts.push(("Background".into(), text::read(path, MAX_TEXT_BYTES)?));
+            let text = text::read(path, MAX_TEXT_BYTES)?;
+            material.texts.push(Attachment { title: "Background".into(), text, stored: None });
         }
         for path in &self.attachments {
-            match image(path) {
-                Some(image) => material.images.push(image),
-                None => material.texts.push((
-                    format!("Attached file {}", path.file_name().unwrap_or_default().display()),
-                    text::read(path, MAX_TEXT_BYTES)?,
-                )),
+            if let Some(image) = image(path) {
+                material.images.push(image);
+                continue;
             }
+            let Document { text, stored, .. } = documents.ingest(path).await?;
+            let title = format!("Attached file {}", path.file_name().unwrap_or_default().display());
+            material.texts.push(Attachment { title, text, stored: Some(stored) });
         }
         Ok(material)
     }

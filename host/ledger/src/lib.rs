@@ -1,9 +1,12 @@
 //! What a run leaves on record. Stores and signs facts; it never judges them.
 
-mod evidence;
+mod components;
+pub mod evidence;
 mod receipt;
-mod trace;
+pub mod redact;
+pub mod trace;
 
+pub use components::{ComponentLog, ComponentUse};
 pub use evidence::{EvidenceRef, EvidenceStore};
 pub use receipt::{Claim, Counts, Receipt, Receipts};
 pub use trace::{Trace, TraceId};

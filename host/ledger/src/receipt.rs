@@ -12,7 +12,7 @@ use sha2::Sha256;
 use ues_workspace::files::{create_private_dir, write_atomic};
 use ues_workspace::{Digest, Fingerprint, Problem, RepoPath, Workspace};
 
-use crate::EvidenceRef;
+use crate::{ComponentUse, EvidenceRef};
 
 const VERSION: u32 = 1;
 
@@ -42,6 +42,8 @@ pub struct Claim {
     pub workspace_after: Fingerprint,
     pub started_at: Timestamp,
     pub duration_ms: u64,
+    /// Those that had had a say in the run by then.
+    pub components: Vec<ComponentUse>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,6 +167,7 @@ mod tests {
             workspace_after: fingerprint,
             started_at: Timestamp::now(),
             duration_ms: 5,
+            components: Vec::new(),
         }
     }
 
@@ -184,6 +187,9 @@ mod tests {
                 serde_json::Value::String(_) if field == "startedAt" => "2020-01-01T00:00:00Z".into(),
                 serde_json::Value::String(text) if text.len() >= 64 => Digest::of("other").to_string().into(),
                 serde_json::Value::String(text) => format!("{text}0").into(),
+                serde_json::Value::Array(_) => {
+                    serde_json::json!([{"kind": "compactor", "name": "a", "sha256": Digest::of("a")}])
+                }
                 _ => serde_json::json!({"passed": 1, "failed": 0, "skipped": 0}),
             };
             assert!(receipts.authenticate(edited.to_string().as_bytes()).is_err(), "{field} is not covered");

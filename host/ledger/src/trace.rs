@@ -1,13 +1,25 @@
 //! The operational events of one run. Never a model's reasoning, nor the content of a file.
 
 use std::fmt;
-use std::fs::File;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use serde::Serialize;
-use ues_workspace::Workspace;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use ues_workspace::text::clip;
+use ues_workspace::{Digest, Problem, Workspace, files};
+
+use crate::redact::{redact, redact_json};
+
+const MAX_PAYLOAD_BYTES: usize = 64 << 10;
+const MAX_TRACE_BYTES: u64 = 4 << 20;
+/// Kept free, so that a full trace still says how its run ended.
+const ROOM_FOR_VERDICT: u64 = 256 << 10;
+const MAX_RUN_TRACES: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct TraceId(String);
@@ -17,6 +29,24 @@ impl TraceId {
     pub fn generate() -> Result<Self> {
         Ok(Self(format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), hex::encode(crate::random::<3>()?))))
     }
+
+    fn is_generated(&self) -> bool {
+        let parts: Vec<&str> = self.0.split('-').collect();
+        parts.iter().map(|part| part.len()).eq([8, 6, 6]) && parts.concat().chars().all(|c| c.is_ascii_hexdigit())
+    }
+}
+
+impl FromStr for TraceId {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        if !is_plain || text.len() > 128 || !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+            let hint = "use up to 128 letters, digits, dots, dashes and underscores";
+            return Err(Problem::new("bad-trace-id", format!("`{}` cannot name a trace", clip(text, 60)), hint));
+        }
+        Ok(Self(text.into()))
+    }
 }
 
 impl fmt::Display for TraceId {
@@ -25,42 +55,114 @@ impl fmt::Display for TraceId {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Event<'a, T> {
+pub struct Event {
+    #[serde(default)]
     schema_version: u32,
-    id: u64,
+    id: String,
     #[serde(rename = "traceID")]
-    trace_id: &'a TraceId,
-    r#type: &'a str,
-    at: Timestamp,
-    payload: T,
+    trace_id: String,
+    pub r#type: String,
+    pub at: Timestamp,
+    #[serde(default)]
+    pub payload: Value,
+}
+
+/// The end of a trace.
+#[derive(Debug, Serialize)]
+pub struct Timeline {
+    #[serde(rename = "traceID")]
+    pub trace_id: TraceId,
+    pub file: PathBuf,
+    pub events: Vec<Event>,
+    pub total: usize,
+    /// Lines that are no event, such as one that a crash cut short.
+    pub unreadable: usize,
 }
 
 pub struct Trace {
     id: TraceId,
+    pub path: PathBuf,
     file: File,
-    events: u64,
+}
+
+/// Each trace with its file, oldest first.
+fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
+    let named = |path: PathBuf| Some((path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()?, path));
+    let mut paths = files::entries(&workspace.root().join(".ues-traces"));
+    paths.retain(|path| path.is_file());
+    paths.sort_by_cached_key(|path| path.metadata().and_then(|meta| meta.modified()).ok());
+    paths.into_iter().filter_map(named).collect()
 }
 
 impl Trace {
+    /// A new run's trace, which pushes out the oldest.
     pub fn create(workspace: &Workspace) -> Result<Self> {
-        let id = TraceId::generate()?;
-        let file = File::create_new(workspace.state_dir("traces", "")?.join(format!("{id}.jsonl")))?;
-        Ok(Self { id, file, events: 0 })
+        let trace = Self::open(workspace, TraceId::generate()?)?;
+        let runs = traces(workspace).into_iter().rev().filter(|(id, _)| id.is_generated());
+        runs.skip(MAX_RUN_TRACES).for_each(|(_, path)| drop(fs::remove_file(path)));
+        Ok(trace)
+    }
+
+    pub fn open(workspace: &Workspace, id: TraceId) -> Result<Self> {
+        let path = workspace.state_dir("traces", "")?.join(format!("{id}.jsonl"));
+        Ok(Self { file: files::open_state(&path)?, id, path })
     }
 
     pub fn id(&self) -> &TraceId {
         &self.id
     }
 
-    /// A trace that cannot be written does not stop a run.
-    pub fn append(&mut self, r#type: &str, payload: impl Serialize) {
-        self.events += 1;
-        let event =
-            Event { schema_version: 1, id: self.events, trace_id: &self.id, r#type, at: Timestamp::now(), payload };
-        if let Ok(line) = serde_json::to_string(&event) {
-            let _ = self.file.write_all(format!("{line}\n").as_bytes());
+    pub fn append(&self, r#type: &str, payload: impl Serialize) -> Result<Event> {
+        let mut payload = serde_json::to_value(payload)?;
+        redact_json(&mut payload);
+        let text = payload.to_string();
+        if text.len() > MAX_PAYLOAD_BYTES {
+            payload = json!({"truncated": true, "bytes": text.len(), "sha256": Digest::of(&text), "preview": clip(&text, 4000)});
         }
+        let event = Event {
+            schema_version: 1,
+            id: hex::encode(crate::random::<6>()?),
+            trace_id: self.id.to_string(),
+            r#type: clip(&redact(r#type), 100),
+            at: Timestamp::now(),
+            payload,
+        };
+        let line = serde_json::to_string(&event)?;
+        let (mut file, length) = (&self.file, self.file.metadata()?.len());
+        let room = MAX_TRACE_BYTES - if r#type == "verdict" { 0 } else { ROOM_FOR_VERDICT };
+        if length + line.len() as u64 > room {
+            let message = format!("the trace {} has reached its limit of {} MiB", self.id, MAX_TRACE_BYTES >> 20);
+            bail!(Problem::new("trace-full", message, "append to another id"));
+        }
+        let mut last = *b"\n";
+        if length > 0 {
+            file.seek(SeekFrom::Start(length - 1)).and_then(|_| file.read_exact(&mut last))?;
+        }
+        // One write, so that the lines of two writers do not mix.
+        let written = file.write_all(format!("{}{line}\n", if last == *b"\n" { "" } else { "\n" }).as_bytes());
+        written.with_context(|| format!("cannot write {}", self.path.display()))?;
+        Ok(event)
     }
+}
+
+/// The last `limit` events of a trace, by default of the latest.
+pub fn show(workspace: &Workspace, id: Option<TraceId>, limit: usize) -> Result<Timeline> {
+    let traces = traces(workspace);
+    let Some((trace_id, file)) = traces.iter().rfind(|(known, _)| id.as_ref().is_none_or(|id| id == known)).cloned()
+    else {
+        let hint =
+            traces.last().map_or("each `ues run` writes one".into(), |(latest, _)| format!("the latest is {latest}"));
+        let name = id.map(|id| format!(" {id}")).unwrap_or_default();
+        bail!(Problem::new("unknown-trace", format!("{} has no trace{name}", workspace.root().display()), hint));
+    };
+    let mut bytes = Vec::new();
+    File::open(&file)?.take(MAX_TRACE_BYTES * 16).read_to_end(&mut bytes)?;
+    let text = ues_workspace::decode::Form::of(&bytes).decode(&bytes);
+    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let mut events: Vec<Event> = lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let total = events.len();
+    events.drain(..total.saturating_sub(limit));
+    Ok(Timeline { trace_id, file, events, total, unreadable: lines().count() - total })
 }

@@ -1,62 +1,130 @@
-//! The engine, its compile cache, and the limits that every call runs under.
+//! The engine that every component of one command runs in.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
-use std::sync::mpsc;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
-use ues_workspace::{Digest, UserDirs, files};
-use wasmtime::component::Component;
-use wasmtime::{Config, Engine, Store, StoreLimits, StoreLimitsBuilder};
+use anyhow::{Result, anyhow, bail};
+use ues_ledger::{ComponentLog, ComponentUse};
+use ues_workspace::process::{Cancelled, Supervisor};
+use ues_workspace::{Digest, Problem, UserDirs};
+use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
 
-const MEMORY_BYTES: usize = 256 << 20;
-const CALL_TIME: Duration = Duration::from_secs(5);
+use crate::Component;
+use crate::bindings::Every;
+use crate::cache::Cache;
+use crate::instance::State;
+
+/// How often running code stops to look at the clock, and lets Ctrl-C through.
+const TICK: Duration = Duration::from_millis(20);
+const COMPILE_TIME: Duration = Duration::from_secs(600);
 
 pub struct Sandbox {
-    engine: Engine,
-    cache: PathBuf,
+    pub(crate) user: UserDirs,
+    pub(crate) supervisor: Supervisor,
+    /// The folder whose repository a component may be granted to read.
+    pub(crate) dir: PathBuf,
+    engine: OnceCell<(Engine, Cache)>,
+    linked: RefCell<HashMap<Digest, InstancePre<State>>>,
+    warn: Rc<dyn Fn(&str)>,
+    said: RefCell<HashSet<String>>,
+    pub used: ComponentLog,
 }
 
 impl Sandbox {
-    pub fn new(user: &UserDirs) -> Result<Self> {
-        Ok(Self { engine: Engine::new(Config::new().epoch_interruption(true))?, cache: user.cache.join("compiled") })
-    }
-
-    pub(crate) fn engine(&self) -> &Engine {
-        &self.engine
-    }
-
-    pub(crate) fn load(&self, wasm: &[u8]) -> Result<Component> {
-        let mut engine = DefaultHasher::new();
-        self.engine.precompile_compatibility_hash().hash(&mut engine);
-        let cached = self.cache.join(format!("{}-{:x}.cwasm", Digest::of(wasm), engine.finish()));
-        #[expect(unsafe_code, reason = "loading compiled code is what a compile cache is")]
-        // SAFETY: only this function writes the folder, each file whole and once, and no check or child can reach it.
-        if let Ok(component) = unsafe { Component::deserialize_file(&self.engine, &cached) } {
-            return Ok(component);
+    pub fn new(user: &UserDirs, supervisor: &Supervisor, dir: &Path, warn: Rc<dyn Fn(&str)>) -> Self {
+        Self {
+            user: user.clone(),
+            supervisor: supervisor.clone(),
+            dir: dir.to_owned(),
+            engine: OnceCell::new(),
+            linked: RefCell::default(),
+            warn,
+            said: RefCell::default(),
+            used: ComponentLog::default(),
         }
-        let component = Component::from_binary(&self.engine, wasm)?;
-        // Without the cache the next start is slower, and no less right.
-        let _ = files::create_private_dir(&self.cache)
-            .map(|()| component.serialize().map(|code| files::write_atomic(&cached, &code)));
-        Ok(component)
     }
 
-    pub(crate) fn call<T>(&self, call: impl FnOnce(&mut Store<StoreLimits>) -> wasmtime::Result<T>) -> Result<T> {
-        let mut store = Store::new(
-            &self.engine,
-            StoreLimitsBuilder::new().memory_size(MEMORY_BYTES).trap_on_grow_failure(true).build(),
-        );
-        store.limiter(|limits| limits);
-        store.set_epoch_deadline(1);
-        let (_running, finished) = mpsc::channel::<()>();
-        let engine = self.engine.clone();
+    /// Tells the user, once.
+    pub fn warn(&self, message: &str) {
+        if self.said.borrow_mut().insert(message.to_owned()) {
+            (self.warn)(message);
+        }
+    }
+
+    /// Notes that the host acted on an answer of this component.
+    pub fn credit(&self, component: &Component) {
+        let (kind, sha256) = (component.package.kind.name().into(), component.package.sha256);
+        self.used.add(ComponentUse { kind, name: component.name.clone(), sha256 });
+    }
+
+    fn engine(&self) -> Result<&(Engine, Cache)> {
+        if let Some(started) = self.engine.get() {
+            return Ok(started);
+        }
+        // A backtrace says nothing of a stripped guest, and its copy-on-write image takes longer to set up than to copy.
+        let engine =
+            Engine::new(Config::new().epoch_interruption(true).wasm_backtrace_max_frames(None).memory_init_cow(false))?;
+        let ticking = engine.weak();
         std::thread::spawn(move || {
-            if finished.recv_timeout(CALL_TIME) == Err(mpsc::RecvTimeoutError::Timeout) {
-                engine.increment_epoch();
+            while ticking.upgrade().inspect(Engine::increment_epoch).is_some() {
+                std::thread::sleep(TICK);
             }
         });
-        Ok(call(&mut store)?)
+        let cache = Cache::new(&self.user, &self.dir, &engine);
+        Ok(self.engine.get_or_init(|| (engine, cache)))
+    }
+
+    /// Compiles and links a component, and holds its exports to its world, without running any of it.
+    pub async fn check(&self, component: &Component) -> Result<()> {
+        let checked = async { crate::worlds::check_exports(component, &self.link(component).await?) };
+        checked.await.map_err(|error| {
+            if error.is::<Cancelled>() {
+                return error;
+            }
+            let hint = "rebuild it against the WIT that `ues component new` writes";
+            Problem::new("bad-component", format!("{component} is not usable: {error:#}"), hint).into()
+        })
+    }
+
+    pub(crate) async fn link(&self, component: &Component) -> Result<InstancePre<State>> {
+        let sha256 = component.package.sha256;
+        if let Some(linked) = self.linked.borrow().get(&sha256) {
+            return Ok(linked.clone());
+        }
+        let (engine, cache) = self.engine()?;
+        let compiled = match cache.get(sha256) {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = self.compile(engine, component).await?;
+                if let Err(error) = cache.put(sha256, &compiled) {
+                    self.warn(&format!("compiled components cannot be cached, so each start is slower: {error:#}"));
+                }
+                compiled
+            }
+        };
+        let mut linker = Linker::new(engine);
+        Every::add_to_linker::<_, HasSelf<_>>(&mut linker, |state: &mut State| &mut state.imports)?;
+        if component.package.uses_wasi() {
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        }
+        let linked = linker.instantiate_pre(&compiled)?;
+        self.linked.borrow_mut().insert(sha256, linked.clone());
+        Ok(linked)
+    }
+
+    /// Compiling cannot be interrupted, so it gets a thread that can be left behind.
+    async fn compile(&self, engine: &Engine, component: &Component) -> Result<wasmtime::component::Component> {
+        let (engine, wasm) = (engine.clone(), component.package.wasm.clone());
+        let (sender, compiled) = tokio::sync::oneshot::channel();
+        std::thread::spawn(move || drop(sender.send(wasmtime::component::Component::from_binary(&engine, &wasm))));
+        tokio::select! {
+            compiled = compiled => compiled?.map_err(|error| anyhow!("it does not compile: {error:#}")),
+            () = tokio::time::sleep(COMPILE_TIME) => bail!("it takes over {} s to compile", COMPILE_TIME.as_secs()),
+            () = self.supervisor.cancelled() => bail!(Cancelled),
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use jiff::Timestamp;
 use tempfile::TempDir;
-use ues_ledger::{Claim, Counts, EvidenceStore, Receipt, Receipts};
+use ues_ledger::{Claim, ComponentLog, Counts, EvidenceRef, EvidenceStore, Receipt, Receipts};
 use ues_workspace::process::{Confinement, Ending, Finished, Job, Service, Supervisor};
 use ues_workspace::text::clip_middle;
 use ues_workspace::{Author, Digest, Fingerprint, RepoPath, Snapshot, Tree, Workspace};
@@ -21,6 +21,7 @@ use crate::{Check, CheckKind, Code, Reason, Scope, Settings, Status, TestId};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
+const EXPLAINED_BYTES: usize = 3000;
 
 #[derive(Debug, Clone)]
 pub struct Limits {
@@ -31,6 +32,7 @@ pub struct Limits {
     pub reuse_receipts: bool,
     /// `None` where commands are not confined.
     pub writable: Option<Vec<PathBuf>>,
+    pub components: ComponentLog,
 }
 
 /// One run of a check.
@@ -180,7 +182,13 @@ impl Examiner {
         let output = String::from_utf8_lossy(&finished.output);
         let cause =
             finished.ending.cause(finished.duration).unwrap_or(format!("exited with {}", finished.ending.code()));
-        format!("{cause}\n{}", clip_middle(output.trim(), 3000)).trim_end().to_owned()
+        format!("{cause}\n{}", clip_middle(output.trim(), EXPLAINED_BYTES)).trim_end().to_owned()
+    }
+
+    /// Stores the output that `explain` cuts.
+    fn keep(&self, finished: &Finished) -> Option<EvidenceRef> {
+        let is_cut = finished.output.len() > EXPLAINED_BYTES;
+        is_cut.then(|| self.evidence.put(&finished.output, "check-output", "").ok()).flatten()
     }
 
     /// How to allow a write, when `output` reads as if confinement denied one.
@@ -324,6 +332,7 @@ impl Examiner {
             workspace_after: snapshot.fingerprint(),
             started_at,
             duration_ms,
+            components: self.limits.components.list(),
         })?;
         let run = Run { scope: scope.clone(), results, receipt, tree: before };
         if run.receipt.claim().workspace_before == snapshot.fingerprint() {
@@ -359,7 +368,7 @@ impl Examiner {
             match (succeeded, ran_nothing) {
                 (true, true) => {}
                 (true, false) => results.add(TestId::default(), Status::Passed, ""),
-                (false, _) => results.add(TestId::default(), Status::Failed, &self.explain(finished)),
+                (false, _) => results.break_down(Status::Failed, &self.explain(finished), self.keep(finished)),
             }
             return results;
         };
@@ -367,9 +376,10 @@ impl Examiner {
             succeeded || (matches!(finished.ending, Ending::Exited(_)) && results.red().next().is_some());
         if !complete || !is_explained {
             let output = readable.map_or(finished.output.clone(), String::into_bytes);
-            let said = self.explain(&Finished { output, errors: Vec::new(), ..*finished });
+            let finished = Finished { output, errors: Vec::new(), ..*finished };
+            let said = self.explain(&finished);
             let message = if succeeded { format!("ended before its tests were done, and {said}") } else { said };
-            results.add(TestId::default(), if broken { Status::Broken } else { Status::Failed }, &message);
+            results.break_down(if broken { Status::Broken } else { Status::Failed }, &message, self.keep(&finished));
         }
         results
     }

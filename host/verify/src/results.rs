@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use ues_ledger::Counts;
+use ues_ledger::{Counts, EvidenceRef};
 use ues_workspace::RepoPath;
 
 const MAX_MESSAGE_BYTES: usize = 6000;
@@ -65,6 +65,9 @@ pub struct Case {
     pub status: Status,
     #[serde(default)]
     pub message: String,
+    /// All that a whole check printed, where `message` has only its ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<EvidenceRef>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,12 +117,22 @@ impl Results {
         if self.status(&id).is_none_or(|known| known < status) {
             let message =
                 ues_workspace::text::clip_middle(strip_ansi_escapes::strip_str(message).trim(), MAX_MESSAGE_BYTES);
-            self.cases.insert(id.clone(), Case { id, status, message });
+            self.cases.insert(id.clone(), Case { id, status, message, output: None });
         }
     }
 
+    /// Adds a red result for the check as a whole.
+    pub(crate) fn break_down(&mut self, status: Status, message: &str, output: Option<EvidenceRef>) {
+        self.add(TestId::default(), status, message);
+        self.cases.entry(TestId::default()).and_modify(|case| case.output = output);
+    }
+
     pub fn merge(&mut self, other: &Results) {
-        other.cases().for_each(|case| self.add(case.id.clone(), case.status, &case.message));
+        for case in other.cases() {
+            if self.status(&case.id).is_none_or(|known| known < case.status) {
+                self.cases.insert(case.id.clone(), case.clone());
+            }
+        }
         self.patched.extend(other.patched.iter().cloned());
     }
 

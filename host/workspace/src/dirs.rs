@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
 use crate::Problem;
+use crate::files::resolve_links;
 
 /// The user's own folders. No repository, check or child can write them.
 #[derive(Debug, Clone)]
@@ -38,5 +39,16 @@ impl UserDirs {
     /// The folder that confined commands cannot read.
     pub fn secrets(&self) -> PathBuf {
         self.state.join("keys")
+    }
+
+    /// Whether `path` lies in the repository around `dir`. A home folder that is kept in Git is no project.
+    pub fn is_in_project(&self, path: &Path, dir: &Path) -> bool {
+        let root = crate::repo::root_of(dir).filter(|root| !resolve_links(&self.home).starts_with(root));
+        root.is_some_and(|root| resolve_links(&std::path::absolute(path).unwrap_or_default()).starts_with(root))
+    }
+
+    /// Pi's own configuration.
+    pub fn pi(&self) -> PathBuf {
+        std::env::var_os("PI_CODING_AGENT_DIR").map_or_else(|| self.home.join(".pi/agent"), PathBuf::from)
     }
 }

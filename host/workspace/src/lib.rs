@@ -1,6 +1,7 @@
 //! The user's working tree and the processes that run in it. Knows nothing of tasks, checks or models.
 
 mod contents;
+pub mod decode;
 mod digest;
 mod dirs;
 pub mod files;
@@ -22,7 +23,7 @@ pub use digest::{Digest, Fingerprint};
 pub use dirs::UserDirs;
 pub use path::RepoPath;
 pub use problem::Problem;
-pub use repo::Workspace;
+pub use repo::{Workspace, root_of};
 pub use scan::byproducts::is_code;
 pub use snapshot::{Author, Leftovers, Recovery, Snapshot};
 pub use tree::{Area, Change, Entry, Kind, Tree};

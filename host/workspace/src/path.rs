@@ -75,6 +75,25 @@ impl RepoPath {
         self.name().rsplit_once('.').map_or("", |(_, extension)| extension)
     }
 
+    /// Whether files of this name hold keys or passwords, which no model and no component is shown.
+    pub fn is_secret(&self) -> bool {
+        let name = self.name().to_ascii_lowercase();
+        let is_sample = [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+        let names = ".npmrc .pypirc .netrc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519 credentials \
+            credentials.json secrets.json secrets.yml secrets.yaml secrets.toml";
+        let ends = [".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".tfstate", ".tfvars"];
+        (name.starts_with(".env") && !is_sample)
+            || ends.iter().any(|end| name.ends_with(end))
+            || names.split_ascii_whitespace().any(|secret| secret == name)
+    }
+
+    /// Whether it is Git's or UES's own.
+    pub fn is_state(&self) -> bool {
+        self.0
+            .split('/')
+            .any(|part| part.eq_ignore_ascii_case(".git") || part.starts_with(".ues-") && !part.ends_with(".json"))
+    }
+
     pub fn parent(&self) -> Self {
         Self::new(self.0.rsplit_once('/').map_or("", |(parent, _)| parent))
     }

@@ -1,7 +1,6 @@
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::scan::Scanner;
 use crate::{Digest, Fingerprint, Problem, RepoPath, Tree, UserDirs};
@@ -24,18 +23,18 @@ impl Workspace {
                 "give the project's folder, and put a text of several words in quotes",
             ));
         };
-        let Some(root) = real.ancestors().find(|folder| folder.join(".git").exists()) else {
+        let Some(root) = root_of(&real) else {
             bail!(Problem::new(
                 "not-a-repository",
                 format!("{} is not inside a Git repository", real.display()),
                 "run `git init` there first; no commit is needed",
             ));
         };
-        let repository = open_repository(root)?;
+        let repository = open_repository(&root)?;
         Ok(Self {
-            focus: RepoPath::within(root, &real).unwrap_or_default(),
+            focus: RepoPath::within(&root, &real).unwrap_or_default(),
             git_dir: repository.git_dir().canonicalize()?,
-            root: root.to_owned(),
+            root,
             user: user.clone(),
         })
     }
@@ -85,22 +84,13 @@ impl Workspace {
 
     /// Creates the state folder `.ues-<name>`, which ignores itself in Git, and `inner` within it.
     pub fn state_dir(&self, name: &str, inner: &str) -> Result<PathBuf> {
-        let top = self.root.join(format!(".ues-{name}"));
-        let folder = top.join(inner);
-        // The host is not confined, so a link left by a repository or a child would aim its writes anywhere.
-        if let Some(link) = folder.ancestors().take_while(|path| *path != self.root).find(|path| path.is_symlink()) {
-            bail!(Problem::new(
-                "linked-state",
-                format!("{} is a link, and UES does not write its state through links", link.display()),
-                "remove the link and run again",
-            ));
-        }
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        if !top.join(".gitignore").is_file() {
-            crate::files::write_atomic(&top.join(".gitignore"), b"*\n")?;
-        }
-        Ok(folder)
+        crate::files::state_dir(&self.root, name, inner)
     }
+}
+
+/// The root of the Git working tree around `dir`.
+pub fn root_of(dir: &Path) -> Option<PathBuf> {
+    dir.canonicalize().ok()?.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 pub(crate) fn open_repository(root: &Path) -> Result<gix::Repository> {

@@ -4,7 +4,7 @@ pub mod rpc;
 pub mod wire;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -68,8 +68,7 @@ pub fn default_model(user: &UserDirs) -> Option<String> {
         default_provider: String,
         default_model: String,
     }
-    let folder = std::env::var_os("PI_CODING_AGENT_DIR").map_or_else(|| user.home.join(".pi/agent"), PathBuf::from);
     let settings: Settings =
-        serde_json::from_str(&ues_workspace::text::read(&folder.join("settings.json"), 1 << 20).ok()?).ok()?;
+        serde_json::from_str(&ues_workspace::text::read(&user.pi().join("settings.json"), 1 << 20).ok()?).ok()?;
     Some(format!("{}/{}", settings.default_provider, settings.default_model))
 }

@@ -90,4 +90,16 @@ pub enum Request {
     Shell { command: String, timeout: Option<f64> },
     Read { path: String },
     Write { path: String, content: String },
+    Evidence(EvidenceQuery),
+}
+
+/// The arguments of `ues_evidence_get`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EvidenceQuery {
+    pub r#ref: Option<String>,
+    pub pattern: Option<String>,
+    pub lines: Option<String>,
+    pub start: Option<f64>,
+    pub max_bytes: Option<f64>,
 }

@@ -17,7 +17,7 @@ impl Run<'_> {
         self.reporter.stage("execute", "");
         let brief = Brief {
             images: self.material.images.clone(),
-            ..brief(Role::Executor, Mode::Agent, self.task_prompt(lesson))
+            ..brief(Role::Executor, Mode::Agent, self.task_prompt(Role::Executor, lesson).await?)
         };
         let reply = self.talk(Turn::Open(&brief), "").await?;
         let has_work = self.decision.intent != Intent::Sweep || !self.judge.targets().is_empty();
@@ -41,7 +41,7 @@ impl Run<'_> {
             {
                 None
             }
-            () if findings.rejected() => Some(prompts::repair(&findings, self.budget() / 3)),
+            () if findings.rejected() => Some(self.repair_prompt(&findings).await?),
             () => wants_test.then(|| prompts::ASK_FOR_TEST.to_owned()),
         };
         let Some(request) = request else { return Ok(Attempted::Examined(findings)) };
@@ -93,7 +93,7 @@ impl Run<'_> {
 
     pub(super) async fn diagnose(&mut self, lesson: &Lesson) -> Result<String> {
         self.reporter.stage("diagnose", "");
-        let brief = brief(Role::Debugger, Mode::Agent, self.task_prompt(Some(lesson)));
+        let brief = brief(Role::Debugger, Mode::Agent, self.task_prompt(Role::Debugger, Some(lesson)).await?);
         Ok(self.consult(Turn::Open(&brief)).await?.map(|reply| clip(reply.text.trim(), 1500)).unwrap_or_default())
     }
 }

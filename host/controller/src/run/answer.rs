@@ -93,7 +93,7 @@ impl Run<'_> {
             if conclusion.verdict != Verdict::Fail {
                 return Ok(Conclusion { answer: Some(text), citations: cited, ..conclusion });
             }
-            if attempt >= self.reporter.max_attempts {
+            if attempt >= self.reporter.max_attempts.get() {
                 return Ok(conclusion);
             }
             objection = format!("An earlier answer was rejected:\n{}\n", super::prompts::reasons(&conclusion.reasons));

@@ -79,7 +79,7 @@ impl Run<'_> {
                 _ => (distance, conclusion, patch),
             };
             self.patch.clone_from(&kept.2);
-            if is_hopeless || self.reporter.attempt.get() >= self.reporter.max_attempts {
+            if is_hopeless || self.reporter.attempt.get() >= self.reporter.max_attempts.get() {
                 return Ok(kept.1);
             }
             best = Some(kept);
@@ -93,7 +93,7 @@ impl Run<'_> {
         let mut review = Review::Missing("it was not asked".into());
         if !findings.rejected() {
             let mode = if self.strategy == Strategy::Direct { Mode::Direct } else { Mode::Agent };
-            review = self.review(mode, self.review_prompt(mode, &findings)?).await?;
+            review = self.review(mode, self.review_prompt(mode, &findings).await?).await?;
             self.snapshot.hand_to(Author::User)?;
             if !findings.is_fresh(&self.snapshot) && !matches!(review, Review::Objected(_)) {
                 findings = self.examine().await?;

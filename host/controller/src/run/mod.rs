@@ -4,8 +4,10 @@ mod agent;
 mod answer;
 mod attempts;
 mod direct;
+mod evidence_tool;
 mod prompts;
 mod roles;
+mod services;
 mod surroundings;
 mod tools;
 
@@ -14,9 +16,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use serde_json::json;
 use ues_agents::{Model, Pi, Roles, Worker, WorkerConfig};
 use ues_context::Citation;
-use ues_ledger::{Receipt, Trace};
+use ues_ledger::{EvidenceStore, Receipt, Trace};
 use ues_plugins::{Decision, Intent, Profile, Risk};
 use ues_verify::detect::Project;
 use ues_verify::{Breadth, Code, Examiner, Goal, Judge, Limits, Reason, Verdict, Wants};
@@ -24,17 +27,23 @@ use ues_workspace::process::{Cancelled, Supervisor};
 use ues_workspace::text::listed;
 use ues_workspace::{Leftovers, Problem, Snapshot, Workspace};
 
+use crate::components::Components;
 use crate::config::{ProjectConfig, UserConfig};
+use crate::documents::Documents;
 use crate::events::Reporter;
 use crate::request::Material;
 use crate::{Environment, Observer, Report, Request, Strategy, policy};
+use services::Services;
 use surroundings::Surroundings;
 
 /// A model with no more than this is taken to be too small to drive tools.
 const SMALL_WINDOW_TOKENS: usize = 16_384;
 
 struct Run<'a> {
+    environment: &'a Environment,
     request: &'a Request,
+    services: Services,
+    stacks: Vec<String>,
     material: Material,
     decision: Decision,
     reporter: Rc<Reporter>,
@@ -79,27 +88,32 @@ impl Conclusion {
 pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn Observer>) -> Result<Report> {
     let started = Instant::now();
     crate::request::check_task(&request.task)?;
-    let material = request.material()?;
-    let workspace = Workspace::open(&request.dir, &environment.user)?;
-    let writable = UserConfig::load(&environment.user)?.writable(&environment.user);
+    let Environment { user, supervisor, .. } = environment;
+    let workspace = Workspace::open(&request.dir, user)?;
+    let writable = UserConfig::load(user)?.writable(user);
     let (snapshot, recovery) = Snapshot::take(&workspace)?;
     let config = ProjectConfig::load(&workspace)?;
+    let material = request.material(&Documents { store: &EvidenceStore::new(&workspace), supervisor, user }).await?;
 
-    let policy = policy::classify(environment, &request.task, policy::repository(&workspace, snapshot.tree()))?;
-    let decision = policy::with_profile(policy.decision.clone(), request.profile.unwrap_or(policy.decision.profile));
-    let max_attempts = request.max_attempts.unwrap_or(decision.max_attempts.into());
-    let reporter = Rc::new(Reporter::new(observer, Trace::create(&workspace)?, started, max_attempts));
-    recovery.iter().map(ToString::to_string).chain(policy.warnings).for_each(|warning| reporter.warn(&warning));
+    let reporter = Rc::new(Reporter::new(observer, Trace::create(&workspace)?, started));
+    recovery.inspect(|recovery| reporter.warn(&recovery.to_string()));
+    let warner = Rc::clone(&reporter);
+    let components = Components::open(environment, &request.dir, Rc::new(move |warning| warner.warn(warning)))?;
+    let project = Project { workspace: &workspace, tree: snapshot.tree(), contents: &snapshot.contents() };
+    let facts = policy::repository(&project);
+    let decision = policy::classify(&components, &request.task, &facts).await?;
+    let decision = policy::with_profile(decision.clone(), request.profile.unwrap_or(decision.profile));
+    reporter.max_attempts.set(request.max_attempts.unwrap_or(decision.max_attempts.into()));
     reporter.record("policy", policy::Summary::from(decision.clone()));
     reporter.stage("start", policy::profile_name(decision.profile));
 
-    let project = Project { workspace: &workspace, tree: snapshot.tree(), contents: &snapshot.contents() };
     let checks = project.checks(&request.checks, &config.checks, &config.dir)?;
     let limits = Limits {
         timeout: Duration::from_secs(decision.check_timeout_seconds.into()),
         fixed_timeout: request.check_timeout,
         reuse_receipts: decision.risk != Risk::High,
         writable: writable.clone(),
+        components: components.sandbox.used.clone(),
     };
     let announcer = Rc::clone(&reporter);
     let examiner = Examiner::new(
@@ -116,8 +130,11 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
         judge: Judge::new(examiner, checks, goal(request, &decision)),
         around: Surroundings::new(&snapshot, &request.task),
         scratch: tempfile::Builder::new().prefix("ues-child-").tempdir()?,
+        services: Services::open(components, &workspace).await?,
         supervisor: environment.supervisor.clone(),
         strategy: request.strategy,
+        stacks: facts.stacks,
+        environment,
         request,
         material,
         decision,
@@ -152,6 +169,7 @@ pub(crate) fn worker_config(
         supervisor: environment.supervisor.clone(),
         user: environment.user.clone(),
         roles: Roles::parse(environment.assets.roles)?,
+        withheld_tools: if crate::switches::compaction() { &[] } else { &["ues_evidence_get"] },
         extension: environment.assets.child_extension,
         dir,
         model,
@@ -225,11 +243,11 @@ impl Run<'_> {
         }
         let targets: Vec<&String> = self.judge.targets().iter().map(|target| &target.label).collect();
         self.reporter.record("baseline", serde_json::json!({"model": model.name(), "strategy": self.strategy, "checks": self.judge.checks(), "targets": &targets[..targets.len().min(50)]}));
-        match unready {
-            Some(reason) => Ok(Conclusion::blocked(reason)),
-            None if is_question => self.answer().await,
-            None => self.change().await,
+        if let Some(reason) = unready {
+            return Ok(Conclusion::blocked(reason));
         }
+        self.consult_providers().await?;
+        if is_question { self.answer().await } else { self.change().await }
     }
 
     /// Saves the change as a patch, and takes it back.
@@ -272,8 +290,14 @@ impl Run<'_> {
         conclusion.reasons.dedup();
 
         let codes: Vec<&str> = conclusion.reasons.iter().map(|reason| reason.code).collect();
-        let receipts: Vec<&str> = conclusion.receipts.iter().map(Receipt::id).collect();
-        self.reporter.record("verdict", serde_json::json!({"verdict": conclusion.verdict, "reasons": codes, "receipts": receipts, "usage": self.reporter.usage.get()}));
+        let receipts = conclusion.receipts.iter().map(|it| json!({"id": it.id(), "output": it.claim().output}));
+        let (verdict, usage, components) =
+            (conclusion.verdict, self.reporter.usage.get(), self.services.components.sandbox.used.list());
+        let receipts: Vec<_> = receipts.collect();
+        self.reporter.record(
+            "verdict",
+            json!({"verdict": verdict, "reasons": codes, "receipts": receipts, "usage": usage, "components": components}),
+        );
         Ok(Report {
             schema_version: 1,
             patch: self.patch.filter(|_| !conclusion.verdict.keeps_change()),
@@ -285,6 +309,7 @@ impl Run<'_> {
             diff,
             attempts: self.reporter.attempt.get(),
             receipts: conclusion.receipts,
+            components,
             fingerprint,
             usage: self.reporter.usage.get(),
             model: self.model.map(|model| model.name()),

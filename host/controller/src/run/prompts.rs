@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use ues_agents::Mode;
+use ues_agents::{Mode, Role};
 use ues_context::{Failure, fenced, locate, pack};
 use ues_ledger::Receipt;
 use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Red};
@@ -12,6 +12,9 @@ use ues_workspace::text::{clip, clip_middle};
 use super::Run;
 use super::attempts::Lesson;
 use super::surroundings::failure;
+use crate::Strategy;
+use crate::compaction::Reader;
+use crate::request::Attachment;
 
 pub const ASK_FOR_TEST: &str =
     "The checks pass, but none of them fails without your change. Add a test that does, beside the existing tests.";
@@ -48,30 +51,41 @@ fn failures(red: &[Red], budget: usize) -> String {
     text
 }
 
-pub fn repair(findings: &Findings, budget: usize) -> String {
-    if findings.evidence.reasons.iter().any(|reason| reason.is(Code::NoChange)) {
-        return "No file has changed. Make the change with your tools; text in a reply changes nothing.".into();
-    }
-    format!(
-        "The host rejects the change:\n{}\n{}\nRepair it.",
-        reasons(&findings.evidence.reasons),
-        failures(&findings.red, budget)
-    )
-}
-
 impl Run<'_> {
     /// The texts that came with the task.
     pub(super) fn background(&self, budget: usize) -> String {
-        let texts = &self.material.texts;
-        texts
-            .iter()
-            .map(|(title, text)| format!("{title}:\n{}\n", fenced("", &clip_middle(text, budget / texts.len()))))
-            .collect()
+        let (texts, has_tool) =
+            (&self.material.texts, self.strategy != Strategy::Direct && crate::switches::compaction());
+        let show = |Attachment { title, text, stored }: &Attachment| {
+            let budget = budget / texts.len();
+            let Some(stored) = stored.filter(|_| text.len() > budget) else {
+                return format!("{title}:\n{}\n", fenced("", &clip_middle(text, budget)));
+            };
+            let rest = if has_tool { format!("; ues_evidence_get reads the rest of {stored}") } else { String::new() };
+            let extract = ues_context::extract(text, &self.request.task, budget.saturating_sub(rest.len()));
+            format!("{title}, in numbered extracts{rest}:\n{}\n", fenced("", &extract))
+        };
+        texts.iter().map(show).collect()
     }
 
-    pub(super) fn task_prompt(&self, lesson: Option<&Lesson>) -> String {
-        let (budget, targets) = (self.budget(), self.judge.targets());
-        let mut prompt = format!("Task: {}\n\n{}", self.request.task, self.background(budget / 4));
+    /// The failures that fit a `budget` for all of them.
+    async fn shown(&self, red: &[Red], budget: usize) -> Result<Vec<Red>> {
+        self.readable(red, budget / red.len().clamp(1, MAX_SHOWN_FAILURES), Reader::Child).await
+    }
+
+    pub(super) async fn repair_prompt(&self, findings: &Findings) -> Result<String> {
+        if findings.evidence.reasons.iter().any(|reason| reason.is(Code::NoChange)) {
+            return Ok("No file has changed. Make the change with your tools; text in a reply changes nothing.".into());
+        }
+        let budget = self.budget() / 3;
+        let failures = failures(&self.shown(&findings.red, budget).await?, budget);
+        Ok(format!("The host rejects the change:\n{}\n{failures}\nRepair it.", reasons(&findings.evidence.reasons)))
+    }
+
+    pub(super) async fn task_prompt(&self, role: Role, lesson: Option<&Lesson>) -> Result<String> {
+        let budget = self.budget();
+        let (targets, guidance) = (&self.shown(self.judge.targets(), budget / 4).await?, self.guidance(role).await?);
+        let mut prompt = format!("Task: {}\n\n{guidance}{}", self.request.task, self.background(budget / 4));
         if !targets.is_empty() {
             let _ = writeln!(prompt, "These fail now, and must pass:\n{}", failures(targets, budget / 4));
         }
@@ -90,10 +104,10 @@ impl Run<'_> {
         let failing: Vec<Failure> = targets.iter().map(|target| failure(&target.case)).collect();
         let sites = locate(&self.around.corpus, &self.around.query, &failing, &[]);
         let room = budget.saturating_sub(prompt.len().saturating_sub(self.request.task.len()));
-        format!("{prompt}\n{}", pack(&self.around.corpus, &sites, &failing, room, false)).trim_end().to_owned()
+        Ok(format!("{prompt}\n{}", pack(&self.around.corpus, &sites, &failing, room, false)).trim_end().to_owned())
     }
 
-    pub(super) fn review_prompt(&self, mode: Mode, findings: &Findings) -> Result<String> {
+    pub(super) async fn review_prompt(&self, mode: Mode, findings: &Findings) -> Result<String> {
         let diff = self.snapshot.diff()?;
         let proof = match &findings.evidence.proof {
             Proof::RedToGreen(tests) => format!("These tests failed before the change and pass now: {tests}."),
@@ -113,7 +127,8 @@ impl Run<'_> {
         }
         let noted: String =
             findings.evidence.reasons.iter().map(|reason| format!("- {}\n", clip(&reason.message, 400))).collect();
-        let (task, background) = (&self.request.task, self.background(self.budget() / 4));
+        let (task, background) =
+            (&self.request.task, self.guidance(Role::Verifier).await? + &self.background(self.budget() / 4));
         Ok(format!(
             "Task: {task}\n\n{background}The change:\n{}\nThe host's checks:\n{}{noted}{proof}",
             fenced("diff", &clip_middle(&diff, self.budget())),

@@ -32,7 +32,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn talk(&mut self, turn: Turn<'_>, subject: &str) -> Result<Reply> {
-        let output_bytes = self.budget().clamp(2_000, 24_000);
+        let output_bytes = self.output_budget();
         let (Turn::Open(brief) | Turn::FollowUp(brief, _)) = turn;
         let worker = self.worker.as_mut().context("Pi is not running")?;
         let writes = worker.roles().writes(brief.role, brief.mode);
@@ -45,6 +45,7 @@ impl Run<'_> {
             examiner: &self.judge.examiner,
             supervisor: &self.supervisor,
             reporter: &self.reporter,
+            services: &self.services,
             scratch: self.scratch.path(),
             writable: self.writable.as_deref(),
             writes,

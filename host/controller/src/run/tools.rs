@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use ues_agents::{Host, ToolResult, Usage};
-use ues_ledger::EvidenceStore;
+use ues_agents::{EvidenceQuery, Host, ToolResult, Usage};
+use ues_ledger::redact::PLACEHOLDER;
 use ues_verify::Examiner;
+use ues_workspace::decode::Form;
 use ues_workspace::files::resolve_links;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::{Confinement, Ending, Job, Supervisor};
 use ues_workspace::text::{self, Text};
 use ues_workspace::{Author, RepoPath, Snapshot};
 
+use super::services::Services;
+use crate::compaction::{Order, Reader};
 use crate::events::Reporter;
+use crate::switches;
 
 const MAX_EDITED_BYTES: u64 = 16 << 20;
 
@@ -23,6 +27,7 @@ pub struct Tools<'a> {
     pub examiner: &'a Examiner,
     pub supervisor: &'a Supervisor,
     pub reporter: &'a Reporter,
+    pub services: &'a Services,
     pub scratch: &'a Path,
     /// `None` where commands are not confined.
     pub writable: Option<&'a [PathBuf]>,
@@ -77,7 +82,14 @@ impl Host for Tools<'_> {
             Err(why) => return Ok(Err(why)),
         };
         // The model works on plain text, and the file keeps its own encoding and line endings.
-        let bytes = match fs::read(&real).ok().and_then(|bytes| Text::decode(&bytes)) {
+        let old = fs::read(&real).ok().and_then(|bytes| Text::decode(&bytes));
+        if content.matches(PLACEHOLDER).count() > old.as_ref().map_or(0, |old| old.plain().matches(PLACEHOLDER).count())
+        {
+            return Ok(Err(format!(
+                "{PLACEHOLDER} is a mask from a trace, and would destroy the real value. Nothing was written."
+            )));
+        }
+        let bytes = match old {
             Some(old) => old.rewritten(&content.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
             None => Some(content.into()),
         };
@@ -130,13 +142,22 @@ impl Host for Tools<'_> {
         let finished = self.supervisor.run(Job { confinement, ..job }).await?;
         self.snapshot.hand_to(Author::User)?;
 
-        let output = String::from_utf8_lossy(&finished.output);
-        let mut shown = text::clip_middle(output.trim_end(), self.output_bytes);
-        if output.trim_end().len() > self.output_bytes {
-            let stored = EvidenceStore::new(&workspace).put(&finished.output, "tool-output", "bash")?;
-            shown += &format!(
-                "\n[All of it is stored as {stored}. To see a part, run the command again through grep, head or tail.]"
+        let output = Form::of(&finished.output).decode(&finished.output);
+        let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());
+        if switches::compaction() && output.len() > self.output_bytes {
+            let order = Order {
+                command,
+                exit_code: Some(finished.ending.code()),
+                max_bytes: self.output_bytes,
+                reader: Reader::Child,
+            };
+            let preview = self.services.compaction().preview(&finished.output[..], order).await?;
+            self.reporter.record(
+                "compaction",
+                serde_json::json!({"ref": preview.r#ref, "bytes": preview.bytes, "shown": preview.text.len()}),
             );
+            self.services.last_shortened.set(preview.r#ref);
+            shown = preview.text;
         }
         Ok(match finished.ending {
             Ending::Exited(0) => Ok(if shown.is_empty() { "(no output)".into() } else { shown }),
@@ -152,6 +173,10 @@ impl Host for Tools<'_> {
                 Err(format!("{shown}{}\n\nCommand {cause}", denial.unwrap_or_default()).trim_start().to_owned())
             }
         })
+    }
+
+    fn evidence(&mut self, query: &EvidenceQuery) -> ToolResult {
+        super::evidence_tool::get(self.services, query, self.output_bytes)
     }
 
     fn progress(&mut self, activity: &str, spent: Usage) {

@@ -1,5 +1,6 @@
 //! Finds a project's checks from its manifests, without running anything.
 
+mod frameworks;
 mod node;
 mod python;
 mod tools;

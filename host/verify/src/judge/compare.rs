@@ -230,6 +230,7 @@ impl Judge {
             id: TestId { file: Some(test.file.clone()), name: test.name.clone() },
             status: Status::Passed,
             message: String::new(),
+            output: None,
         };
         self.goal.edits_tests && around.related(&[&case], Wants::Fix) == [true]
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::files::resolve_links;
-use crate::{Workspace, sys};
+use crate::{UserDirs, Workspace, sys};
 
 /// Where package managers and compilers keep their caches, below the home folder.
 const HOME_CACHES: &[&str] = &[
@@ -61,7 +61,7 @@ impl Confinement {
         let xdg_cache = user.cache.parent().unwrap_or(&user.home);
         let cargo = variable("CARGO_HOME").unwrap_or_else(|| user.home.join(".cargo"));
         let go = variable("GOPATH").unwrap_or_else(|| user.home.join("go"));
-        let mut writable = vec![scratch.to_owned(), go.join("pkg")];
+        let mut writable = vec![go.join("pkg")];
         writable.extend(HOME_CACHES.iter().map(|cache| user.home.join(cache)));
         writable.extend(XDG_CACHES.iter().map(|cache| xdg_cache.join(cache)));
         writable.extend(CARGO_CACHES.iter().map(|cache| cargo.join(cache)));
@@ -86,9 +86,14 @@ impl Confinement {
                     .for_each(|cache| drop(std::fs::create_dir_all(cache)));
             }
         }
+        Self::only(user, scratch).allowing(writable.iter().filter_map(|path| path.canonicalize().ok()))
+    }
+
+    /// Lets a command write `scratch` and nothing else.
+    pub fn only(user: &UserDirs, scratch: &Path) -> Self {
         let _ = sys::create_private_dir(&user.secrets());
         Self {
-            writable: writable.iter().filter_map(|path| path.canonicalize().ok()).collect(),
+            writable: vec![resolve_links(scratch)],
             protected: [&user.state, &user.cache, &user.config].map(|path| resolve_links(path)).to_vec(),
             hidden: vec![resolve_links(&user.secrets())],
         }

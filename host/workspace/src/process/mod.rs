@@ -63,11 +63,25 @@ pub struct Job {
     pub idle: Option<Duration>,
     /// Keeps standard error apart, instead of in order with standard output.
     pub split_streams: bool,
+    /// A file to read as standard input, which is otherwise closed.
+    pub input: Option<PathBuf>,
+    /// The variables of ours that the command gets, if not all.
+    pub only_variables: Option<Vec<String>>,
 }
 
 impl Job {
     pub fn new(argv: Vec<OsString>, dir: PathBuf, deadline: Duration) -> Self {
-        Self { argv, dir, env: Vec::new(), confinement: None, deadline, idle: None, split_streams: false }
+        Self {
+            argv,
+            dir,
+            env: Vec::new(),
+            confinement: None,
+            deadline,
+            idle: None,
+            split_streams: false,
+            input: None,
+            only_variables: None,
+        }
     }
 
     pub fn shell(line: &str, dir: PathBuf, deadline: Duration) -> Self {
@@ -195,6 +209,11 @@ impl Supervisor {
 
     fn unattended(&self, job: &Job) -> Result<Command> {
         let mut command = self.command(&job.argv, &job.dir, job.confinement.clone())?;
+        if let Some(kept) = &job.only_variables {
+            for (name, _) in std::env::vars_os().filter(|(name, _)| !kept.iter().any(|kept| name == kept.as_str())) {
+                command.env_remove(name);
+            }
+        }
         command.envs([
             ("CI", "true"),
             ("NO_COLOR", "1"),
@@ -207,7 +226,7 @@ impl Supervisor {
             .env_remove("FORCE_COLOR")
             .env_remove("NODE_TEST_CONTEXT")
             .envs(job.env.iter().cloned())
-            .stdin(Stdio::null());
+            .stdin(job.input.as_ref().map(std::fs::File::open).transpose()?.map_or(Stdio::null(), Stdio::from));
         Ok(command)
     }
 

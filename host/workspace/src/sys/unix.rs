@@ -39,6 +39,10 @@ pub fn mode(meta: &Metadata) -> u32 {
     meta.mode() & 0o7777
 }
 
+pub fn is_ours(meta: &Metadata) -> bool {
+    meta.uid() == process::geteuid().as_raw()
+}
+
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }

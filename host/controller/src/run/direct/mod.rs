@@ -17,6 +17,7 @@ use ues_workspace::text::clip;
 use super::roles::{Turn, brief};
 use super::surroundings::failure;
 use super::{Run, Surroundings};
+use crate::compaction::Reader;
 use rewrite::{Difference, Rewrite};
 
 /// Samples that bring no progress before an attempt ends.
@@ -27,6 +28,8 @@ const MAX_SITE_BYTES: usize = 6000;
 /// How many of a failed sample's hunks are tried alone. A test run costs far less than another sample.
 const MAX_LONE_HUNKS: usize = 5;
 const MAX_SHRINK_RUNS: usize = 12;
+/// What a whole check's output is compacted to.
+const FAILURE_BYTES: usize = 500;
 
 /// What has been tried, over all attempts of a run.
 #[derive(Default)]
@@ -63,8 +66,8 @@ impl Search {
 
 impl Run<'_> {
     pub(super) async fn attempt_directly(&mut self, search: &mut Search, is_retry: bool) -> Result<Findings> {
-        let mut red = self.judge.targets().to_vec();
-        let mut view = Surroundings::new(&self.snapshot, &self.request.task);
+        let mut red = self.readable(self.judge.targets(), FAILURE_BYTES, Reader::Toolless).await?;
+        let mut view = self.view();
         let mut sites = self.sites(&view, &red).await?;
         search.no_sites = sites.is_empty();
         let diagnosis = match sites.first().filter(|_| is_retry) {
@@ -88,8 +91,8 @@ impl Run<'_> {
                 }
                 // Some of several bugs are fixed, so the search goes on from here.
                 Some(still_red) => {
-                    red = still_red;
-                    view = Surroundings::new(&self.snapshot, &self.request.task);
+                    red = self.readable(&still_red, FAILURE_BYTES, Reader::Toolless).await?;
+                    view = self.view();
                     (sites, samples_left, last) = (self.sites(&view, &red).await?, SAMPLES_PER_ATTEMPT, None);
                     continue;
                 }
@@ -108,6 +111,13 @@ impl Run<'_> {
             ));
         }
         self.examine().await
+    }
+
+    /// The code as it is now.
+    fn view(&self) -> Surroundings {
+        let mut view = Surroundings::new(&self.snapshot, &self.request.task);
+        view.query.suggested.clone_from(&self.around.query.suggested);
+        view
     }
 
     /// Asks for one rewrite of a site. `None` when the reply is cut off, unparsable or no change.

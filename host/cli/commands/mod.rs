@@ -1,38 +1,80 @@
 //! Each command: one call, and how its result is shown.
 
+pub mod component;
+pub mod document;
+pub mod fabric;
+pub mod skills;
+pub mod store;
+pub mod trace;
+
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
+use ues_controller::components::Components;
 use ues_controller::inspect::Inspector;
 use ues_controller::{Environment, doctor, offline, policy};
-use ues_ledger::{EvidenceRef, EvidenceStore, Receipts};
+use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
 use ues_verify::Verdict;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::offline::Engine;
 use ues_workspace::{Recovery, Workspace};
 
-use crate::args::{Command, Receipt, RunArgs, Sandbox, Store};
+use crate::args::{Command, Receipt, RunArgs, Sandbox};
 use crate::output::{self, Output};
 use crate::{progress, render};
 
-/// Returns the exit status.
-pub async fn execute(command: Command, environment: &Environment, output: &Output) -> Result<i32> {
-    let open = |dir: &Path| -> Result<Workspace> {
-        let workspace = Workspace::open(dir, &environment.user)?;
+pub struct Context<'a> {
+    pub environment: &'a Environment,
+    pub output: &'a Output,
+}
+
+impl Context<'_> {
+    fn workspace(&self, dir: &Path) -> Result<Workspace> {
+        let workspace = Workspace::open(dir, &self.environment.user)?;
         Recovery::attempt(&workspace)?.inspect(|recovery| output::warn(&recovery.to_string()));
         Ok(workspace)
-    };
+    }
+
+    fn components(&self, dir: &Path) -> Result<Components> {
+        Components::open(self.environment, dir, Rc::new(output::warn))
+    }
+
+    fn store(&self, dir: &Path) -> Result<EvidenceStore> {
+        EvidenceStore::around(dir, &self.environment.user)
+    }
+
+    fn facts(&self, dir: Option<&Path>) -> Result<Repository> {
+        dir.map_or(Ok(policy::NO_REPOSITORY), |dir| Ok(Inspector::new(&self.workspace(dir)?)?.facts()))
+    }
+}
+
+/// Of `[NAME] [DIR]`, a lone argument that is a folder is the folder.
+fn optional_before_dir(name: Option<String>, dir: Option<PathBuf>) -> (Option<String>, PathBuf) {
+    match (name, dir) {
+        (Some(only), None) if Path::new(&only).is_dir() => (None, only.into()),
+        (name, dir) => (name, dir.unwrap_or(".".into())),
+    }
+}
+
+/// Returns the exit status.
+pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
+    let (Context { environment, output }, open) = (context, |dir: &Path| context.workspace(dir));
     match command {
         Command::Run(args) => return run(*args, environment, output).await,
-        Command::TaskPolicy { text } => {
-            let policy =
-                policy::classify(environment, &text.join(" "), Repository { files: 0, changed_files: 0, packages: 0 })?;
-            policy.warnings.iter().for_each(|warning| output::warn(warning));
-            output.show(&policy::Summary::from(policy.decision), render::policy)?;
+        Command::TaskPolicy { text, dir } => {
+            let components = context.components(dir.as_deref().unwrap_or(".".as_ref()))?;
+            let decision = policy::classify(&components, &text.join(" "), &context.facts(dir.as_deref())?).await?;
+            output.show(&policy::Summary::from(decision), render::policy)?;
+        }
+        Command::Capabilities { text } => {
+            let task = text.join(" ");
+            let decision = policy::classify(&context.components(".".as_ref())?, &task, &policy::NO_REPOSITORY).await?;
+            output.show(&policy::Needs::of(&task, &decision), |needs| needs.tags.join(", "))?;
         }
         Command::Guard { command } => {
             let cwd = std::env::current_dir()?.canonicalize()?;
@@ -64,30 +106,18 @@ pub async fn execute(command: Command, environment: &Environment, output: &Outpu
             })?;
         }
         Command::ReviewScope { base, dir } => {
-            let (base, dir) = match (base, dir) {
-                (Some(only), None) if Path::new(&only).is_dir() => (None, PathBuf::from(only)),
-                (base, dir) => (base, dir.unwrap_or(".".into())),
-            };
+            let (base, dir) = optional_before_dir(base, dir);
             output.show(&Inspector::new(&open(&dir)?)?.review_scope(base.as_deref())?, render::review_scope)?;
         }
         Command::VerificationPlan { dir, base } => output
             .show(&Inspector::new(&open(&dir.dir)?)?.verification_plan(base.as_deref())?, render::verification_plan)?,
-        Command::Store(Store::Get { evidence, dir, raw, start, max }) => {
-            let evidence: EvidenceRef = evidence.parse()?;
-            let bytes = EvidenceStore::new(&open(&dir.dir)?).get(evidence)?;
-            if raw {
-                return output::write(&bytes).map(|()| 0);
-            }
-            let part = &bytes[start.min(bytes.len())..start.saturating_add(max).min(bytes.len())];
-            let (content, truncated) = (String::from_utf8_lossy(part), start.saturating_add(max) < bytes.len());
-            let more = if truncated {
-                format!("\n[{} bytes in all; --start {} goes on, --raw gives all]", bytes.len(), start + max)
-            } else {
-                String::new()
-            };
-            let value = json!({"ref": evidence, "bytes": bytes.len(), "start": start, "returnedBytes": part.len(), "truncated": truncated, "content": content});
-            output.show(&value, |_| output::plain(&console::strip_ansi_codes(&content)) + &more)?;
-        }
+        Command::Compact(args) => return store::compact(args, context).await,
+        Command::Store(command) => return store::execute(command, context),
+        Command::Document(command) => return document::execute(command, context).await,
+        Command::Trace(command) => return trace::execute(command, context),
+        Command::Component(command) => return component::execute(command, context).await,
+        Command::CapabilityFabric(command) => return fabric::execute(command, context).await,
+        Command::Skills(command) => return skills::execute(command, context).await,
         Command::Receipt(Receipt::Verify { file, dir }) => {
             let workspace = open(&dir.dir)?;
             let receipt =

@@ -1,0 +1,27 @@
+//! What the binary embeds.
+
+use ues_controller::Assets;
+use ues_plugins::{BuiltIn, Kind};
+
+macro_rules! built_in {
+    ($name:literal, $kind:expr) => {
+        BuiltIn {
+            name: $name,
+            kind: $kind,
+            wasm: include_bytes!(concat!("../../components/prebuilt/", $name, ".wasm")),
+            sha256: include_str!(concat!("../../components/prebuilt/", $name, ".sha256")),
+        }
+    };
+}
+
+pub const ASSETS: Assets = Assets {
+    built_ins: &[
+        built_in!("task-policy", Kind::TaskPolicy),
+        built_in!("compactor", Kind::Compactor),
+        built_in!("cli-adapter", Kind::CapabilityProvider),
+        built_in!("skill-compiler", Kind::SkillCompiler),
+    ],
+    roles: include!(concat!(env!("OUT_DIR"), "/agents.rs")),
+    skills: include!(concat!(env!("OUT_DIR"), "/skills.rs")),
+    child_extension: include_str!("../../pi-extension/child.ts"),
+};

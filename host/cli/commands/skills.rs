@@ -1,0 +1,96 @@
+//! `ues skills`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Subcommand;
+use console::style;
+use serde_json::json;
+use ues_controller::policy;
+use ues_controller::skills::{self, Catalog, Occasion};
+use ues_workspace::Problem;
+
+use super::Context;
+use crate::args::Dir;
+use crate::output::{line, plain};
+use crate::render::count;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the built-in skills, yours and the project's
+    List(Dir),
+    /// Check skills; exit 1 if one would not load
+    Lint {
+        /// A skill's folder, or a folder of skills [default: all that `list` shows]
+        folder: Option<PathBuf>,
+    },
+    /// Show the micro-skills that a task would get
+    Compile {
+        task: String,
+        #[command(flatten)]
+        dir: Dir,
+        #[arg(long, default_value = "executor")]
+        role: String,
+    },
+}
+
+pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
+    let Context { environment, output } = context;
+    match command {
+        Command::List(at) => {
+            let entries = Catalog::load(environment, &at.dir)?.entries;
+            output.show(&json!({"skills": entries}), |_| {
+                let about = |it: &skills::Entry| {
+                    it.file.as_ref().map_or(it.description.clone(), |file| file.display().to_string())
+                };
+                entries.iter().map(|it| format!("{:<27}{}\n", line(&it.name), style(line(&about(it))).dim())).collect()
+            })?;
+        }
+        Command::Lint { folder } => {
+            let catalog = match folder {
+                Some(folder) if !folder.is_dir() => bail!(Problem::new(
+                    "no-such-folder",
+                    format!("{} is not a folder", folder.display()),
+                    "name the folder that holds SKILL.md"
+                )),
+                Some(folder) if !folder.join(".git").exists() => Catalog::in_folders(&[folder]),
+                project => Catalog::load(environment, project.as_deref().unwrap_or(Path::new(".")))?,
+            };
+            let lint = skills::lint(&catalog);
+            output.show(&lint, |lint| {
+                let findings =
+                    lint.errors.iter().map(|it| ("error", it)).chain(lint.warnings.iter().map(|it| ("warning", it)));
+                let findings: String =
+                    findings.map(|(level, it)| format!("{level}: {}: {}\n", it.skill, it.message)).collect();
+                format!("{}{}, {}", plain(&findings), count(lint.skills, "skill"), count(lint.errors.len(), "error"))
+            })?;
+            return Ok(i32::from(!lint.ok));
+        }
+        Command::Compile { task, dir: Dir { dir }, role } => {
+            let components = context.components(&dir)?;
+            let facts = context.facts(ues_workspace::root_of(&dir).map(|_| dir.as_path()))?;
+            let decision = policy::classify(&components, &task, &facts).await?;
+            let files = task
+                .split_whitespace()
+                .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
+                .filter(|word| word.contains('.'));
+            let budget = decision.context_budget as usize;
+            let occasion = Occasion {
+                task: &task,
+                role: &role,
+                decision: &decision,
+                stacks: &facts.stacks,
+                files: files.collect(),
+                budget,
+            };
+            let picked = skills::compile(&components, &Catalog::load(environment, &dir)?, occasion).await?;
+            output.show(&json!({"role": role, "skills": picked}), |_| {
+                let shown = picked
+                    .iter()
+                    .map(|it| format!("{}\n{}\n\n", plain(&it.text), style(format!("({})", line(&it.reason))).dim()));
+                if picked.is_empty() { "No skill fits this task.".into() } else { shown.collect() }
+            })?;
+        }
+    }
+    Ok(0)
+}

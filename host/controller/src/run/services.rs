@@ -1,0 +1,150 @@
+//! What a run takes from components and providers. All of it is optional, so a failure is a warning.
+
+use std::cell::{Cell, OnceCell};
+use std::fs::File;
+use std::time::Instant;
+
+use anyhow::Result;
+use ues_agents::Role;
+use ues_ledger::{EvidenceRef, EvidenceStore};
+use ues_plugins::fabric::Fabric;
+use ues_plugins::provider::{Capability, LookupRequest, Request, Response, SearchRequest};
+use ues_verify::Red;
+use ues_workspace::{RepoPath, Workspace};
+
+use super::Run;
+use super::roles::BYTES_PER_TOKEN;
+use crate::compaction::{Compaction, Order, Reader};
+use crate::components::Components;
+use crate::request::Attachment;
+use crate::skills::{self, Catalog, Occasion};
+use crate::switches;
+
+const MAX_HITS: u32 = 12;
+/// More whole checks than this are never shown.
+const MAX_COMPACTED_CHECKS: usize = 4;
+
+pub struct Services {
+    pub components: Components,
+    pub fabric: Fabric,
+    pub store: EvidenceStore,
+    /// The output that was last shortened for a child, which a small model could not name by its ref.
+    pub last_shortened: Cell<Option<EvidenceRef>>,
+    catalog: OnceCell<Catalog>,
+    _keeps_gc_out: File,
+}
+
+impl Services {
+    pub async fn open(components: Components, workspace: &Workspace) -> Result<Self> {
+        let (fabric, store) = (crate::fabric::open(&components, workspace).await?, EvidenceStore::new(workspace));
+        Ok(Self {
+            _keeps_gc_out: store.hold()?,
+            components,
+            fabric,
+            store,
+            last_shortened: Cell::default(),
+            catalog: OnceCell::new(),
+        })
+    }
+
+    pub fn compaction(&self) -> Compaction<'_> {
+        Compaction { components: &self.components, fabric: Some(&self.fabric), store: &self.store }
+    }
+}
+
+impl Run<'_> {
+    /// How much of one command's output the model gets: about a sixteenth of its window.
+    pub(super) fn output_budget(&self) -> usize {
+        let window = self.model.as_ref().map_or(0, |model| model.context_window) * BYTES_PER_TOKEN;
+        (if window == 0 { usize::MAX } else { window / 16 }).max(2000).min(switches::tool_output_bytes())
+    }
+
+    /// Asks for the places that the task is about, and for notes on it. Hits guide the model, and never the verdict.
+    pub(super) async fn consult_providers(&mut self) -> Result<()> {
+        let (Services { fabric, components, .. }, query) = (&self.services, &self.request.task);
+        let (search, started) =
+            (|| Ok(Some(Request::Search(SearchRequest { query: query.clone(), limit: MAX_HITS }))), Instant::now());
+        match fabric.serve(&components.sandbox, Capability::CodeSearch, search).await? {
+            Some((provider, Response::Search(hits))) => {
+                let place = |path: &str, line: Option<u32>| {
+                    (RepoPath::new(path.trim_start_matches("./")), line.map(|line| line.saturating_sub(1) as usize))
+                };
+                self.around.query.suggested = hits.iter().map(|hit| place(&hit.path, hit.line)).collect();
+                self.reporter.record("search", serde_json::json!({"provider": provider.id(), "hits": hits.len()}));
+            }
+            _ => fabric.credit_native(Capability::CodeSearch, started),
+        }
+        let max_bytes = u32::try_from(self.budget() / 8)?;
+        for capability in [Capability::Memory, Capability::Github] {
+            let lookup = || Ok(Some(Request::Lookup(LookupRequest { query: query.clone(), max_bytes })));
+            if let Some((provider, Response::Lookup(notes))) =
+                fabric.serve(&components.sandbox, capability, lookup).await?
+            {
+                let title = format!("A note from {}", provider.id());
+                let notes = notes.into_iter().map(|note| format!("{}\n{}", note.title, note.text));
+                self.material.texts.extend(notes.map(|text| Attachment { title: title.clone(), text, stored: None }));
+            }
+        }
+        Ok(())
+    }
+
+    /// The micro-skills for a role, as a part of its prompt.
+    pub(super) async fn guidance(&self, role: Role) -> Result<String> {
+        if !switches::micro_skills() || self.decision.max_skills == 0 {
+            return Ok(String::new());
+        }
+        let Services { components, catalog, .. } = &self.services;
+        let compile = async {
+            let catalog = match catalog.get() {
+                Some(catalog) => catalog,
+                None => {
+                    Catalog::load(self.environment, &self.request.dir).map(|loaded| catalog.get_or_init(|| loaded))?
+                }
+            };
+            let occasion = Occasion {
+                task: &self.request.task,
+                role: role.name(),
+                decision: &self.decision,
+                stacks: &self.stacks,
+                files: self.around.query.files().iter().map(ToString::to_string).collect(),
+                budget: self.budget(),
+            };
+            skills::compile(components, catalog, occasion).await
+        };
+        let picked = components.or_warn(compile.await, "the run goes on without skills")?.unwrap_or_default();
+        if picked.is_empty() {
+            return Ok(String::new());
+        }
+        self.reporter.record(
+            "skills",
+            serde_json::json!({"role": role.name(), "picked": picked.iter().map(|it| &it.name).collect::<Vec<_>>()}),
+        );
+        Ok(picked.iter().map(|skill| format!("{}\n\n", skill.text)).collect())
+    }
+
+    /// `red` with a whole check's long output compacted. The verdict never reads this copy.
+    pub(super) async fn readable(&self, red: &[Red], max_bytes: usize, reader: Reader) -> Result<Vec<Red>> {
+        let mut red = red.to_vec();
+        let mut long: Vec<_> = red.iter_mut().filter_map(|red| Some((red.case.output?, red))).collect();
+        long.truncate(if switches::compaction() { MAX_COMPACTED_CHECKS } else { 0 });
+        for (stored, red) in long {
+            let ending = red.case.message.lines().next().unwrap_or_default().to_owned();
+            let exit_code = ending.rsplit_once("exited with ").and_then(|(_, code)| code.parse().ok());
+            let max_bytes = max_bytes.saturating_sub(ending.len() + 1);
+            let order = Order { command: red.label.trim_matches('`'), exit_code, max_bytes, reader };
+            let preview =
+                async { self.services.compaction().of_stored(self.services.store.open(stored)?, order).await };
+            if let Some(preview) =
+                self.services.components.or_warn(preview.await, "a check's output is shown uncompacted")?
+            {
+                red.case.message = if exit_code.is_some() && preview.compacted {
+                    preview.text
+                } else {
+                    format!("{ending}\n{}", preview.text)
+                };
+                self.services.last_shortened.set(Some(stored));
+            }
+        }
+        Ok(red)
+    }
+}

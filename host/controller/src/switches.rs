@@ -1,0 +1,27 @@
+//! The environment variables that turn an optimisation off, or move a limit.
+
+fn is_on(name: &str) -> bool {
+    !std::env::var(name).is_ok_and(|value| ["0", "false", "off", "no"].contains(&value.trim().to_lowercase().as_str()))
+}
+
+fn bytes(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|value| value.trim().parse().ok()).map_or(default, |bytes: usize| bytes.max(256))
+}
+
+pub fn compaction() -> bool {
+    is_on("UES_CHILD_TOOL_COMPACTION")
+}
+
+pub fn micro_skills() -> bool {
+    is_on("UES_MICRO_SKILLS")
+}
+
+/// The most that a model is shown of output that is not compacted.
+pub fn visible_output_bytes() -> usize {
+    bytes("UES_MODEL_VISIBLE_OUTPUT_LIMIT", 65_536)
+}
+
+/// The largest budget for compacted output.
+pub fn tool_output_bytes() -> usize {
+    bytes("UES_CHILD_TOOL_OUTPUT_LIMIT", 24_576)
+}
