@@ -16,7 +16,7 @@ fn selected(project: &Project, flags: &[&str], kind: &str) -> Vec<(Value, Value)
 fn a_flag_beats_the_project_which_beats_the_user_which_beats_the_built_in() {
     let project = Project::python().user_config("# mine\r\n[confinement]\r\nwritable = []\r\n");
     let chosen = |flags: &[&str]| selected(&project, flags, "task-policy");
-    assert_eq!(chosen(&[]), [(json!("built-in"), json!("default"))]);
+    assert_eq!(chosen(&[]), [(json!("builtin"), json!("default"))]);
 
     project.ok(&["component", "use", &rogue("task-policy")]);
     assert_eq!(chosen(&[]), [(json!("installed"), json!("user"))]);
@@ -25,7 +25,7 @@ fn a_flag_beats_the_project_which_beats_the_user_which_beats_the_built_in() {
     project.sh(&format!("mkdir tools; cp '{}' tools/policy.wasm", rogue("task-policy")));
     project.ok(&["component", "use", "--project", "tools/policy.wasm"]);
     assert_eq!(chosen(&[]), [(json!("file"), json!("project"))]);
-    assert_eq!(chosen(&["--component", "task-policy=builtin"]), [(json!("built-in"), json!("flag"))]);
+    assert_eq!(chosen(&["--component", "task-policy=builtin"]), [(json!("builtin"), json!("flag"))]);
 
     project.sh("rm .ues.toml");
     project.ok(&["component", "remove", "rogue-task-policy"]);

@@ -115,7 +115,14 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
         .iter()
         .filter(|(path, _)| failures.is_empty() || !is_test_support(path.as_str()))
         .map(|(path, _)| (path, 1.5));
-    let suggested = || query.suggested.iter().zip(2..).map(|((path, line), rank)| (path, *line, 3.0 / f64::from(rank)));
+    let suggested = || {
+        query
+            .suggested
+            .iter()
+            .filter(|(path, _)| corpus.path(path.as_str()).is_some())
+            .zip(2..)
+            .map(|((path, line), rank)| (path, *line, 6.0 / f64::from(rank)))
+    };
     suggested()
         .for_each(|(path, line, score)| line.into_iter().for_each(|line| scores.add_at(corpus, path, line, score)));
     let named = named.chain(suggested().map(|(path, _, score)| (path, score)));

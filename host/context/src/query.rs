@@ -30,11 +30,15 @@ impl Query {
                 || (word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase))
                 || [format!("{word}("), format!("`{word}`"), format!(".{word} ")].iter().any(|form| task.contains(form))
         };
-        let terms = words::terms(task);
+        let named_files = mentioned_files(corpus, task);
+        // The name of a file says where to work, and describes no code in it.
+        let is_path =
+            |word: &&str| word.contains('.') && named_files.iter().any(|(path, _)| word.contains(path.name()));
+        let terms = words::terms(&task.split_whitespace().filter(|word| !is_path(word)).collect::<Vec<_>>().join(" "));
         Self {
             folded: words::fold(task),
             code: words::identifiers(task).filter(is_code).map(String::from).collect(),
-            named_files: mentioned_files(corpus, task),
+            named_files,
             matching_files: matching_files(corpus, &terms),
             suggested: Vec::new(),
             terms,

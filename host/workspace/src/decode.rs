@@ -25,7 +25,7 @@ impl Form {
         // Without a mark, UTF-16 shows in the zero halves of its ASCII.
         let zeros = |half: usize| start.iter().skip(half).step_by(2).filter(|byte| **byte == 0).count();
         for (encoding, high, low) in [(UTF_16LE, zeros(1), zeros(0)), (UTF_16BE, zeros(0), zeros(1))] {
-            if high * 4 > start.len() && low * 20 <= high {
+            if high * 4 > start.len() && low * 4 <= high {
                 return Self::Text(encoding);
             }
         }

@@ -37,15 +37,17 @@ fn keep(argv: &[OsString]) -> io::Result<i32> {
     let orders: Orders = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
     let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     sys::keep(orders.parent, |prepare| {
+        let (mut command, (sender, spawned)) = (Command::new(program), std::sync::mpsc::channel());
+        prepare(command.args(args).env_remove(VARIABLE));
         // Confinement binds one thread and what it starts, so the keeper stays out of the command's reach.
-        let spawn = || {
-            if let Some(confinement) = &orders.confinement {
-                sys::confine(confinement).map_err(io::Error::other)?;
+        std::thread::spawn(move || {
+            let confined = orders.confinement.as_ref().map_or(Ok(()), sys::confine).map_err(io::Error::other);
+            let _ = sender.send(confined.and_then(|()| command.spawn()).map(|child| child.id()));
+            // A command that asks to die with its parent, as bubblewrap does, dies with this thread.
+            loop {
+                std::thread::park();
             }
-            let mut command = Command::new(program);
-            prepare(&mut command);
-            command.args(args).env_remove(VARIABLE).spawn().map(|child| child.id())
-        };
-        std::thread::scope(|scope| scope.spawn(spawn).join()).map_err(|_| io::Error::other("the keeper failed"))?
+        });
+        spawned.recv().map_err(|_| io::Error::other("the keeper failed"))?
     })
 }
