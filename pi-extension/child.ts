@@ -8,7 +8,7 @@ import {
   type ExtensionAPI,
   type ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
-import { Type } from "typebox";
+import { type TObject, Type } from "typebox";
 
 /** Requests travel as Pi's own dialogs over the RPC pipes, which no command of the child holds. */
 const CHANNEL = "ues-channel/1";
@@ -29,9 +29,65 @@ interface Role {
 type Request =
   | { op: "permit"; tool: string; path: string | null }
   | { op: "shell"; command: string; timeout: number | null }
-  | { op: "evidence" }
+  | { op: "evidence" | "code" | "code-edit" }
   | { op: "read"; path: string }
   | { op: "write"; path: string; content: string };
+
+const text = Type.Optional(Type.String());
+const number = Type.Optional(Type.Number());
+const flag = Type.Optional(Type.Boolean());
+
+// Every request to the model carries these, so they say no more than they must.
+const HOST_TOOLS: { name: string; op: "evidence" | "code" | "code-edit"; description: string; parameters: TObject }[] = [
+  {
+    name: "ues_code",
+    op: "code",
+    description: "Search code by query or structuralPattern such as f($A), read a file with anchors, or read a document.",
+    parameters: Type.Object({
+      action: Type.String({
+        enum: ["search", "read", "diagnostics", "document", "context-search", "context-expand", "status"],
+      }),
+      query: text,
+      structuralPattern: text,
+      language: text,
+      file: text,
+      startLine: number,
+      endLine: number,
+      ref: text,
+      maxBytes: number,
+    }),
+  },
+  {
+    name: "ues_code_edit",
+    op: "code-edit",
+    description: "Replace lines by anchors from ues_code read, such as L12:9f3a. An empty replacement deletes.",
+    parameters: Type.Object({
+      file: Type.String(),
+      edits: Type.Array(
+        Type.Object({
+          anchor: Type.String(),
+          endAnchor: text,
+          replacement: Type.String(),
+          insert: Type.Optional(Type.String({ enum: ["before", "after"] })),
+        }),
+      ),
+      dryRun: flag,
+      diagnostics: flag,
+    }),
+  },
+  {
+    name: "ues_evidence_get",
+    op: "evidence",
+    description: "Read more of the last shortened output, or of ref. ref#a.b[0] selects JSON.",
+    parameters: Type.Object({
+      pattern: text,
+      lines: Type.Optional(Type.String({ description: "As in 120-160" })),
+      ref: text,
+      start: number,
+      maxBytes: number,
+    }),
+  },
+];
 
 async function ask(ctx: ExtensionContext | undefined, request: Request): Promise<string> {
   const line = await ctx?.ui.input(CHANNEL, JSON.stringify(request));
@@ -81,21 +137,15 @@ export default function child(pi: ExtensionAPI): void {
       return { content: [{ type: "text", text }], details: undefined };
     },
   });
-  pi.registerTool({
-    name: "ues_evidence_get",
-    label: "Evidence",
-    description: "Read more of a shortened output.",
-    parameters: Type.Object({
-      ref: Type.Optional(Type.String({ description: "Default: the last. Add #a.b[0] for JSON" })),
-      pattern: Type.Optional(Type.String()),
-      lines: Type.Optional(Type.String({ description: "As in 120-160" })),
-      start: Type.Optional(Type.Number()),
-      maxBytes: Type.Optional(Type.Number()),
-    }),
-    async execute(_id, query, _signal, _onUpdate, ctx) {
-      return { content: [{ type: "text", text: await ask(ctx, { ...query, op: "evidence" }) }], details: undefined };
-    },
-  });
+  for (const { op, ...tool } of HOST_TOOLS) {
+    pi.registerTool({
+      ...tool,
+      label: tool.name,
+      async execute(_id, args, _signal, _onUpdate, ctx) {
+        return { content: [{ type: "text", text: await ask(ctx, { ...args, op }) }], details: undefined };
+      },
+    });
+  }
   pi.registerTool(createEditToolDefinition(cwd, { operations: { readFile, writeFile, access: nothing } }));
   pi.registerTool(createWriteToolDefinition(cwd, { operations: { writeFile, mkdir: nothing } }));
 

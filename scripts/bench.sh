@@ -29,6 +29,7 @@ cd "$ROOT"
 require_git
 provide_rust
 provide_pi
+on_path ripgrep has_ripgrep install_ripgrep
 export UES_BENCH_DATA=$CACHE/bench
 mkdir -p "$UES_BENCH_DATA"
 cached bench/django has_django install_django

@@ -22,7 +22,10 @@ fn a_question_gets_an_answer_with_checked_citations_and_changes_nothing() {
 
     run.is("PASS", "answered");
     assert_eq!(run.json["citations"], json!([{"path": "library/fees.py", "line": 6, "text": "return days > 14"}]));
-    assert_eq!((run.requests[0].tools(), project.status()), (vec!["read", "bash", "ues_evidence_get"], String::new()));
+    assert_eq!(
+        (run.requests[0].tools(), project.status()),
+        (vec!["read", "bash", "ues_code", "ues_evidence_get"], String::new())
+    );
     assert!(run.requests[0].prompt().contains("6:     return days > 14"));
 }
 

@@ -48,7 +48,10 @@ fn a_verifier_has_no_tool_that_writes() {
     let write = Say::Call("write", json!({"path": "review.txt", "content": "x"}));
     let run = project.run(TASK, &[], Script::running(&[FIX]).then("verifier", [write]));
 
-    assert_eq!(run.is("PASS", "verified").requests.last().unwrap().tools(), ["read", "bash", "ues_evidence_get"]);
+    assert_eq!(
+        run.is("PASS", "verified").requests.last().unwrap().tools(),
+        ["read", "bash", "ues_code", "ues_evidence_get"]
+    );
     assert_eq!(project.status(), " M library/fees.py\n");
 }
 

@@ -8,7 +8,7 @@ use ues_controller::{Approval, Request, Strategy};
 use ues_plugins::{Kind, Profile};
 use ues_workspace::process::offline::Engine;
 
-use crate::commands::{self, document, fabric, skills, store, trace};
+use crate::commands::{self, code, document, fabric, skills, store, trace};
 
 /// Gets verified changes to real repositories out of small coding models.
 #[derive(Parser)]
@@ -85,6 +85,8 @@ pub enum Command {
         #[arg(long)]
         base: Option<String>,
     },
+    #[command(flatten)]
+    Code(code::Command),
     /// Store a command's output, and print what matters in it
     Compact(store::CompactArgs),
     /// Store and read evidence
@@ -213,10 +215,20 @@ enum StrategyName {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum ProfileName {
+pub enum ProfileName {
     Fast,
     Standard,
     Deep,
+}
+
+impl From<ProfileName> for Profile {
+    fn from(name: ProfileName) -> Self {
+        match name {
+            ProfileName::Fast => Self::Fast,
+            ProfileName::Standard => Self::Standard,
+            ProfileName::Deep => Self::Deep,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -256,11 +268,7 @@ impl RunArgs {
                 StrategyName::Agent => Strategy::Agent,
                 StrategyName::Direct => Strategy::Direct,
             },
-            profile: self.profile.map(|profile| match profile {
-                ProfileName::Fast => Profile::Fast,
-                ProfileName::Standard => Profile::Standard,
-                ProfileName::Deep => Profile::Deep,
-            }),
+            profile: self.profile.map(Into::into),
             max_attempts: self.max_attempts,
             checks: self.checks,
             check_timeout: self.check_timeout.map(Duration::from_secs),

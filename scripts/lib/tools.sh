@@ -19,6 +19,7 @@ MARKITDOWN_VERSION=0.1.10
 JEST_VERSION=30.5.2
 VITEST_VERSION=5.1.2
 MOCHA_VERSION=12.0.3
+PYRIGHT_VERSION=1.1.414
 
 # macOS has stubs of git and cc that only fail, so finding them is not enough.
 require_git() {
@@ -115,6 +116,12 @@ install_js_runners() {
   npm_install "$1" "jest@$JEST_VERSION" "vitest@$VITEST_VERSION" "mocha@$MOCHA_VERSION"
 }
 
+has_pyright() { have pyright-langserver && at_least 1.1 pyright --version; }
+install_pyright() { npm_install "$1" "pyright@$PYRIGHT_VERSION"; }
+
+has_ripgrep() { at_least 13 rg --version; }
+install_ripgrep() { conda_install "$1" "ripgrep 13 or later" ripgrep; }
+
 # Everything that `cargo test` needs: the tests run real test runners and a real Pi.
 provide_test_tools() {
   require_git
@@ -122,6 +129,7 @@ provide_test_tools() {
   provide_pi
   provide_python_tools
   on_path go has_go install_go
+  on_path pyright has_pyright install_pyright node_modules/.bin
   if [[ $(uname -s) == Linux ]]; then
     on_path bubblewrap has_bubblewrap install_bubblewrap
   fi

@@ -8,6 +8,6 @@ mod worker;
 
 pub use model::Model;
 pub use pi::Pi;
-pub use pi::wire::EvidenceQuery;
+pub use pi::wire::{AnchoredEdit, CodeEdit, CodeQuery, EvidenceQuery};
 pub use role::{Mode, Role, Roles};
 pub use worker::{Brief, Host, Reply, Sampling, Stop, ToolResult, Usage, Worker, WorkerConfig};

@@ -84,7 +84,9 @@ impl Roles {
             .with_context(|| format!("the role {} has no {} prompt", role.name(), mode.heading()))?;
         let allowed = |tool: &&String| match mode {
             Mode::Direct | Mode::DirectAnswer => false,
-            Mode::Agent | Mode::Answer => self.writes(role, mode) || !matches!(tool.as_str(), "edit" | "write"),
+            Mode::Agent | Mode::Answer => {
+                self.writes(role, mode) || !matches!(tool.as_str(), "edit" | "write" | "ues_code_edit")
+            }
         };
         Ok((format!("UES role: {}\n{prompt}", role.name()), front.tools.iter().filter(allowed).cloned().collect()))
     }

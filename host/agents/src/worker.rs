@@ -15,7 +15,7 @@ use ues_workspace::text::clip;
 use ues_workspace::{Digest, Problem, UserDirs, files};
 
 use crate::pi::rpc::Rpc;
-use crate::pi::wire::{CHANNEL, Event, EvidenceQuery, Message, Request};
+use crate::pi::wire::{CHANNEL, CodeEdit, CodeQuery, Event, EvidenceQuery, Message, Request};
 use crate::{Mode, Model, Pi, Role, Roles, model};
 
 const MAX_TURNS: u64 = 60;
@@ -111,6 +111,8 @@ pub trait Host {
     fn write(&mut self, path: &Path, content: &str) -> Result<ToolResult>;
     async fn shell(&mut self, command: &str, timeout: Option<Duration>) -> Result<ToolResult>;
     fn evidence(&mut self, query: &EvidenceQuery) -> ToolResult;
+    async fn code(&mut self, query: &CodeQuery) -> Result<ToolResult>;
+    async fn code_edit(&mut self, edit: &CodeEdit) -> Result<ToolResult>;
     /// Says what the child is doing, and what it has spent since the last call.
     fn progress(&mut self, activity: &str, spent: Usage);
 }
@@ -152,7 +154,7 @@ impl Worker {
     }
 
     fn launch(config: &WorkerConfig, extension: &Path, with_user_extensions: bool) -> Result<Rpc> {
-        let flags = "--mode rpc --no-session -ns -np --no-themes -nc -na --tools read,bash,edit,write,ues_evidence_get --append-system-prompt";
+        let flags = "--mode rpc --no-session -ns -np --no-themes -nc -na --tools read,bash,edit,write,ues_code,ues_code_edit,ues_evidence_get --append-system-prompt";
         let mut argv = config.pi.argv.clone();
         argv.extend(flags.split(' ').chain([""]).chain((!with_user_extensions).then_some("-ne")).map(OsString::from));
         argv.extend(["-e".into(), extension.into()]);
@@ -329,6 +331,8 @@ impl Worker {
             Request::Shell { .. } => "bash",
             Request::Read { .. } | Request::Write { .. } => "edit",
             Request::Evidence(_) => "ues_evidence_get",
+            Request::Code(_) => "ues_code",
+            Request::CodeEdit(_) => "ues_code_edit",
         };
         if !self.tools.iter().any(|allowed| allowed == tool) {
             return Ok(Err(format!("This role has no `{tool}` tool. It has: {}.", self.tools.join(", "))));
@@ -345,6 +349,8 @@ impl Worker {
                 .await
             }
             Request::Evidence(query) => Ok(host.evidence(&query)),
+            Request::Code(query) => host.code(&query).await,
+            Request::CodeEdit(edit) => host.code_edit(&edit).await,
             Request::Read { path } => host.read(Path::new(&path)),
             Request::Write { path, content } => host.write(Path::new(&path), &content),
         }

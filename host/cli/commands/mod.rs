@@ -1,5 +1,6 @@
 //! Each command: one call, and how its result is shown.
 
+pub mod code;
 pub mod component;
 pub mod document;
 pub mod fabric;
@@ -111,6 +112,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         }
         Command::VerificationPlan { dir, base } => output
             .show(&Inspector::new(&open(&dir.dir)?)?.verification_plan(base.as_deref())?, render::verification_plan)?,
+        Command::Code(command) => return code::execute(command, context).await,
         Command::Compact(args) => return store::compact(args, context).await,
         Command::Store(command) => return store::execute(command, context),
         Command::Document(command) => return document::execute(command, context).await,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use ues_syntax::words;
 use ues_workspace::RepoPath;
 
-use crate::query::mentioned_files;
+use crate::mentions::mentioned_files;
 use crate::{Corpus, Site};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

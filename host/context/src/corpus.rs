@@ -1,14 +1,19 @@
 //! The files of one tree, each read and parsed when it is first needed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use anyhow::Result;
 use rayon::prelude::*;
 use ues_syntax::{Definition, DefinitionKind, Language, Source, is_test_file};
-use ues_workspace::{Contents, RepoPath, Tree};
+use ues_workspace::decode::{Form, SAMPLE_BYTES};
+use ues_workspace::{Contents, Kind, RepoPath, Tree, Workspace};
 
-use crate::{Failure, imports};
+use crate::Failure;
+use crate::imports::{self, Layout};
+use crate::index::{Index, Oddity, Progress};
 
 /// A longer line marks a file as minified or as data.
 const MAX_LINE_BYTES: usize = 2000;
@@ -35,47 +40,110 @@ impl File {
 }
 
 pub struct Corpus {
+    workspace: Workspace,
     tree: Tree,
     contents: Contents,
-    focus: RepoPath,
-    files: BTreeMap<RepoPath, OnceLock<Option<File>>>,
-    pub(crate) packages: OnceLock<imports::Packages>,
+    files: OnceLock<BTreeMap<RepoPath, OnceLock<Option<File>>>>,
+    layout: OnceLock<Layout>,
+    pub(crate) index: Index,
 }
 
 impl Corpus {
-    /// `focus` is the folder that the user is working in.
-    pub fn new(tree: &Tree, contents: Contents, focus: &RepoPath) -> Self {
-        let files = tree.files().filter(|path| !path.is_secret()).map(|path| (path.clone(), OnceLock::new())).collect();
-        Self { tree: tree.clone(), contents, focus: focus.clone(), files, packages: OnceLock::new() }
+    /// Without an index, which searches and the graph need.
+    pub fn new(workspace: &Workspace, tree: Tree, contents: Contents) -> Self {
+        Self {
+            workspace: workspace.clone(),
+            tree,
+            contents,
+            files: OnceLock::new(),
+            layout: OnceLock::new(),
+            index: Index::default(),
+        }
     }
 
+    pub fn with_index(mut self, afresh: bool, progress: Progress) -> Result<Self> {
+        self.index = Index::open(&self, afresh, progress)?;
+        Ok(self)
+    }
+
+    pub fn indexed(workspace: &Workspace, tree: Tree, contents: Contents) -> Result<Self> {
+        Self::new(workspace, tree, contents).with_index(false, &|_, _| {})
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// The folder that the user is working in.
     pub(crate) fn focus(&self) -> &RepoPath {
-        &self.focus
+        self.workspace.focus()
     }
 
+    pub(crate) fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::read(self))
+    }
+
+    /// Secrets are in no corpus.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.files.keys()
+        self.tree.files().filter(|path| !path.is_secret())
     }
 
     pub(crate) fn path(&self, path: &str) -> Option<&RepoPath> {
-        self.files.get_key_value(path).map(|(path, _)| path)
+        self.tree.file(path).filter(|path| !path.is_secret())
     }
 
     /// The files directly in `folder`.
     pub(crate) fn paths_in<'a>(&'a self, folder: &'a RepoPath) -> impl Iterator<Item = &'a RepoPath> {
-        let below = self
-            .files
-            .range::<RepoPath, _>(folder..)
-            .map(|(path, _)| path)
-            .take_while(|path| path.as_str().starts_with(folder.as_str()));
-        below.filter(|path| path.parent() == *folder)
+        let below = self.tree.files_from(folder.as_str()).take_while(|path| path.as_str().starts_with(folder.as_str()));
+        below.filter(|path| path.below(folder).is_some_and(|rest| !rest.contains('/')) && !path.is_secret())
     }
 
-    /// The text of a file that is fit to show to a model.
-    pub(crate) fn text(&self, path: &RepoPath) -> Option<String> {
-        let text = self.contents.text(path, self.tree.get(path.as_str())?, ues_syntax::MAX_SOURCE_BYTES)?;
+    pub(crate) fn open(&self, path: &RepoPath) -> Option<std::fs::File> {
+        self.contents.open(self.path(path.as_str())?, self.tree.get(path.as_str())?)
+    }
+
+    /// The text of a file that is fit to show to a model, with whether it is in UTF-8, or else what is wrong with it.
+    pub(crate) fn read(&self, path: &RepoPath) -> Result<(String, bool), Oddity> {
+        let (mut file, mut bytes) = (self.open(path), Vec::new());
+        let file = file.as_mut().ok_or_else(|| match self.tree.get(path.as_str()) {
+            _ if path.is_secret() => Oddity::Secret,
+            Some(entry) if entry.kind == Kind::Link => Oddity::Link,
+            _ => Oddity::Unreadable,
+        })?;
+        let size = file.metadata().map_or(0, |meta| meta.len());
+        let is_huge = size > ues_syntax::MAX_SOURCE_BYTES as u64;
+        let wanted = if is_huge { SAMPLE_BYTES as u64 } else { size };
+        bytes.reserve(wanted as usize);
+        file.take(wanted).read_to_end(&mut bytes).map_err(|_| Oddity::Unreadable)?;
+        let (text, is_utf8) = match Form::of(&bytes) {
+            Form::Binary => return Err(Oddity::Binary),
+            _ if is_huge => return Err(Oddity::Huge),
+            form => match String::from_utf8(bytes) {
+                Ok(text) if !form.is_utf16() && !text.starts_with('\u{feff}') => (text, true),
+                Ok(text) => (form.decode(text.as_bytes()), !form.is_utf16()),
+                Err(error) => (
+                    ues_workspace::text::plain(error.as_bytes()).unwrap_or_else(|| form.decode(error.as_bytes())),
+                    false,
+                ),
+            },
+        };
         let long_lines: usize = text.lines().map(str::len).filter(|length| *length > MAX_LINE_BYTES).sum();
-        (long_lines * 2 <= text.len()).then_some(text)
+        if long_lines * 2 > text.len() {
+            return Err(Oddity::Minified);
+        }
+        Ok((if text.contains('\r') { text.replace("\r\n", "\n") } else { text }, is_utf8))
+    }
+
+    pub(crate) fn text(&self, path: &RepoPath) -> Option<String> {
+        self.read(path).ok().map(|(text, _)| text)
     }
 
     pub(crate) fn file(&self, path: &RepoPath) -> Option<&File> {
@@ -88,19 +156,27 @@ impl Corpus {
                 inline_tests: Vec::new(),
                 text,
             };
-            if let Some(source) = Source::parse(path.as_str(), &file.text) {
+            let stalls = self
+                .index
+                .catalog
+                .find(path.as_str())
+                .is_some_and(|at| self.index.records()[at].oddity == Some(Oddity::StallsParser));
+            if let Some(source) = (!stalls).then(|| Source::parse(path.as_str(), &file.text)).flatten() {
                 (file.definitions, file.inline_tests) = (source.definitions(), source.inline_tests());
-                for import in source.imports() {
-                    for target in imports::resolve(self, path, source.language, &import) {
+                let written = source.imports();
+                for import in
+                    written.iter().filter(|_| source.language.is_node() || source.language == Language::Python)
+                {
+                    for target in imports::resolve(self, path, import) {
                         file.aliases.extend(import.locals.iter().map(|local| (local.clone(), target.clone())));
-                        file.imports.push(target);
                     }
                 }
-                file.imports.extend(imports::implicit(self, path, source.language));
+                file.imports = imports::targets(self, path, &written);
             }
             Some(file)
         };
-        self.files.get(path)?.get_or_init(load).as_ref()
+        let files = self.files.get_or_init(|| self.paths().map(|path| (path.clone(), OnceLock::new())).collect());
+        files.get(path)?.get_or_init(load).as_ref()
     }
 
     /// `from` and the files that it imports, directly or not, each with its distance.
@@ -118,41 +194,6 @@ impl Corpus {
             found.extend(level.iter().map(|path| (path.clone(), distance)));
         }
         found
-    }
-
-    /// The test files that import one of `files` within `hops` steps, or are named after one.
-    pub fn tests_reaching(&self, files: &[RepoPath], hops: usize) -> BTreeSet<RepoPath> {
-        let sources: Vec<&RepoPath> = self.paths().filter(|path| Language::of(path.as_str()).is_some()).collect();
-        let parsed: Vec<(&RepoPath, &File)> =
-            sources.into_par_iter().filter_map(|path| Some((path, self.file(path)?))).collect();
-        let mut reached: BTreeSet<&RepoPath> = files.iter().collect();
-        for _ in 0..hops {
-            // A package's index only passes names on, so going through it is no step.
-            let before = reached.len();
-            for only_indexes in [true, false] {
-                let importers = parsed.iter().filter(|(path, file)| {
-                    (!only_indexes || imports::is_index(path))
-                        && file.imports.iter().any(|import| reached.contains(import))
-                });
-                let importers: Vec<&RepoPath> = importers.map(|(path, _)| *path).collect();
-                reached.extend(importers);
-            }
-            if reached.len() == before {
-                break;
-            }
-        }
-        let named_after = |test: &RepoPath| {
-            files
-                .iter()
-                .any(|file| !file.stem().is_empty() && test.stem().split(['_', '-']).any(|part| part == file.stem()))
-        };
-        (parsed.iter())
-            .filter(|(path, file)| {
-                (is_test_file(path.as_str()) || !file.inline_tests.is_empty())
-                    && (reached.contains(path) || named_after(path))
-            })
-            .map(|(path, _)| (*path).clone())
-            .collect()
     }
 
     pub fn file_of_test(&self, failure: &Failure) -> Option<RepoPath> {

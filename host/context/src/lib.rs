@@ -2,20 +2,34 @@
 
 mod citations;
 mod corpus;
+pub mod diagnostics;
+pub mod edit;
 mod extract;
+mod graph;
+pub mod hierarchy;
+mod history;
 mod imports;
+pub mod index;
 mod locate;
+pub mod lookup;
+mod mentions;
 mod pack;
+mod pack_cache;
 mod query;
+mod rank;
 mod reach;
 mod relate;
 
 pub use citations::{Citation, citations, supporting_citations};
 pub use corpus::Corpus;
 pub use extract::{extract, passages};
+pub use graph::Graph;
+pub use history::History;
 pub use locate::{Site, Suspect, locate};
-pub use pack::{failing_line, fenced, pack, test_source};
+pub use pack::{Pack, PackOrder, failing_line, fenced, pack, test_source};
+pub use pack_cache::cached_pack;
 pub use query::Query;
+pub use rank::{Hit, Ranking, SymbolHit, rank};
 pub use relate::{Looseness, related};
 
 use ues_workspace::RepoPath;

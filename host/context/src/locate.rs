@@ -6,9 +6,10 @@ use std::ops::Range;
 use ues_syntax::{Definition, DefinitionKind, Source, Token, is_test_support, words};
 use ues_workspace::RepoPath;
 
-use crate::query::mentioned_files;
+use crate::mentions::mentioned_files;
+use crate::query::sources;
 use crate::reach::{is_test_code, reach};
-use crate::{Corpus, Failure, Query};
+use crate::{Corpus, Failure, History, Query, rank};
 
 /// A file up to this size is one site, since cutting it would save little and hide its imports.
 const SMALL_FILE_BYTES: usize = 900;
@@ -110,6 +111,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
         }
     }
 
+    let is_unled = is_bug && scores.sites.is_empty();
     let named = query
         .named_files
         .iter()
@@ -143,6 +145,23 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
                 .enumerate()
                 .max_by_key(|(index, line)| (query.overlap(line), std::cmp::Reverse(*index)));
             scores.add_at(corpus, path, best.map_or(0, |(index, _)| index), score);
+        }
+    }
+    // Where no test leads to the source, the words of the failure may.
+    let said = failures.iter().take(3).map(|failure| failure.message.as_str()).collect::<Vec<_>>().join("\n");
+    let by_output =
+        is_unled.then(|| rank(corpus, &said, &History::default(), &[], 6).ok()).flatten().unwrap_or_default();
+    for hits in [&query.hits, &by_output.results] {
+        for (path, share) in sources(hits) {
+            let symbols = hits.iter().find(|hit| hit.path == path).map_or(&[][..], |hit| &hit.definitions);
+            for symbol in symbols.iter().filter(|symbol| symbol.kind != DefinitionKind::Class) {
+                scores.add_at(
+                    corpus,
+                    &path,
+                    symbol.line - 1,
+                    share.powi(2) * symbol.score / symbols[0].score.max(0.01),
+                );
+            }
         }
     }
     for (path, line) in &query.named_files {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ues_syntax::{DefinitionKind, words};
 
-use crate::query::mentioned_files;
+use crate::mentions::mentioned_files;
 use crate::reach::{Reached, is_test_code, reach};
 use crate::{Corpus, Failure, Query};
 

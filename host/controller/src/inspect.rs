@@ -284,7 +284,7 @@ impl<'a> Inspector<'a> {
     pub fn verification_plan(&self, base: Option<&str>) -> Result<VerificationPlan> {
         let scope = self.review_scope(base)?;
         let changed: Vec<RepoPath> = scope.files.iter().map(|file| file.change.path.clone()).collect();
-        let corpus = Corpus::new(&self.tree, self.contents.clone(), self.workspace.focus());
+        let corpus = Corpus::indexed(self.workspace, self.tree.clone(), self.contents.clone())?;
         let reaching = corpus.tests_reaching(&changed, usize::MAX);
         let recommend = |check: Check| {
             let tests: Vec<RepoPath> = reaching.iter().filter(|test| check.owns(test)).cloned().collect();

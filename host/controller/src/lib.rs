@@ -9,6 +9,7 @@ mod events;
 pub mod fabric;
 pub mod inspect;
 pub mod offline;
+pub mod pack;
 pub mod policy;
 mod report;
 mod request;

@@ -60,7 +60,8 @@ pub fn profile_name(profile: Profile) -> &'static str {
 }
 
 /// `decision` with the profile that the user chose, and that profile's budgets.
-pub(crate) fn with_profile(decision: Decision, profile: Profile) -> Decision {
+pub fn with_profile(decision: Decision, profile: Option<Profile>) -> Decision {
+    let profile = profile.unwrap_or(decision.profile);
     let (context_budget, max_skills, check_timeout_seconds) = match profile {
         _ if profile == decision.profile => return decision,
         Profile::Fast => (8_000, 2, 120),

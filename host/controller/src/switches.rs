@@ -25,3 +25,16 @@ pub fn visible_output_bytes() -> usize {
 pub fn tool_output_bytes() -> usize {
     bytes("UES_CHILD_TOOL_OUTPUT_LIMIT", 24_576)
 }
+
+pub fn adaptive_context() -> bool {
+    is_on("UES_ADAPTIVE_CONTEXT")
+}
+
+pub fn affected_test_hints() -> bool {
+    is_on("UES_AFFECTED_TEST_HINTS")
+}
+
+/// How many context packs are kept for each working tree.
+pub fn cached_packs() -> usize {
+    std::env::var("UES_CONTEXT_CACHE_MAX").ok().and_then(|value| value.trim().parse().ok()).unwrap_or(24)
+}

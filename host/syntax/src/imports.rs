@@ -1,9 +1,12 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
-use crate::Source;
 use crate::source::{is_string, named_children, unquote};
+use crate::{Language, Source, words};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Import {
     /// As written: `shop.cart`, `..util`, `./cart.js`, `crate::tag`, `example.com/shop/cart`.
     pub module: String,
@@ -16,7 +19,11 @@ pub struct Import {
 
 impl Source {
     pub fn imports(&self) -> Vec<Import> {
-        let mut imports = Vec::new();
+        if matches!(self.language, Language::Java | Language::CSharp) {
+            return self.namespace_imports();
+        }
+        let (mut imports, loads_by_name) =
+            (Vec::new(), self.text.contains("import_module") || self.text.contains("__import__"));
         self.visit(|node, ancestors| {
             let mut add = |module: &str, members, locals| {
                 imports.push(Import { module: module.to_owned(), members, locals, line: node.start_position().row });
@@ -94,9 +101,57 @@ impl Source {
                         self.field(node, "name").or(module.rsplit('/').next()).map(String::from).into_iter().collect(),
                     );
                 }
+                "preproc_include" => add(
+                    self.field(node, "path").unwrap_or_default().trim_matches(['"', '<', '>']),
+                    Vec::new(),
+                    Vec::new(),
+                ),
                 _ => {}
             }
-            true
+            loads_by_name || self.can_hold_statements(node)
+        });
+        imports
+    }
+
+    /// Java and C# see whole namespaces, their own too. Each import's members are the types that the file may take
+    /// from it, and only one that is written as an import has a local.
+    fn namespace_imports(&self) -> Vec<Import> {
+        let types: BTreeSet<&str> =
+            words::identifiers(&self.text).filter(|word| word.starts_with(char::is_uppercase)).collect();
+        let types: Vec<String> = types.into_iter().map(String::from).collect();
+        let mut imports = vec![Import { module: String::new(), members: types.clone(), locals: Vec::new(), line: 0 }];
+        self.visit(|node, ancestors| {
+            let is_import = matches!(node.kind(), "import_declaration" | "using_directive");
+            if !is_import
+                && !matches!(
+                    node.kind(),
+                    "package_declaration" | "namespace_declaration" | "file_scoped_namespace_declaration"
+                )
+            {
+                return ancestors.is_empty() || node.kind() == "declaration_list" && ancestors.len() < 3;
+            }
+            let written = self.field(node, "name").filter(|_| !is_import).unwrap_or(self.of(node));
+            let name =
+                written.trim_end_matches(';').split_whitespace().last().unwrap_or_default().trim_end_matches(".*");
+            let class = name
+                .match_indices('.')
+                .find(|(at, _)| self.language == Language::Java && name[at + 1..].starts_with(char::is_uppercase));
+            let (module, members) = match class {
+                Some((at, _)) => (&name[..at], name[at + 1..].split('.').take(1).map(String::from).collect()),
+                None => (name, types.clone()),
+            };
+            let import = Import {
+                module: module.into(),
+                members,
+                locals: Vec::from_iter(is_import.then(|| name.into())),
+                line: node.start_position().row,
+            };
+            if is_import {
+                imports.push(import)
+            } else {
+                imports[0] = import
+            }
+            !is_import
         });
         imports
     }

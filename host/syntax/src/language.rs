@@ -6,9 +6,31 @@ pub enum Language {
     Tsx,
     Rust,
     Go,
+    Java,
+    CSharp,
+    C,
+    Cpp,
 }
 
 impl Language {
+    pub const ALL: [Self; 10] = [
+        Self::Python,
+        Self::JavaScript,
+        Self::TypeScript,
+        Self::Tsx,
+        Self::Rust,
+        Self::Go,
+        Self::Java,
+        Self::CSharp,
+        Self::C,
+        Self::Cpp,
+    ];
+
+    /// Whether its tests and assertions are read, and not only its definitions and imports.
+    pub fn has_facts(self) -> bool {
+        !matches!(self, Self::Java | Self::CSharp | Self::C | Self::Cpp)
+    }
+
     pub fn of(path: &str) -> Option<Self> {
         Some(match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
             "py" => Self::Python,
@@ -17,6 +39,11 @@ impl Language {
             "tsx" => Self::Tsx,
             "rs" => Self::Rust,
             "go" => Self::Go,
+            "java" => Self::Java,
+            "cs" => Self::CSharp,
+            "c" => Self::C,
+            // The C++ grammar reads a C header too.
+            "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" => Self::Cpp,
             _ => return None,
         })
     }
@@ -29,6 +56,10 @@ impl Language {
             Self::TypeScript | Self::Tsx => "typescript",
             Self::Rust => "rust",
             Self::Go => "go",
+            Self::Java => "java",
+            Self::CSharp => "csharp",
+            Self::C => "c",
+            Self::Cpp => "cpp",
         }
     }
 
@@ -44,6 +75,10 @@ impl Language {
             Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
             Self::Rust => tree_sitter_rust::LANGUAGE,
             Self::Go => tree_sitter_go::LANGUAGE,
+            Self::Java => tree_sitter_java::LANGUAGE,
+            Self::CSharp => tree_sitter_c_sharp::LANGUAGE,
+            Self::C => tree_sitter_c::LANGUAGE,
+            Self::Cpp => tree_sitter_cpp::LANGUAGE,
         }
         .into()
     }
@@ -64,7 +99,7 @@ fn in_test_folder(path: &str) -> bool {
 pub fn is_test_file(path: &str) -> bool {
     let name = split(path).1;
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    match Language::of(path) {
+    match Language::of(path).filter(|language| language.has_facts()) {
         Some(Language::Python) => {
             matches!(stem, "test" | "tests")
                 || stem.starts_with("test_")
@@ -94,6 +129,7 @@ pub fn is_test_file(path: &str) -> bool {
             "_test.rb",
             "_test.c",
             "_test.cc",
+            "_test.cpp",
             "_test.sh",
         ]
         .iter()

@@ -4,6 +4,7 @@ mod facts;
 mod imports;
 mod language;
 mod outline;
+mod shape;
 mod source;
 pub mod words;
 
@@ -11,4 +12,5 @@ pub use facts::{Fact, Literal, Token, Use};
 pub use imports::Import;
 pub use language::{Language, is_documentation, is_test_file, is_test_support};
 pub use outline::{Definition, DefinitionKind};
+pub use shape::Shape;
 pub use source::{MAX_SOURCE_BYTES, Source};

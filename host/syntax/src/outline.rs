@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use crate::source::{is_function, is_string, lines, named_children, unquote};
 use crate::{Language, Source};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum DefinitionKind {
     Function,
     Class,
@@ -43,13 +45,22 @@ enum Role {
 
 impl Source {
     pub fn definitions(&self) -> Vec<Definition> {
+        self.defined(true)
+    }
+
+    /// The definitions without their `uses`, which take most of the time.
+    pub fn outline(&self) -> Vec<Definition> {
+        self.defined(false)
+    }
+
+    fn defined(&self, with_uses: bool) -> Vec<Definition> {
         let mut found: Vec<Definition> = Vec::new();
         // What encloses the current node: where it ends, the owner name that it gives, and its definition.
         let mut open: Vec<(usize, Option<String>, Option<usize>)> = Vec::new();
         self.visit(|node, ancestors| {
             open.retain(|(end, ..)| node.start_byte() < *end);
             if node.kind().ends_with("identifier") && node.child_count() == 0 {
-                for index in open.iter().filter_map(|(_, _, index)| *index) {
+                for index in open.iter().filter_map(|(_, _, index)| *index).filter(|_| with_uses) {
                     found[index].uses.insert(self.of(node).to_owned());
                 }
             } else if let Some((name, role)) = self.role(node, ancestors) {
@@ -59,6 +70,13 @@ impl Source {
                 };
                 let mut owners: Vec<String> = open.iter().filter_map(|(_, owner, _)| owner.clone()).collect();
                 owners.extend(node.child_by_field_name("receiver").and_then(|receiver| self.last_type(receiver)));
+                let name = match name.rsplit_once("::") {
+                    Some((owner, own)) => {
+                        owners.extend(owner.split("::").map(String::from));
+                        own.to_owned()
+                    }
+                    None => name,
+                };
                 let is_body =
                     |index: usize| matches!(found[index].kind, DefinitionKind::Function | DefinitionKind::Test);
                 let nested = open.iter().filter_map(|(_, _, index)| *index).any(is_body);
@@ -76,7 +94,7 @@ impl Source {
                     uses: uses.map(String::from).collect(),
                 });
             }
-            true
+            with_uses || self.can_hold_statements(node)
         });
         found
     }
@@ -120,6 +138,8 @@ impl Source {
             || !ancestors.iter().any(|ancestor| is_function(*ancestor) || ancestor.kind() == "class_definition");
         let test_if = |is_test: bool| if is_test { Test } else { Function };
         match node.kind() {
+            _ if !self.language.has_facts() => self.role_in_c_family(node),
+            "interface_declaration" | "type_alias_declaration" | "enum_declaration" | "type_item" => named(Class),
             "function_definition" => named(test_if(self.field(node, "name")?.starts_with("test"))),
             "function_item" => named(test_if(attributes(node).iter().any(|mark| self.marks_test(*mark)))),
             "function_declaration" if self.language == Language::Go => {
@@ -173,6 +193,43 @@ impl Source {
             "call_expression" if self.language.is_node() => self.test_call(node),
             _ => None,
         }
+    }
+
+    /// In Java, C#, C and C++.
+    fn role_in_c_family(&self, node: Node) -> Option<(String, Role)> {
+        use DefinitionKind::{Class, Function, Test, Value};
+        let declared = || {
+            let chain = std::iter::successors(node.child_by_field_name("declarator"), |it| {
+                it.child_by_field_name("declarator")
+                    .or_else(|| it.named_child(0).filter(|_| it.kind().ends_with("_declarator")))
+            });
+            chain.last().map(|name| self.of(name))
+        };
+        let (name, kind) = match node.kind() {
+            "method_declaration" | "constructor_declaration" => {
+                let head = &self.text[node.start_byte()..node.child_by_field_name("name")?.start_byte()];
+                let is_test =
+                    ["@Test", "@ParameterizedTest", "[Fact", "[Theory", "[Test"].iter().any(|mark| head.contains(mark));
+                (self.field(node, "name")?, if is_test { Test } else { Function })
+            }
+            "function_definition" => (declared()?, Function),
+            "preproc_function_def" => (self.field(node, "name")?, Function),
+            "class_declaration"
+            | "interface_declaration"
+            | "enum_declaration"
+            | "record_declaration"
+            | "struct_declaration" => (self.field(node, "name")?, Class),
+            "struct_specifier" | "class_specifier" | "enum_specifier" | "union_specifier"
+                if node.child_by_field_name("body").is_some() =>
+            {
+                (self.field(node, "name")?, Class)
+            }
+            "type_definition" => (declared()?, Class),
+            "preproc_def" if node.child_by_field_name("value").is_some() => (self.field(node, "name")?, Value),
+            "property_declaration" => (self.field(node, "name")?, Value),
+            _ => return None,
+        };
+        Some((name.to_owned(), Role::Defines(kind)))
     }
 
     /// `test("title", ...)`, `describe("title", ...)` and their variants.
@@ -232,6 +289,20 @@ mod tests {
         assert_eq!(
             outline("a.js", text),
             ["Function a 0..1", "Function b 1..2", "Function c 2..3", "Test sum.adds 4..5"]
+        );
+    }
+
+    #[test]
+    fn java_c_sharp_c_and_cpp_have_their_types_and_functions() {
+        let java = "class Cart {\n  int total() { return 1; }\n  @Test void adds() {}\n}\n";
+        assert_eq!(outline("Cart.java", java), ["Class Cart 0..4", "Function Cart.total 1..2", "Test Cart.adds 2..3"]);
+        let sharp = "namespace Shop;\nrecord Cart {\n  int Size { get; }\n  int Total() => 1;\n}\n";
+        assert_eq!(outline("Cart.cs", sharp), ["Class Cart 1..5", "Value Cart.Size 2..3", "Function Cart.Total 3..4"]);
+        let c = "#define MAX 3\ntypedef struct { int n; } cart;\nstatic char *name(cart *c) { return 0; }\n";
+        assert_eq!(outline("a.c", c), ["Value MAX 0..1", "Class cart 1..2", "Function name 2..3"]);
+        assert_eq!(
+            outline("a.cpp", "class Cart {};\nint &Cart::total() { return n; }\n"),
+            ["Class Cart 0..1", "Function Cart.total 1..2"]
         );
     }
 

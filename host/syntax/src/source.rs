@@ -35,14 +35,39 @@ impl Source {
 
     /// How many places do not parse. Newer syntax than the grammar's counts too, so compare, and do not demand zero.
     pub fn errors(&self) -> usize {
-        let mut errors = 0;
+        self.error_lines().len()
+    }
+
+    /// The line of each, counted from zero.
+    pub fn error_lines(&self) -> Vec<usize> {
+        let mut lines = Vec::new();
         self.visit(|node, _| {
-            // The Python grammar accepts a block with nothing in it.
-            let is_empty_block = self.language == Language::Python && node.kind() == "block" && node.child_count() == 0;
-            errors += usize::from(node.is_error() || node.is_missing() || is_empty_block);
+            let is_wrong = node.is_error() || node.is_missing() || self.is_misindented(node);
+            lines.extend(is_wrong.then(|| node.start_position().row));
             true
         });
-        errors
+        lines
+    }
+
+    /// The Python grammar accepts a block with nothing in it, and statements that do not line up.
+    fn is_misindented(&self, node: Node) -> bool {
+        if self.language != Language::Python || !matches!(node.kind(), "block" | "module") {
+            return false;
+        }
+        let mut statements = named_children(node);
+        statements.retain(|it| !it.is_extra());
+        let is_apart = |pair: &[Node]| pair[0].end_position().row < pair[1].start_position().row;
+        let is_astray =
+            |pair: &[Node]| is_apart(pair) && pair[1].start_position().column != statements[0].start_position().column;
+        (statements.is_empty() && node.kind() == "block") || statements.windows(2).any(is_astray)
+    }
+
+    /// Whether definitions or imports can stand inside a node. Most of a Python file is expressions, where none can.
+    pub(crate) fn can_hold_statements(&self, node: Node) -> bool {
+        let kind = node.kind();
+        self.language != Language::Python
+            || matches!(kind, "module" | "block" | "ERROR")
+            || ["_definition", "_clause", "_statement"].iter().any(|ending| kind.ends_with(ending))
     }
 
     pub(crate) fn of(&self, node: Node) -> &str {
@@ -115,6 +140,7 @@ pub(crate) fn is_function(node: Node) -> bool {
                 | "function_item"
                 | "method_declaration"
                 | "func_literal"
+                | "constructor_declaration"
         )
 }
 

@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -17,15 +18,20 @@ impl Contents {
         Self::OnDisk(workspace.root().to_owned())
     }
 
-    /// The text of a regular file, with LF line endings. `None` for a binary file, or one over `max_bytes`.
-    pub fn text(&self, path: &RepoPath, entry: &Entry, max_bytes: usize) -> Option<String> {
+    /// `None` for anything but a regular file.
+    pub fn open(&self, path: &RepoPath, entry: &Entry) -> Option<File> {
         let file = match self {
             _ if entry.kind != Kind::File => return None,
             Self::OnDisk(root) => path.under(root),
             Self::Saved(objects) => objects.join(entry.digest.to_string()),
         };
+        File::open(file).ok()
+    }
+
+    /// The text of a regular file, with LF line endings. `None` for a binary file, or one over `max_bytes`.
+    pub fn text(&self, path: &RepoPath, entry: &Entry, max_bytes: usize) -> Option<String> {
         let mut bytes = Vec::new();
-        std::fs::File::open(file).ok()?.take(max_bytes as u64 + 1).read_to_end(&mut bytes).ok()?;
+        self.open(path, entry)?.take(max_bytes as u64 + 1).read_to_end(&mut bytes).ok()?;
         text::plain(&bytes).filter(|_| bytes.len() <= max_bytes)
     }
 }

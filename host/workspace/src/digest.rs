@@ -31,6 +31,11 @@ impl Digest {
         }
     }
 
+    /// Enough of the digest to tell one version of a file from another.
+    pub fn prefix(&self) -> u64 {
+        self.0.first_chunk().copied().map_or(0, u64::from_be_bytes)
+    }
+
     /// Enough of the digest to name a file or a folder.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..8])

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Result, bail};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::sys::NULL_DEVICE;
 use crate::{Problem, RepoPath, Workspace};
@@ -53,7 +53,7 @@ pub fn version() -> Result<String> {
 
 /// `None` before the first commit.
 pub fn head(workspace: &Workspace) -> Option<String> {
-    line(workspace, &["rev-parse", "--quiet", "--verify", "HEAD"])
+    Some(crate::repo::open_repository(workspace.root()).ok()?.head_id().ok()?.to_string())
 }
 
 /// `None` on a detached HEAD.
@@ -68,6 +68,28 @@ pub fn merge_base(workspace: &Workspace, revision: &str) -> Option<String> {
 /// A file's content at HEAD.
 pub fn committed(workspace: &Workspace, path: &RepoPath) -> Option<Vec<u8>> {
     stdout(workspace, &["cat-file", "blob", &format!("HEAD:{}", path.as_str())]).ok()
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Commit {
+    pub subject: String,
+    pub files: Vec<RepoPath>,
+}
+
+/// The last commits that are no merges, newest first.
+pub fn log(workspace: &Workspace, count: usize) -> Result<Vec<Commit>> {
+    let count = format!("--max-count={count}");
+    let flags = "log -z --format=%x01%s --name-only --no-merges --no-renames --no-relative --no-show-signature";
+    // The first commit adds everything, and a shallow clone's first one too.
+    let args: Vec<&str> =
+        ["-c", "log.showRoot=false"].into_iter().chain(flags.split(' ')).chain([count.as_str()]).collect();
+    let commit = |entry: &[u8]| {
+        let mut fields = entry.split(|byte| *byte == 0);
+        let subject = String::from_utf8_lossy(fields.next().unwrap_or_default()).into_owned();
+        let files = fields.map(|path| path.strip_prefix(b"\n").unwrap_or(path)).filter(|path| !path.is_empty());
+        Commit { subject, files: files.map(RepoPath::from_bytes).collect() }
+    };
+    Ok(stdout(workspace, &args)?.split(|byte| *byte == 1).skip(1).map(commit).collect())
 }
 
 /// A path with Git's status letters for it.

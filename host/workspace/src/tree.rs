@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -78,6 +79,25 @@ impl Tree {
     /// The tracked and unignored regular files, in path order.
     pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
         self.0.iter().filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File).map(|(path, _)| path)
+    }
+
+    /// The same with the links and the unreadable files.
+    pub fn sources(&self) -> impl Iterator<Item = (&RepoPath, &Entry)> {
+        self.0.iter().filter(|(_, entry)| entry.is_source())
+    }
+
+    /// The regular files from `start` on, in path order.
+    pub fn files_from<'a>(&'a self, start: &str) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
+        let rest = self.0.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+        rest.filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File).map(|(path, _)| path)
+    }
+
+    /// The tree's own copy of a regular file's path.
+    pub fn file(&self, path: &str) -> Option<&RepoPath> {
+        self.0
+            .get_key_value(path)
+            .filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File)
+            .map(|(path, _)| path)
     }
 
     pub fn has_file(&self, path: &str) -> bool {

@@ -86,11 +86,61 @@ pub struct Cost {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum Request {
-    Permit { tool: String, path: Option<String> },
-    Shell { command: String, timeout: Option<f64> },
-    Read { path: String },
-    Write { path: String, content: String },
+    Permit {
+        tool: String,
+        path: Option<String>,
+    },
+    Shell {
+        command: String,
+        timeout: Option<f64>,
+    },
+    Read {
+        path: String,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
     Evidence(EvidenceQuery),
+    Code(CodeQuery),
+    #[serde(rename = "code-edit")]
+    CodeEdit(CodeEdit),
+}
+
+/// The arguments of `ues_code`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CodeQuery {
+    pub action: String,
+    pub file: Option<String>,
+    pub query: Option<String>,
+    pub structural_pattern: Option<String>,
+    pub language: Option<String>,
+    pub start_line: Option<f64>,
+    pub end_line: Option<f64>,
+    pub r#ref: Option<String>,
+    pub max_bytes: Option<f64>,
+}
+
+/// The arguments of `ues_code_edit`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CodeEdit {
+    pub file: String,
+    pub edits: Vec<AnchoredEdit>,
+    #[serde(default)]
+    pub dry_run: bool,
+    #[serde(default)]
+    pub diagnostics: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AnchoredEdit {
+    pub anchor: String,
+    pub end_anchor: Option<String>,
+    pub replacement: String,
+    pub insert: Option<String>,
 }
 
 /// The arguments of `ues_evidence_get`.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ues_agents::{Mode, Role, Sampling, reply};
-use ues_context::{Citation, citations, locate, pack, supporting_citations};
+use ues_context::{Citation, Corpus, PackOrder, citations, locate, pack, supporting_citations};
 use ues_syntax::words;
 use ues_verify::{Code, Evidence, Proof, Review, Verdict, decide};
 use ues_workspace::Author;
@@ -32,11 +32,12 @@ impl Run<'_> {
             self.reporter.stage("answer", "");
             let (mode, attempt) = (self.answer_mode(), self.reporter.attempt.get());
             let budget = if mode == Mode::DirectAnswer {
-                self.budget().min(DIRECT_PACK_BYTES * attempt as usize)
+                self.budget(Role::Executor).min(DIRECT_PACK_BYTES * attempt as usize)
             } else {
-                self.budget()
+                self.budget(Role::Executor)
             };
-            let code = pack(&self.around.corpus, &sites, &[], budget, true);
+            let order = PackOrder { budget, numbered: true, test_hints: false };
+            let code = pack(&self.around.corpus, &self.around.query, &sites, &[], order).code;
             let mut brief = brief(
                 Role::Executor,
                 mode,
@@ -85,9 +86,9 @@ impl Run<'_> {
                     .await?;
             }
             self.snapshot.hand_to(Author::User)?;
-            let now = super::Surroundings::new(&self.snapshot, "");
-            evidence.fresh = self.snapshot.changes().is_empty()
-                && citations(&now.corpus, &text) == citations(&self.around.corpus, &text);
+            let now = Corpus::new(self.snapshot.workspace(), self.snapshot.tree().clone(), self.snapshot.contents());
+            evidence.fresh =
+                self.snapshot.changes().is_empty() && citations(&now, &text) == citations(&self.around.corpus, &text);
 
             let conclusion = Conclusion::new(decide(&evidence, &review), Vec::new());
             if conclusion.verdict != Verdict::Fail {

@@ -8,7 +8,7 @@ use ues_workspace::Problem;
 use super::services::Services;
 
 /// A small model fills in every field, so an empty one counts as absent.
-fn given(field: &Option<String>) -> Option<&str> {
+pub fn given(field: &Option<String>) -> Option<&str> {
     field.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 

@@ -3,6 +3,7 @@
 mod agent;
 mod answer;
 mod attempts;
+mod code_tool;
 mod direct;
 mod evidence_tool;
 mod prompts;
@@ -102,7 +103,7 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
     let project = Project { workspace: &workspace, tree: snapshot.tree(), contents: &snapshot.contents() };
     let facts = policy::repository(&project);
     let decision = policy::classify(&components, &request.task, &facts).await?;
-    let decision = policy::with_profile(decision.clone(), request.profile.unwrap_or(decision.profile));
+    let decision = policy::with_profile(decision, request.profile);
     reporter.max_attempts.set(request.max_attempts.unwrap_or(decision.max_attempts.into()));
     reporter.record("policy", policy::Summary::from(decision.clone()));
     reporter.stage("start", policy::profile_name(decision.profile));
@@ -126,9 +127,12 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
     let worker =
         worker_config(environment, workspace.path(workspace.focus()), request.model.clone(), request.thinking.clone())
             .and_then(Worker::spawn);
+    reporter.detail("indexing");
+    let around = Surroundings::new(&snapshot, &request.task)?;
+    around.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
     let mut run = Run {
         judge: Judge::new(examiner, checks, goal(request, &decision)),
-        around: Surroundings::new(&snapshot, &request.task),
+        around,
         scratch: tempfile::Builder::new().prefix("ues-child-").tempdir()?,
         services: Services::open(components, &workspace).await?,
         supervisor: environment.supervisor.clone(),

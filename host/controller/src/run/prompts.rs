@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use serde_json::json;
 use ues_agents::{Mode, Role};
-use ues_context::{Failure, fenced, locate, pack};
+use ues_context::{Failure, Pack, fenced};
 use ues_ledger::Receipt;
 use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Red};
 use ues_workspace::text::{clip, clip_middle};
@@ -14,6 +15,7 @@ use super::attempts::Lesson;
 use super::surroundings::failure;
 use crate::Strategy;
 use crate::compaction::Reader;
+use crate::pack::code_pack;
 use crate::request::Attachment;
 
 pub const ASK_FOR_TEST: &str =
@@ -77,34 +79,44 @@ impl Run<'_> {
         if findings.evidence.reasons.iter().any(|reason| reason.is(Code::NoChange)) {
             return Ok("No file has changed. Make the change with your tools; text in a reply changes nothing.".into());
         }
-        let budget = self.budget() / 3;
+        let budget = self.budget(Role::Executor) / 3;
         let failures = failures(&self.shown(&findings.red, budget).await?, budget);
         Ok(format!("The host rejects the change:\n{}\n{failures}\nRepair it.", reasons(&findings.evidence.reasons)))
     }
 
+    /// What changes least comes first, so that a provider's prompt cache serves it again. All but the task's own
+    /// text is within the role's budget.
     pub(super) async fn task_prompt(&self, role: Role, lesson: Option<&Lesson>) -> Result<String> {
-        let budget = self.budget();
-        let (targets, guidance) = (&self.shown(self.judge.targets(), budget / 4).await?, self.guidance(role).await?);
-        let mut prompt = format!("Task: {}\n\n{guidance}{}", self.request.task, self.background(budget / 4));
-        if !targets.is_empty() {
-            let _ = writeln!(prompt, "These fail now, and must pass:\n{}", failures(targets, budget / 4));
-        }
+        let budget = self.budget(role);
+        let (targets, guidance) = (self.shown(self.judge.targets(), budget / 5).await?, self.guidance(role).await?);
+        let mut lately = self.background(budget / 5);
         let focus = self.snapshot.workspace().focus();
         for check in self.judge.checks().iter().filter(|check| check.kind == CheckKind::Test).take(3) {
             let place = if check.dir == *focus { String::new() } else { format!(" in {}", check.dir.seen_from(focus)) };
-            let _ = writeln!(prompt, "Tests run with `{}`{place}.", check.command);
+            let _ = writeln!(lately, "Tests run with `{}`{place}.", check.command);
+        }
+        if !targets.is_empty() {
+            let _ = write!(lately, "\nThese fail now, and must pass:\n{}", failures(&targets, budget / 5));
         }
         if let Some(Lesson { reasons, diff, diagnosis }) = lesson {
-            let tried = if diff.is_empty() { String::new() } else { fenced("diff", &clip(diff, budget / 8)) };
-            let _ = write!(prompt, "\nAn earlier attempt failed, and was undone:\n{reasons}{tried}");
+            let tried = if diff.is_empty() { String::new() } else { fenced("diff", &clip(diff, budget / 10)) };
+            let _ =
+                write!(lately, "\nAn earlier attempt failed, and was undone:\n{}{tried}", clip(reasons, budget / 10));
             if !diagnosis.is_empty() {
-                let _ = writeln!(prompt, "Diagnosis: {diagnosis}");
+                let _ = writeln!(lately, "Diagnosis: {}", clip(diagnosis, budget / 8));
             }
         }
+        let lately = clip(&lately, budget * 2 / 3);
         let failing: Vec<Failure> = targets.iter().map(|target| failure(&target.case)).collect();
-        let sites = locate(&self.around.corpus, &self.around.query, &failing, &[]);
-        let room = budget.saturating_sub(prompt.len().saturating_sub(self.request.task.len()));
-        Ok(format!("{prompt}\n{}", pack(&self.around.corpus, &sites, &failing, room, false)).trim_end().to_owned())
+        let room = budget.saturating_sub(guidance.len() + lately.len() + "\nTask: ".len());
+        let (Pack { instructions, code, files }, cached) =
+            code_pack(&self.around.corpus, &self.around.query, &failing, room);
+        let context = format!("{instructions}{guidance}{code}{lately}\nTask: ");
+        self.reporter.record(
+            "pack",
+            json!({"role": role.name(), "budget": budget, "bytes": context.len(), "cached": cached, "files": files}),
+        );
+        Ok(format!("{}{}", context.trim_start(), self.request.task))
     }
 
     pub(super) async fn review_prompt(&self, mode: Mode, findings: &Findings) -> Result<String> {
@@ -127,11 +139,13 @@ impl Run<'_> {
         }
         let noted: String =
             findings.evidence.reasons.iter().map(|reason| format!("- {}\n", clip(&reason.message, 400))).collect();
-        let (task, background) =
-            (&self.request.task, self.guidance(Role::Verifier).await? + &self.background(self.budget() / 4));
+        let (task, background) = (
+            &self.request.task,
+            self.guidance(Role::Verifier).await? + &self.background(self.budget(Role::Verifier) / 4),
+        );
         Ok(format!(
             "Task: {task}\n\n{background}The change:\n{}\nThe host's checks:\n{}{noted}{proof}",
-            fenced("diff", &clip_middle(&diff, self.budget())),
+            fenced("diff", &clip_middle(&diff, self.budget(Role::Verifier))),
             receipts(&findings.receipts)
         ))
     }

@@ -10,9 +10,6 @@ use ues_workspace::text::{clip, listed};
 use super::Run;
 use super::tools::Tools;
 
-/// A rough figure for code, on the safe side.
-pub const BYTES_PER_TOKEN: usize = 3;
-
 pub enum Turn<'a> {
     Open(&'a Brief),
     /// In the last conversation, whose brief this was.
@@ -24,11 +21,10 @@ pub fn brief(role: Role, mode: Mode, message: String) -> Brief {
 }
 
 impl Run<'_> {
-    /// How many bytes of code and output fit a prompt now: wider with each attempt, and within the model's window.
-    pub(super) fn budget(&self) -> usize {
-        let percent = [100, 100, 135, 175][self.reporter.attempt.get().min(3) as usize];
-        let window = self.model.as_ref().map_or(0, |model| model.context_window) * BYTES_PER_TOKEN;
-        (self.decision.context_budget as usize * percent / 100).min(if window == 0 { usize::MAX } else { window / 3 })
+    /// How many bytes of code and output fit a role's prompt now.
+    pub(super) fn budget(&self, role: Role) -> usize {
+        let window = self.model.as_ref().map_or(0, |model| model.context_window);
+        crate::pack::budget(&self.decision, role.name(), self.reporter.attempt.get(), window)
     }
 
     pub(super) async fn talk(&mut self, turn: Turn<'_>, subject: &str) -> Result<Reply> {

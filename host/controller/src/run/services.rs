@@ -13,9 +13,9 @@ use ues_verify::Red;
 use ues_workspace::{RepoPath, Workspace};
 
 use super::Run;
-use super::roles::BYTES_PER_TOKEN;
 use crate::compaction::{Compaction, Order, Reader};
 use crate::components::Components;
+use crate::pack::BYTES_PER_TOKEN;
 use crate::request::Attachment;
 use crate::skills::{self, Catalog, Occasion};
 use crate::switches;
@@ -74,7 +74,7 @@ impl Run<'_> {
             }
             _ => fabric.credit_native(Capability::CodeSearch, started),
         }
-        let max_bytes = u32::try_from(self.budget() / 8)?;
+        let max_bytes = u32::try_from(self.budget(Role::Executor) / 8)?;
         for capability in [Capability::Memory, Capability::Github] {
             let lookup = || Ok(Some(Request::Lookup(LookupRequest { query: query.clone(), max_bytes })));
             if let Some((provider, Response::Lookup(notes))) =
@@ -107,7 +107,7 @@ impl Run<'_> {
                 decision: &self.decision,
                 stacks: &self.stacks,
                 files: self.around.query.files().iter().map(ToString::to_string).collect(),
-                budget: self.budget(),
+                budget: self.budget(role),
             };
             skills::compile(components, catalog, occasion).await
         };

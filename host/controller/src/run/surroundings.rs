@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ues_context::{Corpus, Failure, Looseness, Query};
+use anyhow::Result;
+use ues_context::{Corpus, Failure, History, Looseness, Query};
 use ues_verify::{Case, Wants};
 use ues_workspace::{RepoPath, Snapshot};
 
@@ -13,9 +14,10 @@ pub struct Surroundings {
 
 impl Surroundings {
     /// For the tree as it is now.
-    pub fn new(snapshot: &Snapshot, task: &str) -> Self {
-        let corpus = Corpus::new(snapshot.tree(), snapshot.contents(), snapshot.workspace().focus());
-        Self { query: Query::new(&corpus, task), corpus }
+    pub fn new(snapshot: &Snapshot, task: &str) -> Result<Self> {
+        let corpus = Corpus::indexed(snapshot.workspace(), snapshot.tree().clone(), snapshot.contents())?;
+        let history = History::load(snapshot.workspace(), snapshot.tree());
+        Ok(Self { query: Query::new(&corpus, task, &history, &[])?, corpus })
     }
 
     fn relate(&self, cases: &[&Case], looseness: Looseness) -> Vec<bool> {
@@ -38,7 +40,7 @@ impl ues_verify::Surroundings for Surroundings {
     }
 
     fn tests_reaching(&self, files: &[RepoPath], hops: usize) -> BTreeSet<RepoPath> {
-        self.corpus.tests_reaching(files, hops)
+        self.corpus.tests_reaching(files, hops).into_iter().collect()
     }
 
     fn related(&self, cases: &[&Case], wants: Wants) -> Vec<bool> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use ues_agents::{EvidenceQuery, Host, ToolResult, Usage};
+use ues_agents::{CodeEdit, CodeQuery, EvidenceQuery, Host, ToolResult, Usage};
 use ues_ledger::redact::PLACEHOLDER;
 use ues_verify::Examiner;
 use ues_workspace::decode::Form;
@@ -15,6 +15,7 @@ use ues_workspace::process::{Confinement, Ending, Job, Supervisor};
 use ues_workspace::text::{self, Text};
 use ues_workspace::{Author, RepoPath, Snapshot};
 
+use super::code_tool::for_model;
 use super::services::Services;
 use crate::compaction::{Order, Reader};
 use crate::events::Reporter;
@@ -177,6 +178,14 @@ impl Host for Tools<'_> {
 
     fn evidence(&mut self, query: &EvidenceQuery) -> ToolResult {
         super::evidence_tool::get(self.services, query, self.output_bytes)
+    }
+
+    async fn code(&mut self, query: &CodeQuery) -> Result<ToolResult> {
+        for_model(self.answer_code_query(query).await)
+    }
+
+    async fn code_edit(&mut self, edit: &CodeEdit) -> Result<ToolResult> {
+        for_model(self.apply_code_edit(edit).await)
     }
 
     fn progress(&mut self, activity: &str, spent: Usage) {

@@ -26,7 +26,8 @@ pub struct Edit {
 
 impl Edit {
     pub fn new(path: &RepoPath, old_text: Option<String>, new_text: Option<String>) -> Self {
-        let parse = |text: &Option<String>| Source::parse(path.as_str(), text.as_ref()?);
+        let parse =
+            |text: &Option<String>| Source::parse(path.as_str(), text.as_ref()?).filter(|it| it.language.has_facts());
         let [before, after] = [&old_text, &new_text].map(|text| text.as_deref().unwrap_or_default().as_bytes());
         let new = parse(&new_text);
         Self {

@@ -366,9 +366,12 @@ impl Judge {
         let is_target = |test: &WrittenTest| {
             is_vague || self.targets.iter().any(|target| target.case.id.name.is_empty() || test.is(&target.case.id))
         };
-        let written = files
-            .iter()
-            .filter_map(|file| Some(WrittenTest::all_in(file, &Source::parse(file.as_str(), &project.text(file)?)?)));
+        let written = files.iter().filter_map(|file| {
+            Some(WrittenTest::all_in(
+                file,
+                &Source::parse(file.as_str(), &project.text(file)?).filter(|it| it.language.has_facts())?,
+            ))
+        });
         written.flatten().filter(is_target).chain(attempt.tests.written().cloned()).collect()
     }
 }

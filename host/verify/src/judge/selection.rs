@@ -20,7 +20,7 @@ impl Judge {
         // Imports do not show who reads a data or config file, nor whom a test helper serves.
         let is_traceable = |path: &RepoPath| {
             is_documentation(path.as_str())
-                || (Language::of(path.as_str()).is_some()
+                || (Language::of(path.as_str()).is_some_and(Language::has_facts)
                     && (!attempt.harness.contains(path) || ues_syntax::is_test_file(path.as_str())))
         };
         let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };

@@ -67,7 +67,7 @@ impl Search {
 impl Run<'_> {
     pub(super) async fn attempt_directly(&mut self, search: &mut Search, is_retry: bool) -> Result<Findings> {
         let mut red = self.readable(self.judge.targets(), FAILURE_BYTES, Reader::Toolless).await?;
-        let mut view = self.view();
+        let mut view = self.view()?;
         let mut sites = self.sites(&view, &red).await?;
         search.no_sites = sites.is_empty();
         let diagnosis = match sites.first().filter(|_| is_retry) {
@@ -92,7 +92,7 @@ impl Run<'_> {
                 // Some of several bugs are fixed, so the search goes on from here.
                 Some(still_red) => {
                     red = self.readable(&still_red, FAILURE_BYTES, Reader::Toolless).await?;
-                    view = self.view();
+                    view = self.view()?;
                     (sites, samples_left, last) = (self.sites(&view, &red).await?, SAMPLES_PER_ATTEMPT, None);
                     continue;
                 }
@@ -114,10 +114,10 @@ impl Run<'_> {
     }
 
     /// The code as it is now.
-    fn view(&self) -> Surroundings {
-        let mut view = Surroundings::new(&self.snapshot, &self.request.task);
+    fn view(&self) -> Result<Surroundings> {
+        let mut view = Surroundings::new(&self.snapshot, &self.request.task)?;
         view.query.suggested.clone_from(&self.around.query.suggested);
-        view
+        Ok(view)
     }
 
     /// Asks for one rewrite of a site. `None` when the reply is cut off, unparsable or no change.

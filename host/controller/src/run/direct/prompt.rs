@@ -7,8 +7,8 @@ use ues_verify::Red;
 use ues_workspace::text::clip;
 
 use super::splice::Shown;
+use crate::pack::BYTES_PER_TOKEN;
 use crate::run::Surroundings;
-use crate::run::roles::BYTES_PER_TOKEN;
 use crate::run::surroundings::failure;
 
 const MAX_TEST_BYTES: usize = 600;

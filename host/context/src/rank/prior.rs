@@ -1,0 +1,32 @@
+//! How likely a file is to be what a task is about, before reading the task.
+
+use ues_syntax::{Language, is_documentation, is_test_support};
+use ues_workspace::RepoPath;
+
+use crate::index::Record;
+
+const SIDE_FOLDERS: &str = "example examples sample samples demo demos bench benches benchmark benchmarks doc docs vendor \
+    _vendor vendored third_party extern dist generated fixtures locale locales testing";
+
+/// `focus` is the folder that the user is working in.
+pub fn prior(record: &Record, focus: &RepoPath) -> f64 {
+    let path = record.path.as_str();
+    let is_code = Language::of(path).is_some() || ues_workspace::is_code(record.path.extension());
+    let mut folders = record.path.below(focus).unwrap_or(path).rsplit('/').skip(1);
+    let by_kind = match () {
+        () if !record.is_indexed() => 0.0,
+        () if record.path.name().contains("lock") && !is_code => 0.2,
+        () if is_test_support(path) => 0.45,
+        () if is_documentation(path) => 0.4,
+        () if folders.any(|folder| SIDE_FOLDERS.split_ascii_whitespace().any(|side| side == folder)) => {
+            if is_code {
+                0.49
+            } else {
+                0.3
+            }
+        }
+        () if !is_code => 0.6,
+        () => 1.0,
+    };
+    by_kind * if record.path.is_in(focus) { 1.0 } else { 0.5 }
+}
