@@ -26,7 +26,7 @@ fn search_folds_identifiers_and_diacritics_and_gives_symbols_and_reasons() {
     let project = shop();
     let best = project.ok(&["aci", "search", "renewLoan raises"])["results"][0].clone();
     assert_eq!([&best["path"], &best["definitions"][0]["name"]], ["library/loans.py", "renew_loan"]);
-    assert!(best["reasons"].to_string().contains("defines renew_loan"), "{best}");
+    assert!(best["reasons"].to_string().contains("defines renewLoan"), "{best}");
     assert_eq!(search(&project, "ten khach ha\u{300}ng")[0], "library/khach.py");
     assert_eq!(
         search(&project, "It crashes\n  File \"/srv/site-packages/library/khach.py\", line 2")[0],
@@ -206,7 +206,10 @@ fn a_pack_keeps_to_any_budget_holds_whole_symbols_and_is_cached_by_the_tree() {
     assert_eq!(pack(&[])["cached"], true);
     project.sh("echo >> library/loans.py");
     assert_eq!(pack(&[])["cached"], false);
-    assert_eq!(pack(&["--file", "library/khach.py"])["files"][0], "library/khach.py");
+    assert!(
+        !text.contains("member.name")
+            && pack(&["--file", "library/khach.py"])["text"].to_string().contains("member.name")
+    );
 
     let budget = |flags: &[&str]| pack(&[&["--profile", "standard"], flags].concat())["budget"].clone();
     let flags: [&[&str]; 4] = [&[], &["--role", "debugger"], &["--attempt", "2"], &["--window", "4096"]];

@@ -41,7 +41,8 @@ impl Query {
                 || (word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase))
                 || [format!("{word}("), format!("`{word}`"), format!(".{word} ")].iter().any(|form| task.contains(form))
         };
-        let named_files = mentioned_files(corpus, task);
+        let mut named_files = mentioned_files(corpus, task);
+        named_files.extend(declared.iter().map(|path| (path.clone(), None)));
         // The name of a file says where to work, and describes no code in it.
         let is_path =
             |word: &&str| word.contains('.') && named_files.iter().any(|(path, _)| word.contains(path.name()));

@@ -88,7 +88,6 @@ pub fn rank(corpus: &Corpus, text: &str, history: &History, declared: &[RepoPath
         signal("graph", 1.3, "is imported by files that match", signals::walk(records, &lexical, &priors)),
         signal("stem", 0.5, "the text says its name", signals::stems(records, &question, &lexical.path)),
         signal("text", 1.6, "has the text's words", lexical.text),
-        signal("title", 0.6, "has the first line's words", lexical.title),
         signal("path", 1.0, "its path has the text's words", lexical.path),
         signal("names", 1.0, "its symbols have the text's words", lexical.names),
         signal("defines", 1.0, "defines", defines),
@@ -143,7 +142,7 @@ pub fn rank(corpus: &Corpus, text: &str, history: &History, declared: &[RepoPath
     Ok(Ranking { terms: question.terms.into_iter().take(40).map(|term| term.text).collect(), results })
 }
 
-fn read_signals(readings: &BTreeMap<usize, Reading>, priors: &[f64]) -> [Signal; 4] {
+fn read_signals(readings: &BTreeMap<usize, Reading>, priors: &[f64]) -> [Signal; 3] {
     let values = |of: &dyn Fn(&Reading) -> f64| {
         (0..priors.len()).map(|at| readings.get(&at).map_or(0.0, of)).collect::<Values>()
     };
@@ -154,7 +153,6 @@ fn read_signals(readings: &BTreeMap<usize, Reading>, priors: &[f64]) -> [Signal;
     [
         signal("symbol", 1.7, "one symbol fits the text", scaled(values(&|it| it.best), priors)),
         signal("symbol-title", 1.6, "one symbol fits the first line", scaled(values(&|it| it.best_for_title), priors)),
-        signal("line", 1.0, "has the first line's words together", scaled(values(&|it| it.best_line), priors)),
         signal("phrase", 0.5, "has the text's phrases", values(&own_phrases)),
     ]
 }

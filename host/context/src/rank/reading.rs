@@ -1,4 +1,4 @@
-//! A closer look at the best files: which symbol and which line fit, and which of the question's phrases are there.
+//! A closer look at the best files: which symbol fits, and which of the question's phrases are there.
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,8 +35,6 @@ pub struct Reading {
     /// How well its best symbol, or else its top level, fits the question, and its title alone.
     pub best: f64,
     pub best_for_title: f64,
-    /// The rarity of the title's terms that stand together on one line.
-    pub best_line: f64,
     pub phrases: FxHashSet<u64>,
 }
 
@@ -62,18 +60,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Returns how well `text` alone fits the title.
-    fn add(&mut self, text: &str, tally: &mut Tally) -> f64 {
-        let (mut together, mut rarity) = (0, 0.0);
+    fn add(&mut self, text: &str, tally: &mut Tally) {
         for (number, times) in self.analyzer.count_numbers(text) {
             tally.1 += times;
-            if let Some(term) = self.question.terms.get(number) {
+            if number < self.question.terms.len() {
                 *tally.0.entry(number).or_default() += times;
-                (together, rarity) =
-                    if term.in_title { (together + 1, rarity + self.rarities[number]) } else { (together, rarity) };
             }
         }
-        if together > 1 { rarity } else { 0.0 }
     }
 
     /// BM25, for the whole question and for its title.
@@ -99,7 +92,7 @@ impl<'a> Reader<'a> {
         }
         let (mut reading, mut tallies) = (Reading::default(), vec![Tally::default(); symbols.len() + 1]);
         for (line, owner) in lines.iter().zip(owners) {
-            reading.best_line = reading.best_line.max(self.add(line, &mut tallies[owner]));
+            self.add(line, &mut tallies[owner]);
         }
         (reading.best, reading.best_for_title) = self.fit(&tallies[symbols.len()], USUAL_LENGTH);
         for (symbol, tally) in symbols.iter().zip(&tallies).filter(|(_, tally)| !tally.0.is_empty()) {
