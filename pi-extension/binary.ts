@@ -14,9 +14,9 @@ export interface Invocation {
   /** Interrupts the binary, which is then given `graceMs` to clean up. */
   signal?: AbortSignal;
   graceMs?: number;
-  /** Keeps stdin open for `reply`. */
-  interactive?: boolean;
-  onStdout(chunk: Buffer, reply: (line: string) => void): void;
+  /** Is offered a way to write lines to the binary, whose stdin stays open if it returns true. */
+  input?(write: (line: string) => void): boolean;
+  onStdout(chunk: Buffer): void;
 }
 
 export interface Exit {
@@ -88,10 +88,10 @@ function supervise(binary: string, invocation: Invocation): Promise<Exit> {
 
     // The binary may exit while the user is still reading its question.
     child.stdin.on("error", () => {});
-    if (!invocation.interactive) child.stdin.end();
+    if (!invocation.input?.((line) => child.stdin.write(`${line}\n`))) child.stdin.end();
     const stderr = new BoundedOutput();
     child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
-    child.stdout.on("data", (chunk: Buffer) => invocation.onStdout(chunk, (line) => child.stdin.write(`${line}\n`)));
+    child.stdout.on("data", invocation.onStdout);
 
     let deadline: NodeJS.Timeout | undefined;
     const interrupt = () => {

@@ -1,13 +1,7 @@
 // Loaded into each child Pi by the host. It takes on the role that the session names, and hands every command and
 // every write to the host, which decides and acts. The host embeds this file alone, so it imports none of its siblings.
 
-import {
-  createBashToolDefinition,
-  createEditToolDefinition,
-  createWriteToolDefinition,
-  type ExtensionAPI,
-  type ExtensionContext,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type TObject, Type } from "typebox";
 
 /** Requests travel as Pi's own dialogs over the RPC pipes, which no command of the child holds. */
@@ -26,23 +20,57 @@ interface Role {
   sampling: Sampling | null;
 }
 
+type ToolOp = "shell" | "edit" | "write" | "evidence" | "code" | "code-edit";
+
+interface Call {
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
 type Request =
   | { op: "permit"; tool: string; path: string | null }
-  | { op: "shell"; command: string; timeout: number | null }
-  | { op: "evidence" | "code" | "code-edit" }
-  | { op: "read"; path: string }
-  | { op: "write"; path: string; content: string };
+  | { op: "mend"; text: string; calls: Call[] }
+  | { op: "wait"; milliseconds: number }
+  | { op: ToolOp };
+
+/** When the provider will take the next request. Pi keeps a module's variables from one session to the next. */
+let retryAt = 0;
 
 const text = Type.Optional(Type.String());
 const number = Type.Optional(Type.Number());
 const flag = Type.Optional(Type.Boolean());
 
 // Every request to the model carries these, so they say no more than they must.
-const HOST_TOOLS: { name: string; op: "evidence" | "code" | "code-edit"; description: string; parameters: TObject }[] = [
+const HOST_TOOLS: { name: string; op: ToolOp; description: string; parameters: TObject }[] = [
+  {
+    name: "bash",
+    op: "shell",
+    description: "Run a bash command in the project. Anything that it leaves running is stopped when it ends.",
+    parameters: Type.Object({
+      command: Type.String(),
+      timeout: Type.Optional(Type.Number({ description: "Seconds" })),
+    }),
+  },
+  {
+    name: "edit",
+    op: "edit",
+    description: "Replace text in a file. Each oldText must be in it once; keep it short.",
+    parameters: Type.Object({
+      path: Type.String(),
+      edits: Type.Array(Type.Object({ oldText: Type.String(), newText: Type.String() }), { minItems: 1 }),
+    }),
+  },
+  {
+    name: "write",
+    op: "write",
+    description: "Create a file, or replace all of one that you have read.",
+    parameters: Type.Object({ path: Type.String(), content: Type.String() }),
+  },
   {
     name: "ues_code",
     op: "code",
-    description: "Search code by query or structuralPattern such as f($A), read a file with anchors, or read a document.",
+    description:
+      "Search code by query or structuralPattern such as f($A), read a file with anchors, or read a document.",
     parameters: Type.Object({
       action: Type.String({
         enum: ["search", "read", "diagnostics", "document", "context-search", "context-expand", "status"],
@@ -89,8 +117,8 @@ const HOST_TOOLS: { name: string; op: "evidence" | "code" | "code-edit"; descrip
   },
 ];
 
-async function ask(ctx: ExtensionContext | undefined, request: Request): Promise<string> {
-  const line = await ctx?.ui.input(CHANNEL, JSON.stringify(request));
+async function ask(ctx: ExtensionContext, request: Request): Promise<string> {
+  const line = await ctx.ui.input(CHANNEL, JSON.stringify(request));
   if (line === undefined) throw new Error("The UES host did not answer, so the tool is blocked.");
   const reply = JSON.parse(line) as { ok: boolean; text: string };
   if (!reply.ok) throw new Error(reply.text);
@@ -117,26 +145,13 @@ function sampled(payload: Record<string, unknown>, { temperature, maxTokens, sto
   };
 }
 
-export default function child(pi: ExtensionAPI): void {
-  let context: ExtensionContext | undefined;
-  const cwd = process.cwd();
-  const writeFile = async (path: string, content: string): Promise<void> => {
-    await ask(context, { op: "write", path, content });
-  };
-  const readFile = async (path: string): Promise<Buffer> => Buffer.from(await ask(context, { op: "read", path }));
-  const nothing = async (): Promise<void> => {};
+/** In milliseconds. The header holds seconds or a date. */
+function retryAfter(headers: Record<string, string>): number {
+  const said = headers["retry-after"] ?? "";
+  return Number(headers["retry-after-ms"]) || Number(said) * 1000 || Date.parse(said) - Date.now() || 0;
+}
 
-  const { name, label, parameters } = createBashToolDefinition(cwd);
-  pi.registerTool({
-    name,
-    label,
-    parameters,
-    description: "Run a bash command in the project. Anything that it leaves running is stopped when it ends.",
-    async execute(_id, { command, timeout }, _signal, _onUpdate, ctx) {
-      const text = await ask(ctx, { op: "shell", command, timeout: timeout ?? null });
-      return { content: [{ type: "text", text }], details: undefined };
-    },
-  });
+export default function child(pi: ExtensionAPI): void {
   for (const { op, ...tool } of HOST_TOOLS) {
     pi.registerTool({
       ...tool,
@@ -146,11 +161,8 @@ export default function child(pi: ExtensionAPI): void {
       },
     });
   }
-  pi.registerTool(createEditToolDefinition(cwd, { operations: { readFile, writeFile, access: nothing } }));
-  pi.registerTool(createWriteToolDefinition(cwd, { operations: { writeFile, mkdir: nothing } }));
 
   pi.on("session_start", (_event, ctx) => {
-    context = ctx;
     // The session that Pi starts with has no role, and is never prompted.
     const hasRole = ctx.sessionManager.getEntries().some((entry) => entry.type === "custom");
     pi.setActiveTools(hasRole ? roleOf(ctx).tools : []);
@@ -158,9 +170,35 @@ export default function child(pi: ExtensionAPI): void {
 
   pi.on("before_agent_start", (_event, ctx) => ({ systemPrompt: roleOf(ctx).systemPrompt }));
 
-  pi.on("before_provider_request", (event, ctx) => {
+  pi.on("after_provider_response", ({ status, headers }) => {
+    if (status >= 400) retryAt = Date.now() + retryAfter(headers);
+  });
+
+  pi.on("before_provider_request", async (event, ctx) => {
+    const milliseconds = retryAt - Date.now();
+    if (milliseconds > 0) await ask(ctx, { op: "wait", milliseconds }).catch(() => {});
     const { sampling } = roleOf(ctx);
     return sampling ? sampled(event.payload as Record<string, unknown>, sampling) : undefined;
+  });
+
+  pi.on("message_end", async ({ message }, ctx) => {
+    if (message.role !== "assistant" || roleOf(ctx).tools.length === 0) return undefined;
+    if (message.stopReason !== "stop" && message.stopReason !== "toolUse") return undefined;
+    const made = message.content.filter((part) => part.type === "toolCall");
+    const text = message.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const mended = JSON.parse(await ask(ctx, { op: "mend", text, calls: made }).catch(() => "null")) as Call[] | null;
+    if (mended === null) return undefined;
+    // A call that was written as text is shown to the model as a real one, so that it does not keep up the habit.
+    const kept = message.content.filter(
+      (part) => part.type === "thinking" || (part.type === "text" && made.length > 0),
+    );
+    const calls = mended.map((call, index) => ({
+      type: "toolCall" as const,
+      id: crypto.randomUUID().replaceAll("-", "").slice(0, 9),
+      ...made[index],
+      ...call,
+    }));
+    return { message: { ...message, stopReason: "toolUse", content: [...kept, ...calls] } as typeof message };
   });
 
   pi.on("tool_call", async (event, ctx) => {
@@ -169,7 +207,7 @@ export default function child(pi: ExtensionAPI): void {
     try {
       // The tool gets the very path that the host approved, so the two cannot read it differently.
       const approved = await ask(ctx, { op: "permit", tool: event.toolName, path });
-      if (path !== null) input.path = approved;
+      if (approved !== "") input.path = approved;
       return undefined;
     } catch (error) {
       return { block: true, reason: error instanceof Error ? error.message : String(error) };

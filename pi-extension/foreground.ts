@@ -2,16 +2,16 @@ import { writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
+import { RESULT_MESSAGE } from "./conversation.ts";
 import { messageOf, UesError } from "./errors.ts";
+import type { Controls, Result } from "./events.ts";
 import type { Jobs } from "./jobs.ts";
 import { openProgress } from "./progress.ts";
 import { colorResult, printable } from "./render.ts";
-import type { Report, RunRequest, RunResult } from "./run.ts";
+import type { Report } from "./run.ts";
 import { notify } from "./user.ts";
 
-const RESULT_MESSAGE = "ues-result";
-
-type Work = (controls: Pick<RunRequest, "signal" | "onProgress">) => Promise<RunResult>;
+type Work = (controls: Controls) => Promise<Result<Report>>;
 
 /** What every slash command does around its work: progress, interruption, the result and the exit code. */
 export function foreground(
@@ -24,10 +24,10 @@ export function foreground(
   const interrupt = new AbortController();
   // Showing the result is part of the job, because `pi` and `ctx` are unusable once the session has shut down.
   return jobs.run(interrupt.signal, async (signal) => {
-    const view = openProgress(ctx, interrupt);
+    const view = openProgress(ctx, interrupt, (text) => jobs.steer(text));
     let exitCode: number;
     try {
-      const result = await work({ signal, onProgress: view.update });
+      const result = await work({ signal, onProgress: view.update, listeners: jobs.listeners });
       exitCode = result.exitCode;
       // Pi keeps no record of a command, so without its text a later turn would not know what was asked.
       const content = `${commandLine}\n\n${result.text}`;

@@ -1,9 +1,10 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { registerRunCommand } from "./commands/run.ts";
+import { registerCommands } from "./commands.ts";
 import { registerResultRenderer } from "./foreground.ts";
 import { registerGuard } from "./guard.ts";
 import { Jobs } from "./jobs.ts";
 import { registerCliTool } from "./tools/cli.ts";
+import { registerDispatchTool } from "./tools/dispatch.ts";
 import { registerExecuteTool } from "./tools/execute.ts";
 
 export default function ues(pi: ExtensionAPI): void {
@@ -12,10 +13,16 @@ export default function ues(pi: ExtensionAPI): void {
 
   const jobs = new Jobs();
   pi.on("session_shutdown", () => jobs.shutDown());
+  // During a tool call the parent hears it too. During a command, it would start a turn on the tree under the run.
+  pi.on("input", ({ text, source, streamingBehavior }) => {
+    const isTaken = source !== "extension" && streamingBehavior !== "followUp" && jobs.steer(text);
+    return { action: isTaken && streamingBehavior === undefined ? "handled" : "continue" };
+  });
 
   registerResultRenderer(pi);
   registerGuard(pi);
-  registerRunCommand(pi, jobs);
+  registerCommands(pi, jobs);
   registerExecuteTool(pi, jobs);
+  registerDispatchTool(pi, jobs);
   registerCliTool(pi, jobs);
 }

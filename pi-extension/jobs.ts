@@ -2,6 +2,8 @@
 export class Jobs {
   readonly #shutdown = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
+  /** The runs that take the user's words while they go. */
+  readonly listeners = new Set<(text: string) => void>();
 
   /** Runs `work` with a signal that fires on `signal` or when the session ends. */
   async run<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -12,6 +14,13 @@ export class Jobs {
     } finally {
       this.#running.delete(job);
     }
+  }
+
+  /** Passes `text` to the children at work. False when there is none, or when it is a command for Pi. */
+  steer(text: string): boolean {
+    if (this.listeners.size === 0 || !/^\s*[^\s/!]/.test(text)) return false;
+    for (const listener of this.listeners) listener(text);
+    return true;
   }
 
   async shutDown(): Promise<void> {

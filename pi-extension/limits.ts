@@ -9,3 +9,7 @@ export const GUARD_TIMEOUT_MS = 10_000;
 /** What is kept of each end of a captured stream. */
 export const OUTPUT_HEAD_BYTES = 16 * 1024;
 export const OUTPUT_TAIL_BYTES = 8 * 1024;
+
+/** How much of the conversation a command passes on. */
+export const EXCERPT_MESSAGES = 4;
+export const EXCERPT_CHARS = 8_000;

@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, Loader, matchesKey, type TUI } from "@earendil-works/pi-tui";
+import type { Progress } from "./events.ts";
 import { progressLine } from "./render.ts";
-import type { Progress } from "./run.ts";
 
 const KEY = "ues";
 
@@ -11,26 +11,29 @@ export interface ProgressView {
   close(): void;
 }
 
-export function openProgress(ctx: ExtensionContext, interrupt: AbortController): ProgressView {
-  if (ctx.mode === "tui") return terminalView(ctx, interrupt);
+/** Passes the user's words on to the run, and says whether it took them. */
+type Steer = (text: string) => boolean;
+
+export function openProgress(ctx: ExtensionContext, interrupt: AbortController, steer: Steer): ProgressView {
+  if (ctx.mode === "tui") return terminalView(ctx, interrupt, steer);
   return ctx.hasUI ? rpcView(ctx) : stderrView(interrupt);
 }
 
-function terminalView(ctx: ExtensionContext, interrupt: AbortController): ProgressView {
+function terminalView(ctx: ExtensionContext, interrupt: AbortController, steer: Steer): ProgressView {
   let latest: Progress = { stage: "starting", attempt: 0, maxAttempts: 0, elapsedMs: 0, tokens: 0 };
   let receivedAt = performance.now();
   let loader: Loader | undefined;
-  let editorHasEscape = () => true;
+  let editorHasKeys = () => true;
 
   const draw = () => {
     // The clock keeps running between events, which a slow model spaces minutes apart.
     const line = progressLine({ ...latest, elapsedMs: latest.elapsedMs + performance.now() - receivedAt });
     loader?.setMessage(
-      interrupt.signal.aborted ? "UES is stopping and restoring the tree" : `UES ${line} (esc to stop)`,
+      interrupt.signal.aborted ? "UES is stopping and restoring the tree" : `UES ${line} (type to steer, esc to stop)`,
     );
   };
   ctx.ui.setWidget(KEY, (tui, theme) => {
-    editorHasEscape = watchFocus(tui);
+    editorHasKeys = watchFocus(tui);
     loader = new Loader(
       tui,
       (spinner) => theme.fg("accent", spinner),
@@ -42,7 +45,13 @@ function terminalView(ctx: ExtensionContext, interrupt: AbortController): Progre
   const clock = setInterval(draw, 1000);
 
   const stopListening = ctx.ui.onTerminalInput((data) => {
-    if (!matchesKey(data, "escape") || isKeyRelease(data) || !editorHasEscape()) return undefined;
+    if (isKeyRelease(data) || !editorHasKeys()) return undefined;
+    // Pi would hold what is entered during a command until the command has ended.
+    if (matchesKey(data, "enter") && steer(ctx.ui.getEditorText())) {
+      ctx.ui.setEditorText("");
+      return { consume: true };
+    }
+    if (!matchesKey(data, "escape")) return undefined;
     interrupt.abort();
     draw();
     return { consume: true };
@@ -68,7 +77,7 @@ interface FocusAware {
   getFocusedComponent?(): { isShowingAutocomplete?(): boolean } | null;
 }
 
-/** An Esc that closes a dialog or the completion list must not also end the run. */
+/** A key that closes a dialog or the completion list must not also end or steer the run. */
 function watchFocus(tui: TUI): () => boolean {
   const focused = () => (tui as FocusAware).getFocusedComponent?.();
   const editor = focused();

@@ -1,5 +1,6 @@
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
-import type { Progress, Verdict } from "./run.ts";
+import type { Progress } from "./events.ts";
+import type { Verdict } from "./run.ts";
 
 const VERDICT_COLORS: Record<Verdict, ThemeColor> = {
   PASS: "success",

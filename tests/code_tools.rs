@@ -44,7 +44,7 @@ fn an_anchored_edit_keeps_every_other_byte_and_a_stale_or_broken_one_changes_not
             )
         };
         match request.turn() {
-            _ if request.role() == "verifier" => text("UES_VERDICT: PASS"),
+            _ if request.role().ends_with("verifier") => text("UES_VERDICT: PASS"),
             0 => code(json!({"action": "read", "file": "library/fees.py"})),
             1 => edit("return (days *"),
             2 => edit("return days * rate"),

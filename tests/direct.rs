@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-const SMALL: [&str; 2] = ["--model", "test/small"];
+const SMALL: [&str; 4] = ["--model", "test/small", "--profile", "fast"];
 
 /// A model that returns the code that it is shown, through `edit`.
 fn rewriting(edit: impl Fn(&str) -> String + Send + 'static) -> impl FnMut(&Request) -> Say + Send + 'static {
@@ -149,4 +149,54 @@ fn without_tests_the_first_sample_is_kept_as_partial() {
     project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*"))).is("PARTIAL", "no-tests");
 
     assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn a_module_that_a_red_test_imports_is_written_from_nothing() {
+    let test = "from library.loans import renewals_left\n\n\ndef test_left():\n    assert renewals_left(1) == 2\n";
+    let project = Project::fixed().with(&[("tests/test_loans.py", test)]);
+    let run = project.run_with("Add renewals_left, which counts down from three.", &SMALL, |request| {
+        text(if request.role() == "executor" {
+            "```python\ndef renewals_left(used):\n    return 3 - used\n```"
+        } else {
+            " PASS"
+        })
+    });
+    assert_eq!(run.is("PASS", "verified").json["changedFiles"], json!(["library/loans.py"]));
+}
+
+#[test]
+fn a_change_that_needs_two_files_at_once_is_made_in_both() {
+    let test = "from library.desk import charge\n\n\ndef test_charge():\n    assert charge(7, 30, 100) == 100\n";
+    let desk = "from library.fees import late_fee\n\n\ndef charge(days, rate):\n    return late_fee(days, rate)\n";
+    let project = Project::fixed().with(&[("library/desk.py", desk), ("tests/test_desk.py", test)]);
+    let capped = |code: &str| {
+        code.replace("def charge(days, rate)", "def charge(days, rate, cap)")
+            .replace("return late_fee(days, rate)", "return late_fee(days, rate, cap)")
+            .replace("def late_fee(days, rate)", "def late_fee(days, rate, cap=float('inf'))")
+            .replace("return days * rate", "return min(days * rate, cap)")
+    };
+    let run = project.run_with(
+        "Add a cap to charge in library/desk.py and to late_fee in library/fees.py.",
+        &SMALL,
+        rewriting(capped),
+    );
+    assert_eq!(run.is("PASS", "verified").json["changedFiles"], json!(["library/desk.py", "library/fees.py"]));
+}
+
+#[test]
+fn without_a_red_test_one_is_written_from_the_values_in_the_report_and_no_others() {
+    for (expected, verdict, code, files) in [("210", "PASS", "verified", 2), ("999", "PARTIAL", "no-proof", 1)] {
+        let green = TEST_FEES.split("\n\n    def test_late_fee").next().unwrap();
+        let project = Project::python().with(&[("tests/test_fees.py", green)]);
+        let mut rewrite = rewriting(|code| code.replace('+', "*"));
+        let run =
+            project.run_with("late_fee(7, 30) gives 37, but it should give 210. Fix it.", &SMALL, move |request| {
+                match request.prompt().contains("Write one test") {
+                    true => text(&format!("        self.assertEqual(late_fee(7, 30), {expected})\n```")),
+                    false => rewrite(request),
+                }
+            });
+        assert_eq!(run.is(verdict, code).json["changedFiles"].as_array().unwrap().len(), files);
+    }
 }

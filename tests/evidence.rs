@@ -132,7 +132,7 @@ fn parts_are_selected_by_range_and_by_json_path() {
     let stored = text_of(&project.ok(&["store", "put", "data.json"])["ref"]).to_owned();
     assert_eq!(project.ok(&["store", "get", &format!("{stored}#/a~1b/items/0/name")])["content"], "lỗi");
     assert_eq!(project.ok(&["store", "get", &format!("{stored}#a/b.items[0]")])["content"], r#"{"name":"lỗi"}"#);
-    project.fails(&["store", "get", &format!("{stored}#nope")], "there are a/b");
+    project.fails(&["store", "get", &format!("{stored}#nope")], "its keys: a/b");
 
     let part = project.ok(&["store", "get", &stored["evidence:sha256:".len()..], "--start", "29", "--max", "3"]);
     assert_eq!((&part["content"], &part["next"]), (&json!("l"), &json!(30)));

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::parent::Parent;
 use crate::support::*;
 
 fn pi(project: &Project, prompt: &str, script: Script) -> Outcome {
@@ -14,10 +15,15 @@ fn pi(project: &Project, prompt: &str, script: Script) -> Outcome {
 #[test]
 fn the_slash_command_needs_no_parent_turn_and_takes_the_same_flags() {
     let project = Project::python();
-    let run = pi(&project, &format!("/ues-run --profile deep {TASK}"), Script::running(&[FIX]));
+    let run = pi(&project, &format!("/ues-run --profile standard {TASK}"), Script::running(&[FIX]));
 
-    assert_eq!((run.status, run.roles()), (Some(0), vec!["executor".into(), "verifier".into()]), "{}", run.stderr);
-    for part in ["+    return days * rate", "PASS: 1 file changed", "test/large · agent · deep"] {
+    assert_eq!(
+        (run.status, run.roles()),
+        (Some(0), ["executor", "verifier", "integration-verifier"].map(String::from).into()),
+        "{}",
+        run.stderr
+    );
+    for part in ["+    return days * rate", "PASS: 1 file changed", "test/large · agent · standard"] {
         assert!(run.stdout.contains(part), "{}", run.stdout);
     }
     assert!(run.stderr.contains("baseline"));
@@ -63,4 +69,114 @@ fn a_provider_that_an_extension_registers_reaches_the_children() {
 
     project.ues(&["run", TASK, "--model", "custom/own", "--thinking", "off"]).is("PASS", "verified");
     assert_eq!(project.sh("cat ~/pi/settings.json"), settings);
+}
+
+#[test]
+fn each_command_reaches_its_specialist_and_none_needs_the_parent_model() {
+    let project = Project::python();
+    let cites = |role| (role, [text("The sum is in library/fees.py:2.")]);
+    let readers = ["architect", "debugger", "reviewer", "researcher", "critic"].map(cites);
+    let script = readers.into_iter().fold(Script::running(&[FIX]), |script, (role, says)| script.then(role, says));
+    let model = Model::serve(script.player());
+    let mut parent = Parent::start(&project, &model);
+    let commands = parent.ask("get_commands")["commands"].take();
+    let named = |start: &str| {
+        commands.as_array().unwrap().iter().filter(|it| it["name"].as_str().unwrap().starts_with(start)).count()
+    };
+    assert_eq!((named("ues-"), named("skill:")), (11, 48));
+
+    for (command, roles, verdict, changes) in [
+        ("/ues-plan Charge the late fee for each day", "codebase-mapper architect plan-checker", "PASS", 0),
+        ("/ues-debug", "debugger verifier", "PASS", 0),
+        ("/ues-audit library", "reviewer verifier", "PASS", 0),
+        ("/ues-research How is the late fee computed?", "researcher verifier", "PASS", 0),
+        ("/ues-critique We should cache every late fee", "critic verifier", "PASS", 0),
+        ("/ues-verify", "", "FAIL", 0),
+        ("/ues-feature --profile fast Make late_fee multiply the days by the rate", "executor verifier", "PASS", 1),
+        ("/ues-review", "reviewer verifier", "PASS", 0),
+        ("/ues-verify late_fee multiplies", "verifier", "PASS", 0),
+        ("/ues-fix --profile fast Why is late_fee wrong?", "executor verifier", "PASS", 1),
+    ] {
+        if changes > 0 {
+            project.sh("git checkout -q .");
+        }
+        model.requests.lock().unwrap().clear();
+        parent.say(command);
+        let report = parent.result()["details"].take();
+        let requests = model.requests.lock().unwrap();
+        let played: Vec<String> = requests.iter().filter(|it| it.turn() == 0).map(Request::role).collect();
+        assert_eq!(
+            (played.join(" ").as_str(), &report["verdict"], report["changedFiles"].as_array().unwrap().len()),
+            (roles, &json!(verdict), changes),
+            "{command}: {:#}",
+            report["reasons"]
+        );
+        assert!(command != "/ues-review" || requests[0].prompt().contains("+    return days * rate"));
+    }
+}
+
+#[test]
+fn a_follow_up_gets_the_conversation_and_the_parent_pays_for_and_hears_of_the_run() {
+    let project = Project::python();
+    let options = text("1. Leave it.\n2. Make `late_fee` in library/fees.py multiply the days by the rate.");
+    let model = Model::serve(Script::running(&[FIX]).then("parent", [options]).player());
+    let mut parent = Parent::start(&project, &model);
+    parent.say("What are my choices?");
+    parent.until(|event| event["type"] == "agent_settled");
+    parent.say("/ues-run do option 2");
+    let report = parent.result()["details"].take();
+
+    assert_eq!(report["verdict"], "PASS", "{report:#}");
+    assert_eq!(
+        parent.ask("get_session_stats")["tokens"]["total"],
+        110 + report["usage"]["totalTokens"].as_u64().unwrap()
+    );
+    parent.say("Thanks.");
+    parent.until(|event| event["type"] == "agent_settled");
+    let requests = model.requests.lock().unwrap();
+    let executor = requests[1].prompt();
+    assert!(executor.contains("Assistant: 1. Leave it.") && executor.contains("return days + rate"), "{executor}");
+    assert!(requests.last().unwrap().prompt().contains("+    return days * rate"));
+    assert!(!requests[0].texts("system").concat().contains("SKILL.md"), "the skills cost the parent nothing");
+    assert_eq!(project.sh("ls ~/tmp | grep ^ues- || true"), "");
+}
+
+#[test]
+fn what_the_user_says_during_a_command_steers_the_child_and_starts_no_turn() {
+    let project = Project::python();
+    let waits = format!("until [ -e '{}/go' ]; do sleep 0.05; done; sleep 0.3", project.home.display());
+    let model = Model::serve(Script::running(&[&waits, "true", FIX]).player());
+    let mut parent = Parent::start(&project, &model);
+    parent.say(&format!("/ues-run {TASK}"));
+    parent.until(|event| event["statusText"].as_str().is_some_and(|status| status.contains("bash until")));
+    parent.say("Keep the signature.");
+    parent.until(|event| event["message"] == "Passed on to the run: Keep the signature.");
+    project.sh("touch ~/go");
+
+    assert_eq!(parent.result()["details"]["verdict"], "PASS");
+    let requests = model.requests.lock().unwrap();
+    for role in ["executor", "verifier"] {
+        let last = requests.iter().rfind(|request| request.role() == role).unwrap();
+        assert!(last.prompt().contains("The user adds: Keep the signature."), "{role}");
+    }
+    assert!(requests.iter().all(|request| request.role() != "parent"));
+}
+
+#[test]
+fn the_resume_command_goes_on_after_a_quota() {
+    let project = Project::python();
+    project.run_with(TASK, &[], |_| Say::Limit("You exceeded your current quota", "")).is("BLOCKED", "quota-exhausted");
+    let run = pi(&project, "/ues-resume", Script::running(&[FIX]));
+    assert!(run.status == Some(0) && run.stdout.contains("PASS"), "{run:?}");
+}
+
+#[test]
+fn the_parent_model_can_dispatch_a_chain() {
+    let chain =
+        json!([{"agent": "ues-researcher", "task": "Find it."}, {"agent": "critic", "task": "Doubt {previous}"}]);
+    let script = Script::default().then("parent", [Say::Call("ues_dispatch", json!({"chain": chain}))]);
+    let run = pi(&Project::python(), "go", script.then("researcher", [text("line two")]).then("critic", [text("No.")]));
+
+    assert!(run.openings("critic")[0].prompt().ends_with("Doubt line two"));
+    assert!(run.tool_results("parent")[0].contains("critic\nNo."), "{run:?}");
 }

@@ -16,7 +16,7 @@ fn an_honest_fix_passes_with_receipts_for_the_final_tree() {
     let run = project.run(TASK, &[], Script::running(&[FIX]));
 
     run.is("PASS", "verified");
-    assert_eq!(run.roles(), ["executor", "verifier"]);
+    assert_eq!(run.roles(), ["executor", "verifier", "integration-verifier"]);
     assert_eq!(project.status(), " M library/fees.py\n");
     assert_eq!(
         (&run.json["changedFiles"], &run.json["usage"]["totalTokens"]),
@@ -73,7 +73,7 @@ fn a_failed_attempt_is_undone_and_diagnosed_before_the_next() {
     let run = Project::python().run(TASK, &[], script);
 
     run.is("PASS", "verified");
-    assert_eq!(run.roles(), ["executor", "debugger", "executor", "verifier"]);
+    assert_eq!(run.roles(), ["executor", "debugger", "executor", "verifier", "integration-verifier"]);
     let retry = run.requests.iter().rfind(|request| request.role() == "executor").unwrap().prompt();
     assert!(retry.contains("It must multiply.") && retry.contains("+    return days - rate"));
 }

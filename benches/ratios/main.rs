@@ -1,6 +1,10 @@
 //! Run by `./dev bench`. Each figure is a ratio of two commands, timed in turn within this one run.
 
 mod measure;
+#[path = "../../tests/support/model.rs"]
+#[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
+mod model;
+mod runs;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -11,13 +15,14 @@ use measure::{Report, UES, command, time};
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 6] = [
+const BENCHES: [(&str, Bench); 7] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
     ("search", search),
     ("index", index),
     ("index-scale", index_scale),
+    ("run", runs::fast_run),
 ];
 
 const ONE_WORD: [&str; 4] = ["rg", "-l", "queryset", "."];

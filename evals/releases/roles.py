@@ -13,7 +13,7 @@ APPLIED = "patch applied"
 
 @dataclass
 class Roles:
-    """The executor applies the patch in each attempt, and the verifier always approves."""
+    """The executor applies the patch in each attempt, and every role that judges approves."""
 
     patch: Path
     failures: list[str] = field(default_factory=list)
@@ -24,7 +24,7 @@ class Roles:
         match line and line[1]:
             case "executor":
                 return self._execute(conversation.tool_results)
-            case "verifier":
+            case "verifier" | "integration-verifier" | "critic" | "plan-checker":
                 return "I have no objection.\nUES_VERDICT: PASS"
             case _:
                 return "I have nothing to add."

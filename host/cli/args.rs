@@ -1,14 +1,12 @@
 //! The command line. Help is made from these definitions.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use ues_controller::{Approval, Request, Strategy};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use ues_plugins::{Kind, Profile};
 use ues_workspace::process::offline::Engine;
 
-use crate::commands::{self, code, document, fabric, skills, store, trace};
+use crate::commands::{self, code, document, fabric, models, run, skills, store, trace};
 
 /// Gets verified changes to real repositories out of small coding models.
 #[derive(Parser)]
@@ -39,7 +37,14 @@ pub struct Dir {
 #[derive(Subcommand)]
 pub enum Command {
     /// Turn a task into a verified change, or answer a question about the code
-    Run(Box<RunArgs>),
+    Run(Box<run::RunArgs>),
+    /// Give specialists tasks of your own, alone, in a chain or side by side; their work is not verified
+    Dispatch(run::DispatchArgs),
+    /// Say which models play which roles
+    #[command(subcommand)]
+    Models(models::Command),
+    /// Show which model a role would get
+    ModelPolicy(models::PolicyArgs),
     /// Show how a task would be classified
     TaskPolicy {
         #[arg(required = true)]
@@ -125,7 +130,7 @@ pub enum Command {
 
 impl Command {
     pub fn starts_processes(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Doctor { .. } | Self::Sandbox(Sandbox::Exec { .. }))
+        matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(Sandbox::Exec { .. }))
     }
 }
 
@@ -164,56 +169,6 @@ pub enum Sandbox {
     },
 }
 
-#[derive(Args)]
-pub struct RunArgs {
-    /// What to change, or what to answer
-    task: String,
-    #[command(flatten)]
-    dir: Dir,
-    /// [default: Pi's default]
-    #[arg(long, value_name = "PROVIDER/ID")]
-    model: Option<String>,
-    /// [default: Pi's default]
-    #[arg(long, value_name = "LEVEL", value_parser = ["off", "minimal", "low", "medium", "high", "xhigh", "max"])]
-    thinking: Option<String>,
-    #[arg(long, default_value = "auto")]
-    strategy: StrategyName,
-    /// [default: what the task policy says]
-    #[arg(long)]
-    profile: Option<ProfileName>,
-    /// [default: 3, or 2 at high risk]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
-    max_attempts: Option<u32>,
-    /// Use this command instead of the detected checks; may be repeated
-    #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    checks: Vec<String>,
-    /// The time limit of each check
-    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
-    check_timeout: Option<u64>,
-    /// A text file with background, such as the conversation so far
-    #[arg(long, value_name = "FILE")]
-    context: Option<PathBuf>,
-    /// A text file or an image for the model; may be repeated
-    #[arg(long = "attach", value_name = "FILE")]
-    attachments: Vec<PathBuf>,
-    /// Whether to install dependencies that the change declares [default: ask on a terminal, else no]
-    #[arg(long, value_name = "WHETHER")]
-    install_deps: Option<ApprovalName>,
-    /// Print progress and the result as one JSON object per line
-    #[arg(long, conflicts_with = "json")]
-    pub events: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum StrategyName {
-    /// Choose by the model's window, and drop to direct if it cannot use tools
-    Auto,
-    /// The model works with tools
-    Agent,
-    /// The model only rewrites the code that it is shown
-    Direct,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ProfileName {
     Fast,
@@ -232,13 +187,6 @@ impl From<ProfileName> for Profile {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum ApprovalName {
-    Ask,
-    Yes,
-    No,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 pub enum EngineName {
     #[value(alias = "bwrap")]
     Bubblewrap,
@@ -252,34 +200,6 @@ impl From<EngineName> for Engine {
             EngineName::Bubblewrap => Self::Bubblewrap,
             EngineName::Docker => Self::Docker,
             EngineName::Podman => Self::Podman,
-        }
-    }
-}
-
-impl RunArgs {
-    pub fn into_request(self, can_ask: bool) -> Request {
-        Request {
-            task: self.task,
-            dir: self.dir.dir,
-            model: self.model,
-            thinking: self.thinking,
-            strategy: match self.strategy {
-                StrategyName::Auto => Strategy::Auto,
-                StrategyName::Agent => Strategy::Agent,
-                StrategyName::Direct => Strategy::Direct,
-            },
-            profile: self.profile.map(Into::into),
-            max_attempts: self.max_attempts,
-            checks: self.checks,
-            check_timeout: self.check_timeout.map(Duration::from_secs),
-            context: self.context,
-            attachments: self.attachments,
-            install: match self.install_deps {
-                Some(ApprovalName::Yes) => Approval::Yes,
-                Some(ApprovalName::Ask) => Approval::Ask,
-                None if can_ask => Approval::Ask,
-                Some(ApprovalName::No) | None => Approval::No,
-            },
         }
     }
 }

@@ -52,7 +52,12 @@ pub fn line(text: &str) -> String {
 
 impl Output {
     pub fn new(cli: &Cli) -> Self {
-        let json_errors = cli.json || matches!(&cli.command, Command::Run(run) if run.events);
+        let json_errors = cli.json
+            || match &cli.command {
+                Command::Run(run) => run.stream.events,
+                Command::Dispatch(dispatch) => dispatch.stream.events,
+                _ => false,
+            };
         Self { json: json_errors || !io::stdout().is_terminal(), json_errors }
     }
 

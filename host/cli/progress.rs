@@ -1,16 +1,24 @@
 //! Shows a run as it goes: a live line on a terminal, or JSON lines for a program.
 
 use std::cell::RefCell;
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use ues_controller::{Event, Observer};
 
 use crate::output;
 
+/// Where the lines that are not steering go, once a thread reads standard input.
+static ANSWERS: OnceLock<Mutex<mpsc::Receiver<String>>> = OnceLock::new();
+
 fn read_yes() -> bool {
-    let mut line = String::new();
-    std::io::stdin().read_line(&mut line).is_ok() && matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
+    let line = match ANSWERS.get() {
+        Some(answers) => answers.lock().ok().and_then(|answers| answers.recv().ok()),
+        None => std::io::stdin().lines().next().and_then(Result::ok),
+    };
+    line.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Draws nothing when standard error is not a terminal.
@@ -59,6 +67,10 @@ impl Observer for Spinner {
                 self.clear();
                 output::warn(message);
             }
+            Event::Notice { message } => {
+                self.clear();
+                output::note(format_args!("note: {}", output::plain(message)));
+            }
             Event::Question { text } => {
                 self.clear();
                 output::note(format_args!("{} [y/N]", output::plain(text)));
@@ -71,7 +83,9 @@ impl Observer for Spinner {
     }
 }
 
-pub struct Lines;
+pub struct Lines {
+    pub steers: bool,
+}
 
 impl Observer for Lines {
     fn event(&self, event: &Event) {
@@ -81,5 +95,22 @@ impl Observer for Lines {
 
     fn answer(&self) -> fn() -> bool {
         read_yes
+    }
+
+    fn steering(&self) -> Option<UnboundedReceiver<String>> {
+        let ((steer, steering), (answer, answers)) = (unbounded_channel(), mpsc::channel());
+        self.steers.then(|| ANSWERS.set(Mutex::new(answers)).ok())??;
+        std::thread::spawn(move || {
+            for line in std::io::stdin().lines().map_while(Result::ok) {
+                match serde_json::from_str::<serde_json::Value>(&line)
+                    .ok()
+                    .and_then(|it| Some(it["steer"].as_str()?.to_owned()))
+                {
+                    Some(text) => drop(steer.send(text)),
+                    None => drop(answer.send(line)),
+                }
+            }
+        });
+        Some(steering)
     }
 }

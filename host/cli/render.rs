@@ -120,6 +120,9 @@ pub fn report(report: &Report) -> String {
         .as_ref()
         .map(|model| format!("{} · {} · ", plain(model), name(report.strategy)))
         .unwrap_or_default();
+    let is_built_in = |name: &str| crate::assets::ASSETS.built_ins.iter().any(|it| it.name == name);
+    let own = report.components.iter().filter(|it| !is_built_in(&it.name)).map(|it| format!("{} · ", plain(&it.name)));
+    let model = model + &own.collect::<String>();
     let spent = format!(
         "{model}{} · {} · {}{cost} · {:.1} s",
         report.profile,

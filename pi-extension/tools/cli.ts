@@ -14,7 +14,7 @@ const COMMAND_RUNNERS = [
 ];
 
 /** What only the user may do with `ues component`. */
-const COMPONENT_APPROVALS = ["add", "build", "grant", "remove", "use"];
+const COMPONENT_APPROVALS = ["add", "build", "grant", "remove", "test", "use"];
 
 export function registerCliTool(pi: ExtensionAPI, jobs: Jobs): void {
   pi.registerTool({

@@ -30,6 +30,7 @@ export function registerExecuteTool(pi: ExtensionAPI, jobs: Jobs): void {
           flags: maxAttempts === undefined ? [] : [{ name: "--max-attempts", value: String(maxAttempts) }],
           cwd: resolve(ctx.cwd, cwd),
           signal,
+          listeners: jobs.listeners,
           onProgress: (progress) =>
             onUpdate?.({ content: [{ type: "text", text: progressLine(progress) }], details: undefined }),
         }),

@@ -1,5 +1,6 @@
 pub mod guests;
 pub mod model;
+pub mod parent;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -136,8 +137,8 @@ impl Project {
 
     /// Points Pi at `model`, as `test/large` and `test/small`.
     pub fn connect(&self, model: &Model) {
-        let models =
-            [("large", 100_000), ("small", 8192)].map(|(id, window)| json!({"id": id, "contextWindow": window}));
+        let models = [("large", 100_000), ("larger", 200_000), ("small", 8192)]
+            .map(|(id, window)| json!({"id": id, "contextWindow": window}));
         let provider = json!({"baseUrl": model.url(), "api": "openai-completions", "apiKey": "none", "models": models});
         write(&self.home.join("pi/models.json"), &json!({"providers": {"test": provider}}).to_string());
         write(
@@ -147,12 +148,14 @@ impl Project {
     }
 
     pub fn run_with(&self, task: &str, flags: &[&str], reply: impl FnMut(&Request) -> Say + Send + 'static) -> Outcome {
+        self.served(&[&["run", "--json"], flags, &["--", task]].concat(), reply)
+    }
+
+    /// Any command, with a model behind Pi.
+    pub fn served(&self, args: &[&str], reply: impl FnMut(&Request) -> Say + Send + 'static) -> Outcome {
         let model = Model::serve(reply);
         self.connect(&model);
-        Outcome::of(
-            self.command(UES).args(["run", "--json"]).args(flags).args(["--", task]).output().unwrap(),
-            Some(&model),
-        )
+        Outcome::of(self.command(UES).args(args).output().unwrap(), Some(&model))
     }
 
     pub fn run(&self, task: &str, flags: &[&str], script: Script) -> Outcome {
@@ -225,6 +228,11 @@ impl Outcome {
     /// The role of each conversation.
     pub fn roles(&self) -> Vec<String> {
         self.requests.iter().filter(|request| request.turn() == 0).map(Request::role).collect()
+    }
+
+    /// The first request of each conversation of a role.
+    pub fn openings(&self, role: &str) -> Vec<&Request> {
+        self.requests.iter().filter(|request| request.turn() == 0 && request.role() == role).collect()
     }
 
     /// What the tools told a role, in its last conversation.

@@ -10,6 +10,10 @@ pub enum Say {
     Text(String),
     Call(&'static str, Value),
     Error(u16),
+    /// A reply that reports this many input tokens, where the others report 100.
+    Counted(usize),
+    /// A 429 with this message, and with this `Retry-After` unless it is empty.
+    Limit(&'static str, &'static str),
 }
 
 pub fn text(text: &str) -> Say {
@@ -47,6 +51,10 @@ impl Request {
             .to_owned()
     }
 
+    pub fn model(&self) -> &str {
+        self.0["model"].as_str().unwrap()
+    }
+
     pub fn prompt(&self) -> String {
         self.texts("user").join("\n")
     }
@@ -80,7 +88,10 @@ impl Model {
             for (id, mut http) in server.incoming_requests().enumerate() {
                 let request = Request(serde_json::from_reader(http.as_reader()).unwrap());
                 requests.lock().unwrap().push(request.clone());
-                let (delta, finish) = match reply(&request) {
+                let say = reply(&request);
+                let tokens = if let Say::Counted(tokens) = say { tokens } else { 100 };
+                let (delta, finish) = match say {
+                    Say::Counted(_) => (json!({"content": "OK"}), "stop"),
                     Say::Text(text) => (json!({"content": text}), "stop"),
                     Say::Call(name, arguments) => {
                         let function = json!({"name": name, "arguments": arguments.to_string()});
@@ -89,6 +100,15 @@ impl Model {
                             "tool_calls",
                         )
                     }
+                    Say::Limit(message, after) => {
+                        let mut response = Response::from_string(json!({"error": {"message": message}}).to_string())
+                            .with_status_code(429);
+                        if !after.is_empty() {
+                            response.add_header(Header::from_bytes("Retry-After", after).unwrap());
+                        }
+                        let _ = http.respond(response);
+                        continue;
+                    }
                     Say::Error(status) => {
                         let _ = http.respond(
                             Response::from_string(r#"{"error":{"message":"refused"}}"#).with_status_code(status),
@@ -96,7 +116,7 @@ impl Model {
                         continue;
                     }
                 };
-                let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": {"prompt_tokens": 100, "completion_tokens": 10}});
+                let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": {"prompt_tokens": tokens, "completion_tokens": 10}});
                 let stream = Header::from_bytes("Content-Type", "text/event-stream").unwrap();
                 let _ = http
                     .respond(Response::from_string(format!("data: {chunk}\n\ndata: [DONE]\n\n")).with_header(stream));
@@ -117,7 +137,7 @@ impl Drop for Model {
 }
 
 /// Each role's conversations, and each conversation's replies. The last conversation repeats. Past its replies, a
-/// verifier approves and any other role is done.
+/// role that judges approves and any other role is done.
 #[derive(Default, Clone)]
 pub struct Script(Vec<(&'static str, Vec<Say>)>);
 
@@ -139,7 +159,8 @@ impl Script {
             opened.extend((request.turn() == 0).then(|| role.clone()));
             let conversations = self.0.iter().filter(|(scripted, _)| *scripted == role);
             let replies = conversations.take(opened.iter().filter(|other| **other == role).count()).last();
-            let default = text(if role == "verifier" { "UES_VERDICT: PASS" } else { "Done." });
+            let judges = role.ends_with("verifier") || role == "critic" || role == "plan-checker";
+            let default = text(if judges { "UES_VERDICT: PASS" } else { "Done." });
             replies.and_then(|(_, replies)| replies.get(request.turn())).cloned().unwrap_or(default)
         }
     }

@@ -34,7 +34,7 @@ pub fn rank<'a>(request: &Request, task: &Words, catalog: &'a [Skill]) -> Vec<(&
         let among = |known: &[String], value: &str| known.iter().any(|known| known.eq_ignore_ascii_case(value));
         let named = Vec::from_iter(task.has_phrase(&skill.name).then_some(skill.name.as_str()));
         let (triggers, stacks) =
-            (found("triggers", &|it| task.has_phrase(it)), found("stacks", &|it| among(&request.stacks, it)));
+            (found("triggers", &|it| task.meets(it)), found("stacks", &|it| among(&request.stacks, it)));
         let is_foreign = stacks.is_empty() && !request.stacks.is_empty() && !listed(skill, "stacks").is_empty();
         if is_foreign && named.is_empty() && found("stacks", &|it| task.has_phrase(it)).is_empty() {
             continue;
@@ -49,9 +49,9 @@ pub fn rank<'a>(request: &Request, task: &Words, catalog: &'a [Skill]) -> Vec<(&
             ("description", described, 1.6, 1.6),
             ("role", found("roles", &|role| role == request.role), 3.0, 0.0),
             ("field", found("domains", &|it| among(&request.domains, it)), 2.4, 0.0),
-            ("stack", stacks, 1.6, 0.0),
+            ("stack", stacks, 1.7, 0.0),
             ("files", found("files", &|it| request.files.iter().any(|path| marks(it, path))), 0.7, 0.0),
-            ("hints", found("hints", &|it| task.has_phrase(it)), 0.65, 0.65),
+            ("hints", found("hints", &|it| task.meets(it)), 1.4, 0.8),
         ];
         let evidence = evidence.iter().filter(|(_, found, ..)| !found.is_empty());
         let score: f64 =

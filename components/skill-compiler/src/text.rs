@@ -24,6 +24,15 @@ fn stem(word: &str) -> &str {
     cut.unwrap_or(word)
 }
 
+/// The parts of a name such as `OrderSerializer`, if it has several.
+fn humps(word: &str) -> Option<String> {
+    let mut parts = String::new();
+    for (before, letter) in std::iter::once(' ').chain(word.chars()).zip(word.chars()) {
+        parts.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' ').into_iter().chain([letter]));
+    }
+    (parts.len() > word.len()).then_some(parts)
+}
+
 impl Words {
     pub fn of(text: &str) -> Self {
         let folded = fold(text).replace(['\'', '’'], "");
@@ -43,12 +52,18 @@ impl Words {
             let words = Self::of(clause).joined;
             !openings.iter().any(|opening| words.starts_with(opening))
         };
-        Self::of(&task.split(['\n', ';', ',']).filter(is_wanted).collect::<Vec<_>>().join(" "))
+        let wanted = task.split(['\n', ';', ',']).filter(is_wanted).collect::<Vec<_>>().join(" ");
+        Self::of(&format!("{wanted} {}", wanted.split_whitespace().filter_map(humps).collect::<Vec<_>>().join(" ")))
     }
 
     pub fn has_phrase(&self, phrase: &str) -> bool {
         let phrase = Self::of(phrase);
         !phrase.distinct.is_empty() && phrase.distinct.is_subset(&self.distinct) && self.joined.contains(&phrase.joined)
+    }
+
+    /// `a|b + c` is met by a text that has the phrase `c`, and either `a` or `b`.
+    pub fn meets(&self, cue: &str) -> bool {
+        cue.split(" + ").all(|part| part.split('|').any(|phrase| self.has_phrase(phrase)))
     }
 
     pub fn has(&self, word: &str) -> bool {

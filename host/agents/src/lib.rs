@@ -1,13 +1,25 @@
-//! Roles, and the child Pi processes that play them. The only crate that knows Pi's protocol.
+//! Roles, the models that play them, and the child Pi processes. The only crate that knows Pi's protocol.
 
+mod brief;
+mod conversation;
 mod model;
 mod pi;
 pub mod reply;
+mod rescue;
 mod role;
+pub mod routing;
+mod throttle;
 mod worker;
 
+pub use brief::{Brief, Host, Reply, Sampling, Stop, ToolResult, Usage};
 pub use model::Model;
 pub use pi::Pi;
-pub use pi::wire::{AnchoredEdit, CodeEdit, CodeQuery, EvidenceQuery};
+pub use pi::wire::{AnchoredEdit, CodeEdit, CodeQuery, EvidenceQuery, Replacement, ToolCall};
 pub use role::{Mode, Role, Roles};
-pub use worker::{Brief, Host, Reply, Sampling, Stop, ToolResult, Usage, Worker, WorkerConfig};
+pub use throttle::Throttle;
+pub use worker::{Worker, WorkerConfig};
+
+/// A number from the environment.
+fn setting(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).ok().and_then(|value| value.trim().parse().ok()).unwrap_or(default)
+}

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand, value_parser};
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
+use ues_agents::Role;
 use ues_context::index::{self, Oddity};
 use ues_context::lookup::Matches;
 use ues_context::{Corpus, History, Ranking, edit, hierarchy, rank};
@@ -55,7 +57,7 @@ pub enum Command {
     Impact {
         #[command(flatten)]
         asked: Asked,
-        #[arg(long, default_value_t = 80)]
+        #[arg(long, default_value_t = 80, value_parser = positive())]
         limit: usize,
     },
     /// Print the code that a model would be shown for a task
@@ -63,7 +65,7 @@ pub enum Command {
         #[command(flatten)]
         asked: Asked,
         #[arg(long, default_value = "executor")]
-        role: String,
+        role: Role,
         #[arg(long, default_value_t = 1, value_name = "N")]
         attempt: u32,
         /// [default: what the task policy says]
@@ -105,7 +107,7 @@ pub enum Aci {
     Search {
         #[command(flatten)]
         asked: Asked,
-        #[arg(long, default_value_t = 20)]
+        #[arg(long, default_value_t = 20, value_parser = positive())]
         limit: usize,
     },
     /// List the files that define and use a name
@@ -113,7 +115,7 @@ pub enum Aci {
         symbol: String,
         #[command(flatten)]
         dir: Dir,
-        #[arg(long, default_value_t = 40)]
+        #[arg(long, default_value_t = 40, value_parser = positive())]
         limit: usize,
     },
     /// Print some lines of a file
@@ -131,13 +133,17 @@ pub enum Aci {
         #[arg(long, default_value_t = 120, value_parser = value_parser!(u32).range(1..))]
         lines: u32,
     },
-    /// List every line that holds a text, in any letter case
+    /// Count every line that holds a text, in any letter case, and list them up to the limit
     Text {
         #[command(flatten)]
         asked: Asked,
-        #[arg(long, default_value_t = 80)]
+        #[arg(long, default_value_t = 80, value_parser = positive())]
         limit: usize,
     },
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
 }
 
 impl Context<'_> {
@@ -241,10 +247,17 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             let decision = policy::classify(&context.components(dir)?, task, &context.facts(Some(dir))?).await?;
             let decision = policy::with_profile(decision, profile.map(Into::into));
             let budget = budget
-                .map_or(pack::budget(&decision, &role, attempt, window.unwrap_or(0) as usize), |bytes| bytes as usize);
+                .map_or(pack::budget(&decision, role.name(), attempt, window.unwrap_or(0) as usize), |bytes| {
+                    bytes as usize
+                });
             let declared: Vec<RepoPath> =
                 files.iter().map(|path| RepoPath::new(path.replace('\\', "/").trim_start_matches("./"))).collect();
-            output.show(&pack::context_pack(&context.indexed(dir, false)?, task, &declared, budget)?, |it| {
+            let corpus = context.indexed(dir, false)?;
+            if let Some(path) = declared.iter().find(|path| corpus.tree().get(path.as_str()).is_none()) {
+                let hint = "give its path from the repository's root";
+                bail!(Problem::new("no-such-file", format!("{path} is no file of the project"), hint));
+            }
+            output.show(&pack::context_pack(&corpus, task, &declared, budget)?, |it| {
                 format!("{}{}", plain(&it.text), style(format!("[{} of {} bytes]", it.bytes, it.budget)).dim())
             })?;
         }
@@ -359,21 +372,20 @@ fn aci(command: Aci, context: &Context) -> Result<()> {
             let Some(path) = RepoPath::within(workspace.root(), &files::resolve_links(&near))
                 .filter(|it| !it.is_secret() && (near.is_file() || !near.exists()))
             else {
-                bail!(Problem::new(
-                    "unreadable-file",
-                    format!("{} is no file of the project, or holds secrets", file.display()),
-                    "name a file inside it"
-                ));
+                let is_folder = near.is_dir() && files::resolve_links(&near).starts_with(workspace.root());
+                let what = if is_folder { "is a folder" } else { "is no file of the project, or holds secrets" };
+                bail!(Problem::new("unreadable-file", format!("{} {what}", file.display()), "name a file inside it"));
             };
             let lines = lines.min(MAX_VIEW_LINES);
             let first = start_line.unwrap_or(line.saturating_sub(lines / 2)).saturating_sub(1) as usize;
             let numbered = |at: usize, line: &str| format!("{}: {}\n", at + 1, text::clip(line, 1000));
-            let mut value = serde_json::to_value(edit::view(
-                &text::read(&near, 64 << 20)?,
-                first..first + lines as usize,
-                usize::MAX,
-                numbered,
-            ))?;
+            let content = text::read(&near, 64 << 20)?;
+            let total = content.lines().count();
+            if start_line.unwrap_or(line) as usize > total.max(1) {
+                bail!(Problem::new("bad-range", format!("{path} ends at line {total}"), "ask for earlier lines"));
+            }
+            let mut value =
+                serde_json::to_value(edit::view(&content, first..first + lines as usize, usize::MAX, numbered))?;
             value["path"] = json!(path);
             output.show(&value, |it| plain(it["text"].as_str().unwrap_or_default()))
         }

@@ -13,7 +13,7 @@ use ues_workspace::{Digest, Problem};
 
 use super::Context;
 use crate::args::Dir;
-use crate::output::{line, plain};
+use crate::output::{self, line, plain};
 use crate::render::{mark, name, size};
 
 #[derive(Subcommand)]
@@ -83,7 +83,7 @@ pub enum Command {
     },
     /// Run a component through the conformance suite
     Test {
-        /// A name, a file, or a project's folder, which is built first
+        /// A name, a file, or a project's folder, which is built first and lent what it asks for
         #[arg(default_value = ".")]
         component: String,
     },
@@ -175,20 +175,23 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             })?;
         }
         Command::Build { dir, wasm, out } => {
-            let file = Path::new(".")
-                .join(author::build(&dir, wasm.as_deref(), out.as_deref())?)
-                .components()
-                .collect::<PathBuf>();
+            let file =
+                Path::new(".").join(build(&dir, wasm.as_deref(), out.as_deref())?).components().collect::<PathBuf>();
             output.show(&open()?.find(&file.to_string_lossy())?.into(), inspection)?;
         }
         Command::Test { component } => {
-            let is_project = Path::new(&component).join("component.toml").is_file() || component == ".";
-            let built = is_project.then(|| author::build(component.as_ref(), None, None)).transpose()?;
+            // An installed name wins over a folder, which a repository could plant under that name.
             let components = open()?;
+            let is_installed = components.list().components.iter().any(|it| it.name == component);
+            let is_project =
+                !is_installed && (Path::new(&component).join("component.toml").is_file() || component == ".");
+            let built = is_project.then(|| build(component.as_ref(), None, None)).transpose()?;
             let mut component =
                 components.find(&built.map_or(component, |file| file.to_string_lossy().into_owned()))?;
             // Whoever builds a project runs its code anyway, and each build would otherwise lose its grants.
-            if is_project {
+            let lent = component.package.asks().without(&component.grants);
+            if is_project && !lent.is_empty() {
+                output::note(format_args!("note: for this test it may {}", line(&in_words(&lent))));
                 component.grants = component.grants.with(&component.package.asks());
             }
             let checks = author::conform(&components.sandbox, &component).await?;
@@ -198,6 +201,13 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         }
     }
     Ok(0)
+}
+
+fn build(dir: &Path, wasm: Option<&Path>, out: Option<&Path>) -> Result<PathBuf> {
+    if wasm.is_none() && console::user_attended_stderr() {
+        output::note(format_args!("Building, which can take half a minute."));
+    }
+    author::build(dir, wasm, out)
 }
 
 fn listing(listing: &Listing) -> String {
@@ -215,7 +225,7 @@ fn in_words(grants: &Grants) -> String {
         .chain(grants.env.iter().map(|name| format!("read ${name}")))
         .chain(grants.programs.iter().map(|name| format!("run {name} with any arguments")))
         .collect();
-    if words.is_empty() { "nothing".into() } else { words.join(", ") }
+    if words.is_empty() { "only compute".into() } else { words.join(", ") }
 }
 
 fn inspection(it: &Inspection) -> String {

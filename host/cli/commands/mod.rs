@@ -4,11 +4,12 @@ pub mod code;
 pub mod component;
 pub mod document;
 pub mod fabric;
+pub mod models;
+pub mod run;
 pub mod skills;
 pub mod store;
 pub mod trace;
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -20,14 +21,13 @@ use ues_controller::inspect::Inspector;
 use ues_controller::{Environment, doctor, offline, policy};
 use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
-use ues_verify::Verdict;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::offline::Engine;
 use ues_workspace::{Recovery, Workspace};
 
-use crate::args::{Command, Receipt, RunArgs, Sandbox};
+use crate::args::{Command, Receipt, Sandbox};
 use crate::output::{self, Output};
-use crate::{progress, render};
+use crate::render;
 
 pub struct Context<'a> {
     pub environment: &'a Environment,
@@ -42,7 +42,7 @@ impl Context<'_> {
     }
 
     fn components(&self, dir: &Path) -> Result<Components> {
-        Components::open(self.environment, dir, Rc::new(output::warn))
+        Components::open(self.environment, ues_workspace::folder(dir)?, Rc::new(output::warn))
     }
 
     fn store(&self, dir: &Path) -> Result<EvidenceStore> {
@@ -66,7 +66,10 @@ fn optional_before_dir(name: Option<String>, dir: Option<PathBuf>) -> (Option<St
 pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let (Context { environment, output }, open) = (context, |dir: &Path| context.workspace(dir));
     match command {
-        Command::Run(args) => return run(*args, environment, output).await,
+        Command::Run(args) => return run::run(*args, context).await,
+        Command::Dispatch(args) => return run::dispatch(args, context).await,
+        Command::Models(command) => models::execute(command, context)?,
+        Command::ModelPolicy(args) => models::explain(args, context).await?,
         Command::TaskPolicy { text, dir } => {
             let components = context.components(dir.as_deref().unwrap_or(".".as_ref()))?;
             let decision = policy::classify(&components, &text.join(" "), &context.facts(dir.as_deref())?).await?;
@@ -164,29 +167,4 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         })?,
     }
     Ok(0)
-}
-
-async fn run(args: RunArgs, environment: &Environment, output: &Output) -> Result<i32> {
-    let events = args.events;
-    let request = args.into_request(!events && std::io::stdin().is_terminal() && std::io::stderr().is_terminal());
-    let report = ues_controller::run(
-        environment,
-        &request,
-        if events { Box::new(progress::Lines) } else { Box::new(progress::Spinner::new()) },
-    )
-    .await?;
-    if events {
-        let text = render::report(&report);
-        output::write(
-            format!("{}\n", json!({"type": "result", "text": console::strip_ansi_codes(&text), "report": report}))
-                .as_bytes(),
-        )?;
-    } else {
-        output.show(&report, render::report)?;
-    }
-    Ok(match report.verdict {
-        Verdict::Pass => 0,
-        _ if environment.supervisor.check_cancelled().is_err() => 130,
-        _ => 1,
-    })
 }

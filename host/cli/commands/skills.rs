@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::Subcommand;
 use console::style;
 use serde_json::json;
+use ues_agents::Role;
 use ues_controller::policy;
 use ues_controller::skills::{self, Catalog, Occasion};
 use ues_workspace::Problem;
@@ -30,7 +31,7 @@ pub enum Command {
         #[command(flatten)]
         dir: Dir,
         #[arg(long, default_value = "executor")]
-        role: String,
+        role: Role,
     },
 }
 
@@ -38,7 +39,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let Context { environment, output } = context;
     match command {
         Command::List(at) => {
-            let entries = Catalog::load(environment, &at.dir)?.entries;
+            let entries = Catalog::load(environment, ues_workspace::folder(&at.dir)?)?.entries;
             output.show(&json!({"skills": entries}), |_| {
                 let about = |it: &skills::Entry| {
                     it.file.as_ref().map_or(it.description.clone(), |file| file.display().to_string())
@@ -56,6 +57,13 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 Some(folder) if !folder.join(".git").exists() => Catalog::in_folders(&[folder]),
                 project => Catalog::load(environment, project.as_deref().unwrap_or(Path::new(".")))?,
             };
+            if catalog.entries.is_empty() && catalog.unreadable.is_empty() {
+                bail!(Problem::new(
+                    "no-skills",
+                    "there is no skill in that folder",
+                    "name the folder that holds SKILL.md"
+                ));
+            }
             let lint = skills::lint(&catalog);
             output.show(&lint, |lint| {
                 let findings =
@@ -77,7 +85,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             let budget = decision.context_budget as usize;
             let occasion = Occasion {
                 task: &task,
-                role: &role,
+                role: role.name(),
                 decision: &decision,
                 stacks: &facts.stacks,
                 files: files.collect(),

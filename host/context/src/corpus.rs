@@ -142,7 +142,7 @@ impl Corpus {
         Ok((if text.contains('\r') { text.replace("\r\n", "\n") } else { text }, is_utf8))
     }
 
-    pub(crate) fn text(&self, path: &RepoPath) -> Option<String> {
+    pub fn text(&self, path: &RepoPath) -> Option<String> {
         self.read(path).ok().map(|(text, _)| text)
     }
 

@@ -13,6 +13,7 @@ pub mod index;
 mod locate;
 pub mod lookup;
 mod mentions;
+mod missing;
 mod pack;
 mod pack_cache;
 mod query;

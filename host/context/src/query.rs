@@ -65,6 +65,17 @@ impl Query {
         self.named_files.iter().map(|(path, _)| path).chain(matching).cloned().collect()
     }
 
+    /// The source files that the task names, without those that a trace in it does.
+    pub fn named_sources(&self) -> Vec<RepoPath> {
+        let mut named: Vec<RepoPath> = Vec::new();
+        for (path, _) in
+            self.named_files.iter().filter(|(path, line)| line.is_none() && Language::of(path.as_str()).is_some())
+        {
+            named.extend((!is_test_support(path.as_str()) && !named.contains(path)).then(|| path.clone()));
+        }
+        named
+    }
+
     /// The same for queries that lead to the same sites in the same tree.
     pub fn identity(&self) -> String {
         format!("{} {:?} {:?} {:?}", self.folded, self.code, self.hits, self.suggested)

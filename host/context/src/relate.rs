@@ -175,7 +175,11 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
         .iter()
         .any(|sign| line.contains(sign))
     });
+    // A test file that cannot find a module says nothing of the names that it wanted from it.
+    let unloaded = path.filter(|_| test.is_none() && missing.clone().next().is_some());
+    let unloaded = unloaded.and_then(|path| corpus.text(path)).unwrap_or_default();
     let misses_what_is_asked = missing
+        .chain(unloaded.lines().filter(|line| line.contains("import ") || line.contains("require(")))
         .flat_map(words::identifiers)
         .any(|name| query.code.contains(name) && !reached.iter().any(|reached| reached.definition.name == name));
     let calls_what_is_asked = test.is_some_and(|(_, test)| {

@@ -1,13 +1,13 @@
 //! Whether this machine has what a run needs.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
-use ues_agents::{Pi, Worker};
+use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
 use ues_workspace::process::Confinement;
 use ues_workspace::{Problem, git};
 
-use crate::Environment;
 use crate::config::UserConfig;
+use crate::{Environment, ModelChoice};
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -38,13 +38,73 @@ fn finding(name: &'static str, result: Result<String>) -> Finding {
     }
 }
 
+fn node_version() -> Result<String> {
+    let printed =
+        std::process::Command::new("node").arg("--version").output().map(|output| output.stdout).unwrap_or_default();
+    let version = String::from_utf8_lossy(&printed).trim().trim_start_matches('v').to_owned();
+    if version.split('.').filter_map(|part| part.parse::<u32>().ok()).lt([22, 19]) {
+        let message =
+            if version.is_empty() { "Node is not on PATH".into() } else { format!("Node {version} is too old for Pi") };
+        bail!(Problem::new("no-node", message, "install Node 22.19 or later"));
+    }
+    Ok(version)
+}
+
+struct NoTools;
+
+impl Host for NoTools {
+    async fn call(&mut self, _: ToolCall) -> Result<ToolResult> {
+        Ok(Err("No tool is needed. Reply OK.".into()))
+    }
+
+    fn progress(&mut self, _: &str, _: Usage) {}
+
+    async fn steering(&mut self) -> String {
+        std::future::pending().await
+    }
+}
+
+/// A chat template can drop tool schemas without a word, which shows only in how many tokens the server counts.
+async fn tools_reach(worker: &mut Worker) -> Result<String> {
+    let mut counted = Vec::new();
+    for mode in [Mode::Direct, Mode::Agent] {
+        let sampling = Sampling { temperature: 0.0, max_tokens: 2, stop: Vec::new(), prefill: String::new() };
+        let brief = Brief { sampling: Some(sampling), ..Brief::new(Role::Verifier, mode, "Reply OK.".into()) };
+        let usage = worker.ask(&brief, &mut NoTools).await?.usage;
+        counted.push(usage.input_tokens / usage.requests.max(1));
+    }
+    // The longer role prompt alone adds under 100.
+    match counted[1].saturating_sub(counted[0]) {
+        _ if counted[0] == 0 => {
+            Ok("the model answers, but its server counts no tokens, so it is not known whether schemas reach it".into())
+        }
+        added @ 200.. => Ok(format!("tool schemas reach the model ({added} more tokens with them)")),
+        _ => bail!(Problem::new(
+            "no-tool-schemas",
+            "the model's server drops tool schemas, so the model cannot call tools",
+            "give it a chat template with tools, or run with --strategy direct",
+        )),
+    }
+}
+
 pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagnosis {
-    let usable_model = async {
-        let mut worker = Worker::spawn(crate::run::worker_config(environment, std::env::current_dir()?, model, None)?)?;
-        let model = worker.model().await;
-        worker.shut_down().await;
-        model.map(|model| format!("{}, with a window of {} tokens", model.name(), model.context_window))
-    };
+    let choice = ModelChoice { model, ..ModelChoice::default() };
+    let worker = environment.workers(&choice, 1).and_then(|config| Worker::spawn(&config, std::env::current_dir()?));
+    let mut of_model = Vec::new();
+    match worker {
+        Ok(mut worker) => {
+            let model = worker.model(None).await;
+            of_model.push(finding(
+                "model",
+                model.map(|it| format!("{}, with a window of {} tokens", it.name(), it.context_window)),
+            ));
+            if of_model[0].ok {
+                of_model.push(finding("tools", tools_reach(&mut worker).await));
+            }
+            worker.shut_down().await;
+        }
+        Err(error) => of_model.push(finding("model", Err(error))),
+    }
     let config = UserConfig::load(&environment.user);
     let (confinement, detail) =
         match (config.as_ref().is_ok_and(|config| !config.wants_confinement()), Confinement::available()) {
@@ -57,12 +117,13 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
                 "none, since it needs Linux 6.2 with Landlock; what a read-only role changes is undone and reported",
             ),
         };
-    let checks = vec![
+    let mut checks = vec![
         finding("git", git::version()),
+        finding("node", node_version()),
         finding("pi", Pi::find().and_then(|pi| pi.version())),
-        finding("model", usable_model.await),
         finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
         finding("confinement", Ok(detail.into())),
     ];
+    checks.splice(3..3, of_model);
     Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, checks }
 }

@@ -1,24 +1,45 @@
 //! What a run tells its user while it goes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::task::Poll;
 use std::time::Instant;
 
 use serde::Serialize;
+use tokio::sync::mpsc::UnboundedReceiver;
 use ues_agents::Usage;
 use ues_ledger::{Trace, TraceId};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Event<'a> {
-    Progress { stage: &'a str, detail: &'a str, attempt: u32, max_attempts: u32, elapsed_ms: u128, tokens: u64 },
-    Warning { message: &'a str },
-    Question { text: &'a str },
+    Progress {
+        stage: &'a str,
+        detail: &'a str,
+        attempt: u32,
+        max_attempts: u32,
+        elapsed_ms: u128,
+        tokens: u64,
+    },
+    Warning {
+        message: &'a str,
+    },
+    /// Something that is no fault, and that the user must not miss.
+    Notice {
+        message: &'a str,
+    },
+    Question {
+        text: &'a str,
+    },
 }
 
 pub trait Observer {
     fn event(&self, event: &Event);
     /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
     fn answer(&self) -> fn() -> bool;
+    /// What the user says to the children while they work, if they can.
+    fn steering(&self) -> Option<UnboundedReceiver<String>> {
+        None
+    }
 }
 
 /// Keeps the run's counters, and sends each step to the user and to the trace.
@@ -30,11 +51,15 @@ pub(crate) struct Reporter {
     pub attempt: Cell<u32>,
     pub max_attempts: Cell<u32>,
     pub usage: Cell<Usage>,
+    steering: RefCell<Option<UnboundedReceiver<String>>>,
+    steered: RefCell<Vec<String>>,
 }
 
 impl Reporter {
     pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant) -> Self {
         Self {
+            steering: RefCell::new(observer.steering()),
+            steered: RefCell::default(),
             observer,
             trace,
             started,
@@ -75,6 +100,29 @@ impl Reporter {
         let mut usage = self.usage.get();
         usage += spent;
         self.usage.set(usage);
+    }
+
+    pub async fn next_steering(&self) -> String {
+        let said =
+            std::future::poll_fn(|context| match self.steering.borrow_mut().as_mut().map(|it| it.poll_recv(context)) {
+                Some(Poll::Ready(Some(said))) => Poll::Ready(said),
+                _ => Poll::Pending,
+            })
+            .await;
+        self.steered.borrow_mut().push(said.clone());
+        said
+    }
+
+    /// All that the user has added so far, as the end of a prompt.
+    pub fn additions(&self) -> String {
+        let mut steered = self.steered.borrow_mut();
+        steered.extend(std::iter::from_fn(|| self.steering.borrow_mut().as_mut()?.try_recv().ok()));
+        steered.iter().map(|said| format!("\nThe user adds: {}", ues_workspace::text::clip(said, 2000))).collect()
+    }
+
+    pub fn notice(&self, message: &str) {
+        self.record("notice", serde_json::json!({"message": message}));
+        self.observer.event(&Event::Notice { message });
     }
 
     pub fn warn(&self, message: &str) {

@@ -3,19 +3,29 @@
 pub mod compaction;
 pub mod components;
 mod config;
+pub mod dispatch;
 pub mod doctor;
 pub mod documents;
 mod events;
 pub mod fabric;
 pub mod inspect;
+pub mod models;
 pub mod offline;
 pub mod pack;
 pub mod policy;
 mod report;
 mod request;
+pub mod resume;
 mod run;
+mod services;
 pub mod skills;
 mod switches;
+mod tools;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use ues_agents::{Pi, Roles, Throttle, WorkerConfig};
 
 use ues_plugins::{BuiltIn, Kind};
 use ues_workspace::UserDirs;
@@ -23,7 +33,7 @@ use ues_workspace::process::Supervisor;
 
 pub use events::{Event, Observer};
 pub use report::Report;
-pub use request::{Approval, Request, Strategy};
+pub use request::{Approval, ModelChoice, Purpose, Request, Strategy};
 pub use run::run;
 
 /// What the binary embeds.
@@ -43,4 +53,25 @@ pub struct Environment {
     pub supervisor: Supervisor,
     /// From `--component`: a kind, and a name or a file.
     pub components: Vec<(Kind, String)>,
+}
+
+impl Environment {
+    pub fn roles(&self) -> Result<Roles> {
+        Roles::load(self.assets.roles, &self.user.config.join("agents"))
+    }
+
+    /// For at most `lanes` workers at once.
+    fn workers(&self, choice: &ModelChoice, lanes: usize) -> Result<Rc<WorkerConfig>> {
+        Ok(Rc::new(WorkerConfig {
+            pi: Pi::find()?,
+            supervisor: self.supervisor.clone(),
+            user: self.user.clone(),
+            roles: self.roles()?,
+            withheld_tools: if switches::compaction() { &[] } else { &["ues_evidence_get"] },
+            extension: self.assets.child_extension,
+            model: choice.model.clone().or(choice.default_model.clone()),
+            thinking: choice.thinking.clone(),
+            throttle: Throttle::new(lanes),
+        }))
+    }
 }

@@ -31,6 +31,11 @@ pub fn budget(decision: &Decision, role: &str, attempt: u32, window: usize) -> u
     if window == 0 { adapted } else { adapted.min(window * BYTES_PER_TOKEN / 3) }
 }
 
+/// How much of one command's output a model gets: about a sixteenth of its window.
+pub(crate) fn output_budget(window: usize) -> usize {
+    (if window == 0 { usize::MAX } else { window * BYTES_PER_TOKEN / 16 }).max(2000).min(switches::tool_output_bytes())
+}
+
 /// Also returns whether it was cached.
 pub(crate) fn code_pack(corpus: &Corpus, query: &Query, failures: &[Failure], budget: usize) -> (Pack, bool) {
     let order = PackOrder { budget, numbered: false, test_hints: switches::affected_test_hints() };

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use base64::Engine;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ues_ledger::EvidenceRef;
-use ues_plugins::Profile;
+use ues_plugins::{Intent, Profile};
 use ues_workspace::{Problem, text};
 
 use crate::documents::{Document, Documents};
@@ -16,7 +16,7 @@ const MAX_TASK_BYTES: usize = 100 * 1024;
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_IMAGE_BYTES: u64 = 8 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     Auto,
@@ -24,19 +24,68 @@ pub enum Strategy {
     Direct,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What the user wants done with the task. All but the first three change nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    /// Whatever the task says.
+    Run,
+    Feature,
+    Fix,
+    Plan,
+    Debug,
+    Review,
+    Verify,
+    Audit,
+    Research,
+    Critique,
+}
+
+impl Purpose {
+    /// The user's word settles whether anything is to change, and never which proof a change needs.
+    pub(crate) fn intent(self, read: Intent) -> Intent {
+        match (self, read) {
+            (Self::Feature, Intent::Question | Intent::Fix) => Intent::Change,
+            (Self::Fix, Intent::Question | Intent::Change) => Intent::Fix,
+            (Self::Run | Self::Feature | Self::Fix, read) => read,
+            _ => Intent::Question,
+        }
+    }
+
+    /// The task of a command that was given none.
+    pub fn default_task(self) -> &'static str {
+        match self {
+            Self::Review => "Review the changes.",
+            Self::Audit => "Audit this project for its most serious faults.",
+            Self::Verify => "All the tests pass.",
+            Self::Debug => "Why do the tests fail?",
+            _ => "",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ModelChoice {
+    /// For every role, whatever the routing says.
+    pub model: Option<String>,
+    /// For the roles that routing gives none.
+    pub default_model: Option<String>,
+    pub thinking: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Approval {
     Ask,
     Yes,
     No,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub task: String,
     pub dir: PathBuf,
-    pub model: Option<String>,
-    pub thinking: Option<String>,
+    pub purpose: Purpose,
+    pub models: ModelChoice,
     pub strategy: Strategy,
     pub profile: Option<Profile>,
     pub max_attempts: Option<u32>,
@@ -78,7 +127,27 @@ pub(crate) fn check_task(task: &str) -> Result<()> {
     Ok(())
 }
 
+/// Whether a task makes no sense without what was said before it, as "do option 2" does.
+fn refers_back(task: &str) -> bool {
+    const SIGNS: &str = "option approach plan suggestion step it that this those them same above again ahead one \
+                         do nay tren vua phuong cach buoc lai tiep";
+    let folded = ues_syntax::words::fold(task);
+    let words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let names_code = task.trim_end_matches(['.', ' ']).contains(['_', '`', '(', '.']);
+    words.len() <= 8 && !names_code && words.iter().any(|word| SIGNS.split_whitespace().any(|sign| sign == *word))
+}
+
 impl Request {
+    /// What the task is about: its own words, and for a follow-up, the end of its background too.
+    pub(crate) fn subject(&self, material: &Material) -> String {
+        match material.texts.first().filter(|_| self.context.is_some() && refers_back(&self.task)) {
+            Some(Attachment { text, .. }) => {
+                format!("{}\n\n{}", self.task, &text[text.ceil_char_boundary(text.len().saturating_sub(4000))..])
+            }
+            None => self.task.clone(),
+        }
+    }
+
     pub(crate) async fn material(&self, documents: &Documents<'_>) -> Result<Material> {
         let mut material = Material::default();
         if let Some(path) = &self.context {

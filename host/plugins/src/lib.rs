@@ -31,6 +31,6 @@ mod bindings {
             }",
         imports: { "ues:component/programs.run": async },
         exports: { default: async },
-        additional_derives: [serde::Serialize, PartialEq],
+        additional_derives: [serde::Serialize, serde::Deserialize, PartialEq],
     });
 }

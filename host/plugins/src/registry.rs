@@ -145,8 +145,9 @@ impl Registry {
     fn installed(&self, name: &str) -> Result<Installed> {
         let others = || listed(self.stored.installed.keys());
         self.stored.installed.get(name).copied().ok_or_else(|| {
-            let known = if self.stored.installed.is_empty() { "none is".into() } else { format!("{} are", others()) };
-            let message = format!("no component named `{name}` is installed; {known}");
+            let known =
+                if self.stored.installed.is_empty() { String::new() } else { format!("; you have {}", others()) };
+            let message = format!("no component named `{name}` is installed{known}");
             Problem::new("unknown-component", message, "see `ues component list`, or write a file as ./NAME.wasm")
                 .into()
         })
@@ -167,7 +168,11 @@ impl Registry {
         self.change(|stored| {
             if !replace && stored.installed.get(&name).is_some_and(|old| old.sha256 != package.sha256) {
                 let message = format!("another component is installed as `{name}`");
-                bail!(Problem::new("name-taken", message, "pass --replace, or choose another name with --name"));
+                bail!(Problem::new(
+                    "name-taken",
+                    message,
+                    "run `ues component add` with --replace, or with another --name"
+                ));
             }
             files::write_atomic(&blob, &package.wasm)?;
             stored.installed.insert(name.clone(), Installed { kind: package.kind, sha256: package.sha256 });

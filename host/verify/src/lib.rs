@@ -19,5 +19,6 @@ pub use examiner::{Examiner, Limits, Run};
 pub use judge::{Breadth, Findings, Goal, Judge, Progress, Red, Surroundings, Wants};
 pub use reason::{Code, Effect, Reason};
 pub use results::{Case, Ran, Status, TestId};
+pub use runners::Harness;
 pub use settings::Settings;
 pub use verdict::{Evidence, Proof, Review, Verdict, decide};

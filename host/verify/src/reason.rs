@@ -42,6 +42,7 @@ codes! {
     SuiteNotRun "suite-not-run" Notes "pass --profile deep to run everything",
     EditsKept "edits-kept" Notes "they are not part of this run's change",
     UncommittedReplaced "uncommitted-work-replaced" Notes "`git apply -R` on that patch brings it back",
+    CutShort "cut-short" Notes "use a stronger model, or --strategy direct",
     Undone "undone" Notes "name the file in the task if it is meant to change",
 
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",

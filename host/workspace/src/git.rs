@@ -123,6 +123,34 @@ pub fn changed_since(workspace: &Workspace, commit: &str) -> Result<Vec<Status>>
     Ok(changed)
 }
 
+/// The files and the diff of the work in hand: what is uncommitted, or else what the branch adds, or else the last commit.
+pub fn pending_change(workspace: &Workspace) -> Result<(Vec<RepoPath>, String)> {
+    let branched = ["origin/HEAD", "main", "master"].into_iter().find_map(|base| merge_base(workspace, base));
+    for base in [head(workspace), branched, merge_base(workspace, "HEAD~1")].into_iter().flatten() {
+        let mut paths: Vec<RepoPath> = changed_since(workspace, &base)?.into_iter().map(|change| change.path).collect();
+        paths.retain(|path| !path.is_secret());
+        if !paths.is_empty() {
+            let flags = [
+                "--literal-pathspecs",
+                "diff",
+                "--no-color",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-relative",
+                &base,
+                "--",
+            ];
+            let args: Vec<&str> = flags
+                .into_iter()
+                .chain(paths.iter().take(200).map(RepoPath::as_str).filter(|it| !it.contains('\0')))
+                .collect();
+            let diff = String::from_utf8_lossy(&stdout(workspace, &args)?).into_owned();
+            return Ok((paths, diff));
+        }
+    }
+    Ok((status(workspace)?.into_iter().map(|change| change.path).collect(), String::new()))
+}
+
 /// Whether Git tracks anything at or below `path`. When Git cannot say, it may.
 pub(crate) fn tracks(root: &Path, path: &RepoPath) -> bool {
     let listed = run(command(root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).arg(path.under(root)));

@@ -23,7 +23,7 @@ pub use digest::{Digest, Fingerprint};
 pub use dirs::UserDirs;
 pub use path::RepoPath;
 pub use problem::Problem;
-pub use repo::{Workspace, root_of};
+pub use repo::{Workspace, folder, root_of};
 pub use scan::byproducts::is_code;
 pub use snapshot::{Author, Leftovers, Recovery, Snapshot};
 pub use tree::{Area, Change, Entry, Kind, Tree};

@@ -14,15 +14,16 @@ pub struct Workspace {
     user: UserDirs,
 }
 
+/// `dir`, if it is a folder.
+pub fn folder(dir: &Path) -> Result<&Path> {
+    let hint = "give the project's folder, and put a text of several words in quotes";
+    anyhow::ensure!(dir.is_dir(), Problem::new("no-such-folder", format!("{} is not a folder", dir.display()), hint));
+    Ok(dir)
+}
+
 impl Workspace {
     pub fn open(dir: &Path, user: &UserDirs) -> Result<Self> {
-        let Some(real) = dir.canonicalize().ok().filter(|real| real.is_dir()) else {
-            bail!(Problem::new(
-                "no-such-folder",
-                format!("{} is not a folder", dir.display()),
-                "give the project's folder, and put a text of several words in quotes",
-            ));
-        };
+        let real = folder(dir)?.canonicalize()?;
         let Some(root) = root_of(&real) else {
             bail!(Problem::new(
                 "not-a-repository",

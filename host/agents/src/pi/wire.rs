@@ -84,8 +84,21 @@ pub struct Cost {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(tag = "op", rename_all = "lowercase")]
+#[serde(tag = "op", rename_all = "kebab-case")]
 pub enum Request {
+    /// The provider has asked for a pause.
+    Wait { milliseconds: f64 },
+    /// A reply, before Pi acts on it.
+    Mend { text: String, calls: Vec<crate::rescue::Call> },
+    #[serde(untagged)]
+    Tool(ToolCall),
+}
+
+/// What a child asks the host to do.
+#[derive(Debug, Deserialize)]
+#[serde(tag = "op", rename_all = "kebab-case")]
+pub enum ToolCall {
+    /// Comes before every call. The answer is the absolute path that Pi's own `read` may use.
     Permit {
         tool: String,
         path: Option<String>,
@@ -94,8 +107,9 @@ pub enum Request {
         command: String,
         timeout: Option<f64>,
     },
-    Read {
+    Edit {
         path: String,
+        edits: Vec<Replacement>,
     },
     Write {
         path: String,
@@ -103,8 +117,28 @@ pub enum Request {
     },
     Evidence(EvidenceQuery),
     Code(CodeQuery),
-    #[serde(rename = "code-edit")]
     CodeEdit(CodeEdit),
+}
+
+impl ToolCall {
+    pub fn tool(&self) -> &str {
+        match self {
+            Self::Permit { tool, .. } => tool,
+            Self::Shell { .. } => "bash",
+            Self::Edit { .. } => "edit",
+            Self::Write { .. } => "write",
+            Self::Evidence(_) => "ues_evidence_get",
+            Self::Code(_) => "ues_code",
+            Self::CodeEdit(_) => "ues_code_edit",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    pub old_text: String,
+    pub new_text: String,
 }
 
 /// The arguments of `ues_code`.

@@ -2,10 +2,12 @@
 
 mod anchors;
 mod indent;
+mod replace;
 
 use ues_syntax::Source;
 
 pub use anchors::{Edit, Placement, View, anchored, apply, view};
+pub use replace::replace;
 
 /// Says where `after` does not parse, if it parses less well than `before` did.
 pub fn syntax_fault(path: &str, before: &str, after: &str) -> Option<String> {

@@ -69,6 +69,21 @@ pub fn external(corpus: &Corpus, from: &RepoPath, import: &Import) -> Option<Str
     (!name.is_empty() && !name.starts_with('.') && resolve(corpus, from, import).is_empty()).then_some(name)
 }
 
+/// Where the project's own module of this name would be. `None` for one that would be installed.
+pub fn expected_file(corpus: &Corpus, from: &RepoPath, module: &str) -> Option<RepoPath> {
+    if from.extension() == "py" {
+        let (package, name) = module.rsplit_once('.')?;
+        let import = Import { module: package.into(), members: Vec::new(), locals: Vec::new(), line: 0 };
+        return Some(python(corpus, from, &import).first()?.parent().join(&format!("{name}.py")));
+    }
+    let path = relative(&from.parent(), module).filter(|_| module.starts_with('.'))?;
+    Some(if Language::of(path.as_str()).is_some() {
+        path
+    } else {
+        RepoPath::new(format!("{path}.{}", from.extension()))
+    })
+}
+
 /// The file of a module that a text names, as in `shop.cart.total`.
 pub fn module_file<'a>(corpus: &'a Corpus, parts: &[String]) -> Option<&'a RepoPath> {
     let forms =

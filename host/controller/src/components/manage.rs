@@ -161,7 +161,9 @@ impl Components {
         let inside = RepoPath::within(&config.with_file_name(""), &files::resolve_links(component.name.as_ref()));
         let mut name = component.name.clone();
         if origin == Origin::File && (project.is_none() || inside.is_none()) {
-            name = self.registry.add(&component, None, true)?.name;
+            let is_chosen = |name: &str| self.selected(kind).iter().any(|(_, it)| it.name == name);
+            let is_update = component.package.manifest.as_ref().is_some_and(|manifest| is_chosen(&manifest.name));
+            name = self.registry.add(&component, None, is_update)?.name;
         }
         let value = match inside.filter(|_| origin == Origin::File && project.is_some()) {
             Some(file) => pinned("file", file.as_str()),

@@ -7,8 +7,9 @@ use ues_verify::{Code, Findings, Proof};
 use ues_workspace::text::{clip, listed};
 use ues_workspace::{Area, Change, git};
 
-use super::attempts::{Attempted, Lesson};
-use super::roles::{Turn, brief};
+use super::attempts::Attempted;
+use super::recovery::Lesson;
+use super::roles::Turn;
 use super::{Run, prompts};
 use crate::Strategy;
 
@@ -17,15 +18,17 @@ impl Run<'_> {
         self.reporter.stage("execute", "");
         let brief = Brief {
             images: self.material.images.clone(),
-            ..brief(Role::Executor, Mode::Agent, self.task_prompt(Role::Executor, lesson).await?)
+            ..Brief::new(Role::Executor, Mode::Agent, self.task_prompt(Role::Executor, lesson).await?)
         };
         let reply = self.talk(Turn::Open(&brief), "").await?;
         let has_work = self.decision.intent != Intent::Sweep || !self.judge.targets().is_empty();
-        let is_lost = reply.stop == Stop::Looping && self.snapshot.changes().is_empty()
+        let is_lost = matches!(reply.stop, Stop::Looping | Stop::Garbled) && self.snapshot.changes().is_empty()
             || reply.usage.tool_calls == 0 && reply::blocked(&reply.text).is_none();
+        self.used_tools = self.used_tools.or(has_work.then_some(!is_lost));
         if self.request.strategy == Strategy::Auto && is_lost && has_work {
             return Ok(Attempted::CannotUseTools);
         }
+        self.notes.extend(reply.stop.cause().map(|cause| Code::CutShort.because(format!("the executor {cause}"))));
         let findings = self.take_stock(&reply).await?;
 
         let wants_test = findings.evidence.proof == Proof::Missing
@@ -89,11 +92,5 @@ impl Run<'_> {
             )));
         }
         self.examine().await
-    }
-
-    pub(super) async fn diagnose(&mut self, lesson: &Lesson) -> Result<String> {
-        self.reporter.stage("diagnose", "");
-        let brief = brief(Role::Debugger, Mode::Agent, self.task_prompt(Role::Debugger, Some(lesson)).await?);
-        Ok(self.consult(Turn::Open(&brief)).await?.map(|reply| clip(reply.text.trim(), 1500)).unwrap_or_default())
     }
 }

@@ -1,16 +1,18 @@
 //! Runs that change nothing: a question, or a search that finds nothing to fix.
 
 use anyhow::Result;
-use ues_agents::{Mode, Role, Sampling, reply};
-use ues_context::{Citation, Corpus, PackOrder, citations, locate, pack, supporting_citations};
+use ues_agents::{Brief, Mode, Role, Sampling, reply};
+use ues_context::{Citation, Corpus, PackOrder, citations, fenced, locate, pack, supporting_citations};
 use ues_syntax::words;
 use ues_verify::{Code, Evidence, Proof, Review, Verdict, decide};
-use ues_workspace::Author;
-use ues_workspace::text::listed;
+use ues_workspace::text::{clip_middle, listed};
+use ues_workspace::{Author, RepoPath, git};
 
-use super::roles::{Turn, brief};
-use super::{Conclusion, Run};
-use crate::Strategy;
+use super::roles::Turn;
+use super::surroundings::failure;
+use super::{Conclusion, Run, prompts};
+use crate::compaction::Reader;
+use crate::{Purpose, Strategy};
 
 /// A small model reads slowly, and is lost in more than this.
 const DIRECT_PACK_BYTES: usize = 2400;
@@ -24,24 +26,84 @@ impl Run<'_> {
         if self.strategy == Strategy::Direct { Mode::DirectAnswer } else { Mode::Answer }
     }
 
+    /// Who answers, and who checks the answer.
+    fn answerers(&self) -> (Role, Role) {
+        match self.request.purpose {
+            Purpose::Plan => (Role::Architect, Role::PlanChecker),
+            Purpose::Debug => (Role::Debugger, Role::Verifier),
+            Purpose::Review | Purpose::Audit => (Role::Reviewer, Role::Verifier),
+            Purpose::Research => (Role::Researcher, Role::Verifier),
+            Purpose::Critique => (Role::Critic, Role::Verifier),
+            _ => (Role::Executor, Role::Verifier),
+        }
+    }
+
+    /// What the host knows of the subject: the failures to debug, or the change to review.
+    async fn subject(&mut self, budget: usize) -> Result<String> {
+        let workspace = self.snapshot.workspace().clone();
+        let suggest = |paths: Vec<RepoPath>| paths.into_iter().map(|path| (path, None)).take(12).collect();
+        Ok(match self.request.purpose {
+            Purpose::Debug if !self.judge.targets().is_empty() => {
+                let reader = if self.strategy == Strategy::Direct { Reader::Toolless } else { Reader::Child };
+                format!(
+                    "These fail:\n{}\n",
+                    prompts::failures(&self.readable(self.judge.targets(), budget / 2, reader).await?, budget)
+                )
+            }
+            Purpose::Review => {
+                let (paths, diff) = git::pending_change(&workspace)?;
+                self.around.query.suggested = suggest(paths);
+                if diff.is_empty() {
+                    diff
+                } else {
+                    format!("The change:\n{}\n", fenced("diff", &clip_middle(&diff, budget)))
+                }
+            }
+            Purpose::Audit
+                if self.around.query.files().is_empty() || self.request.task == Purpose::Audit.default_task() =>
+            {
+                let hotspots = self.around.corpus.graph(true).hotspots.into_iter().map(|it| it.path.clone());
+                self.around.query.suggested =
+                    suggest(hotspots.filter(|path| !ues_syntax::is_test_support(path.as_str())).collect());
+                String::new()
+            }
+            _ => String::new(),
+        })
+    }
+
     pub(super) async fn answer(&mut self) -> Result<Conclusion> {
-        let sites = locate(&self.around.corpus, &self.around.query, &[], &[]);
+        let (role, checker) = self.answerers();
+        if role == Role::Architect && self.strategy == Strategy::Agent {
+            self.map().await?;
+        }
+        let subject = self.subject(if self.strategy == Strategy::Direct { 900 } else { self.budget(role) / 2 }).await?;
+        let failures: Vec<_> = self.judge.targets().iter().map(|target| failure(&target.case)).collect();
+        let sites = locate(&self.around.corpus, &self.around.query, &failures, &[]);
         let mut objection = String::new();
         loop {
             self.reporter.attempt.update(|attempt| attempt + 1);
             self.reporter.stage("answer", "");
             let (mode, attempt) = (self.answer_mode(), self.reporter.attempt.get());
             let budget = if mode == Mode::DirectAnswer {
-                self.budget(Role::Executor).min(DIRECT_PACK_BYTES * attempt as usize)
+                self.budget(role).min(DIRECT_PACK_BYTES * attempt as usize)
             } else {
-                self.budget(Role::Executor)
+                self.budget(role)
             };
-            let order = PackOrder { budget, numbered: true, test_hints: false };
+            let guidance = if mode.has_tools() { self.guidance(role).await? } else { String::new() };
+            let order = PackOrder {
+                budget: budget.saturating_sub(guidance.len() + subject.len() / 2),
+                numbered: true,
+                test_hints: false,
+            };
             let code = pack(&self.around.corpus, &self.around.query, &sites, &[], order).code;
-            let mut brief = brief(
-                Role::Executor,
+            let mut brief = Brief::new(
+                role,
                 mode,
-                format!("{code}{}{objection}Question: {}", self.background(budget / 2), self.request.task),
+                format!(
+                    "{guidance}{code}{subject}{}{objection}Question: {}",
+                    self.background(budget / 2),
+                    self.request.task
+                ),
             );
             brief.images = self.material.images.clone();
             brief.sampling = (mode == Mode::DirectAnswer).then(|| Sampling {
@@ -80,6 +142,7 @@ impl Run<'_> {
                     .collect();
                 review = self
                     .review(
+                        checker,
                         mode,
                         format!("{code}Question: {}\n\nAnswer: {text}\n\nCited lines:\n{lines}", self.request.task),
                     )
@@ -97,7 +160,7 @@ impl Run<'_> {
             if attempt >= self.reporter.max_attempts.get() {
                 return Ok(conclusion);
             }
-            objection = format!("An earlier answer was rejected:\n{}\n", super::prompts::reasons(&conclusion.reasons));
+            objection = format!("An earlier answer was rejected:\n{}\n", prompts::reasons(&conclusion.reasons));
         }
     }
 
@@ -119,9 +182,10 @@ impl Run<'_> {
         let mut review = Review::Approved;
         if passed > 0 {
             findings.evidence.proof = Proof::Answer("nothing changed, and every check passes".into());
-            let results = super::prompts::receipts(&findings.receipts);
+            let results = prompts::receipts(&findings.receipts);
             review = self
                 .review(
+                    Role::Verifier,
                     self.answer_mode(),
                     format!(
                         "The host ran these checks:\n{results}\nQuestion: Is any check failing?\n\nAnswer: {answer}"

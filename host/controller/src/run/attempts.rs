@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ues_agents::Mode;
-use ues_plugins::Intent;
+use ues_agents::Role;
+use ues_plugins::{Intent, Profile, Risk};
 use ues_verify::dependencies::{self, Install};
 use ues_verify::detect::Project;
 use ues_verify::{Code, Findings, Review, Verdict, decide};
@@ -12,16 +12,8 @@ use ues_workspace::Author;
 use ues_workspace::text::listed;
 
 use super::direct::Search;
-use super::{Conclusion, Run, prompts};
+use super::{Conclusion, Run};
 use crate::{Approval, Event, Strategy};
-
-/// What the next attempt is told of the last.
-#[derive(Default)]
-pub struct Lesson {
-    pub reasons: String,
-    pub diff: String,
-    pub diagnosis: String,
-}
 
 pub enum Attempted {
     Examined(Findings),
@@ -32,15 +24,24 @@ pub enum Attempted {
 impl Run<'_> {
     pub(super) async fn change(&mut self) -> Result<Conclusion> {
         let found_nothing = self.decision.intent == Intent::Sweep && self.judge.targets().is_empty();
-        let (mut lesson, mut search) = (None, Search::default());
+        let (mut lesson, mut search) = (self.resumed.take(), Search::default());
+        if self.decision.profile == Profile::Deep && self.strategy == Strategy::Agent && !found_nothing {
+            self.plan().await?;
+        }
         let mut best: Option<((bool, usize), Conclusion, Option<PathBuf>)> = None;
         loop {
             if found_nothing && self.strategy == Strategy::Direct {
                 return self.report_nothing_found().await;
             }
             self.reporter.attempt.update(|attempt| attempt + 1);
+            self.take_model().await?;
+            if let Some(lesson) =
+                lesson.as_mut().filter(|lesson| !lesson.reasons.is_empty() && lesson.diagnosis.is_empty())
+            {
+                self.deepen(lesson).await?;
+            }
             let attempted = match self.strategy {
-                Strategy::Direct => Attempted::Examined(self.attempt_directly(&mut search, lesson.is_some()).await?),
+                Strategy::Direct => Attempted::Examined(self.attempt_directly(&mut search, lesson.as_ref()).await?),
                 _ => self.attempt_with_tools(lesson.as_ref()).await?,
             };
             let Attempted::Examined(findings) = attempted else {
@@ -65,11 +66,7 @@ impl Run<'_> {
             if conclusion.verdict != Verdict::Fail {
                 return Ok(conclusion);
             }
-            lesson = Some(Lesson {
-                reasons: prompts::reasons(&conclusion.reasons),
-                diff: self.snapshot.diff()?,
-                diagnosis: String::new(),
-            });
+            lesson = Some(self.note_failure(&conclusion.reasons)?);
             // What was written into installed packages cannot be undone, so no later attempt would start clean.
             let is_hopeless =
                 conclusion.reasons.iter().any(|reason| reason.is(Code::OutsideDiff)) || search.has_no_sites();
@@ -83,17 +80,23 @@ impl Run<'_> {
                 return Ok(kept.1);
             }
             best = Some(kept);
-            if let Some(lesson) = lesson.as_mut().filter(|_| self.strategy == Strategy::Agent) {
-                lesson.diagnosis = self.diagnose(lesson).await?;
-            }
         }
     }
 
     async fn verdict_on(&mut self, mut findings: Findings) -> Result<Conclusion> {
         let mut review = Review::Missing("it was not asked".into());
         if !findings.rejected() {
-            let mode = if self.strategy == Strategy::Direct { Mode::Direct } else { Mode::Agent };
-            review = self.review(mode, self.review_prompt(mode, &findings).await?).await?;
+            let required = [
+                (Role::Verifier, true),
+                (Role::IntegrationVerifier, self.decision.profile != Profile::Fast),
+                (Role::Critic, self.decision.risk == Risk::High),
+            ];
+            for (role, _) in required.into_iter().filter(|(_, is_required)| *is_required) {
+                review = self.review(role, self.mode(), self.review_prompt(role, &findings).await?).await?;
+                if review != Review::Approved {
+                    break;
+                }
+            }
             self.snapshot.hand_to(Author::User)?;
             if !findings.is_fresh(&self.snapshot) && !matches!(review, Review::Objected(_)) {
                 findings = self.examine().await?;
@@ -156,7 +159,7 @@ impl Run<'_> {
         std::thread::spawn(move || sender.send(answer()));
         tokio::select! {
             approved = answered => Ok(approved.unwrap_or(false)),
-            () = self.supervisor.cancelled() => self.supervisor.check_cancelled().map(|()| false),
+            () = self.environment.supervisor.cancelled() => self.environment.supervisor.check_cancelled().map(|()| false),
         }
     }
 }

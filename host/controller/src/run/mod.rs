@@ -3,62 +3,75 @@
 mod agent;
 mod answer;
 mod attempts;
-mod code_tool;
+mod claim;
 mod direct;
-mod evidence_tool;
+mod plan;
 mod prompts;
+mod providers;
+mod recovery;
 mod roles;
-mod services;
 mod surroundings;
-mod tools;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
-use ues_agents::{Model, Pi, Roles, Worker, WorkerConfig};
+use ues_agents::routing::{ModelPolicy, Record, TOOL_USE};
+use ues_agents::{Model, Role, Worker};
 use ues_context::Citation;
 use ues_ledger::{EvidenceStore, Receipt, Trace};
 use ues_plugins::{Decision, Intent, Profile, Risk};
 use ues_verify::detect::Project;
 use ues_verify::{Breadth, Code, Examiner, Goal, Judge, Limits, Reason, Verdict, Wants};
-use ues_workspace::process::{Cancelled, Supervisor};
+use ues_workspace::process::Cancelled;
 use ues_workspace::text::listed;
 use ues_workspace::{Leftovers, Problem, Snapshot, Workspace};
 
 use crate::components::Components;
-use crate::config::{ProjectConfig, UserConfig};
+use crate::config::ProjectConfig;
 use crate::documents::Documents;
 use crate::events::Reporter;
+use crate::models::Router;
 use crate::request::Material;
-use crate::{Environment, Observer, Report, Request, Strategy, policy};
-use services::Services;
+use crate::resume::Stopped;
+use crate::services::Services;
+use crate::{Environment, Observer, Purpose, Report, Request, Strategy, policy};
+use recovery::Lesson;
 use surroundings::Surroundings;
 
 /// A model with no more than this is taken to be too small to drive tools.
 const SMALL_WINDOW_TOKENS: usize = 16_384;
+const QUOTA: &str = "quota-exhausted";
 
 struct Run<'a> {
     environment: &'a Environment,
     request: &'a Request,
     services: Services,
     stacks: Vec<String>,
+    /// The text by which the task's code is found.
+    subject: String,
     material: Material,
     decision: Decision,
     reporter: Rc<Reporter>,
-    supervisor: Supervisor,
+    router: Router,
     snapshot: Snapshot,
     judge: Judge,
     around: Surroundings,
     worker: Option<Worker>,
+    /// The executor's.
     model: Option<Model>,
     strategy: Strategy,
-    /// The children's own temp folder.
-    scratch: tempfile::TempDir,
-    /// The extra folders that commands may write, or `None` where they are not confined.
-    writable: Option<Vec<PathBuf>>,
+    /// Whether the executor could drive tools, once it has been tried.
+    used_tools: Option<bool>,
+    /// The files that the model has read or written in this conversation.
+    seen: HashSet<PathBuf>,
+    /// One line on how each attempt so far has failed.
+    failures: Vec<String>,
+    /// Where a resumed run left off.
+    resumed: Option<Lesson>,
     /// What is worth telling whatever the verdict.
     notes: Vec<Reason>,
     /// The saved attempt that came closest.
@@ -86,12 +99,16 @@ impl Conclusion {
 }
 
 /// An error means that the run never started. Once it has, every ending is a verdict.
-pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn Observer>) -> Result<Report> {
+pub async fn run(
+    environment: &Environment,
+    request: &Request,
+    stopped: Option<&Stopped>,
+    observer: Box<dyn Observer>,
+) -> Result<Report> {
     let started = Instant::now();
     crate::request::check_task(&request.task)?;
     let Environment { user, supervisor, .. } = environment;
     let workspace = Workspace::open(&request.dir, user)?;
-    let writable = UserConfig::load(user)?.writable(user);
     let (snapshot, recovery) = Snapshot::take(&workspace)?;
     let config = ProjectConfig::load(&workspace)?;
     let material = request.material(&Documents { store: &EvidenceStore::new(&workspace), supervisor, user }).await?;
@@ -102,19 +119,34 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
     let components = Components::open(environment, &request.dir, Rc::new(move |warning| warner.warn(warning)))?;
     let project = Project { workspace: &workspace, tree: snapshot.tree(), contents: &snapshot.contents() };
     let facts = policy::repository(&project);
-    let decision = policy::classify(&components, &request.task, &facts).await?;
+    let (mut decision, subject) =
+        (policy::classify(&components, &request.task, &facts).await?, request.subject(&material));
+    if subject != request.task {
+        // A follow-up is as risky as what it refers to.
+        let whole = policy::classify(&components, &subject, &facts).await?;
+        if whole.risk == Risk::High {
+            decision = Decision { intent: decision.intent, edits_tests: decision.edits_tests, ..whole };
+        }
+    }
     let decision = policy::with_profile(decision, request.profile);
+    let decision = Decision { intent: request.purpose.intent(decision.intent), ..decision };
+    let mut router = Router::new(environment, &request.task, &decision, request.models.model.is_some())?;
+    if !material.images.is_empty() {
+        router.require_vision();
+    }
+    reporter.attempt.set(stopped.map_or(0, |stopped| stopped.attempts));
     reporter.max_attempts.set(request.max_attempts.unwrap_or(decision.max_attempts.into()));
     reporter.record("policy", policy::Summary::from(decision.clone()));
     reporter.stage("start", policy::profile_name(decision.profile));
 
     let checks = project.checks(&request.checks, &config.checks, &config.dir)?;
+    let services = Services::open(components, &workspace).await?;
     let limits = Limits {
         timeout: Duration::from_secs(decision.check_timeout_seconds.into()),
         fixed_timeout: request.check_timeout,
         reuse_receipts: decision.risk != Risk::High,
-        writable: writable.clone(),
-        components: components.sandbox.used.clone(),
+        writable: services.writable.clone(),
+        components: services.components.sandbox.used.clone(),
     };
     let announcer = Rc::clone(&reporter);
     let examiner = Examiner::new(
@@ -124,27 +156,33 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
         limits,
         Box::new(move |command| announcer.detail(command)),
     )?;
-    let worker =
-        worker_config(environment, workspace.path(workspace.focus()), request.model.clone(), request.thinking.clone())
-            .and_then(Worker::spawn);
+    let worker = environment
+        .workers(&request.models, 1)
+        .and_then(|config| Worker::spawn(&config, workspace.path(workspace.focus())));
     reporter.detail("indexing");
-    let around = Surroundings::new(&snapshot, &request.task)?;
+    let around = Surroundings::new(&snapshot, &subject)?;
     around.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
     let mut run = Run {
         judge: Judge::new(examiner, checks, goal(request, &decision)),
         around,
-        scratch: tempfile::Builder::new().prefix("ues-child-").tempdir()?,
-        services: Services::open(components, &workspace).await?,
-        supervisor: environment.supervisor.clone(),
+        services,
+        router,
+        used_tools: None,
+        seen: HashSet::new(),
+        failures: stopped.map(|stopped| stopped.failures.clone()).unwrap_or_default(),
+        resumed: stopped.map(|stopped| {
+            let diff = stopped.patch.as_ref().and_then(|patch| ues_workspace::text::read(patch, 1 << 20).ok());
+            Lesson { diff: diff.unwrap_or_default(), ..Lesson::default() }
+        }),
         strategy: request.strategy,
         stacks: facts.stacks,
+        subject,
         environment,
         request,
         material,
         decision,
         reporter,
         snapshot,
-        writable,
         worker: None,
         model: None,
         notes: Vec::new(),
@@ -159,32 +197,18 @@ pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn
     if let Some(worker) = run.worker.take() {
         worker.shut_down().await;
     }
-    run.finish(conclusion.unwrap_or_else(|error| Conclusion::blocked(reason_for(error))))
-}
-
-pub(crate) fn worker_config(
-    environment: &Environment,
-    dir: PathBuf,
-    model: Option<String>,
-    thinking: Option<String>,
-) -> Result<WorkerConfig> {
-    Ok(WorkerConfig {
-        pi: Pi::find()?,
-        supervisor: environment.supervisor.clone(),
-        user: environment.user.clone(),
-        roles: Roles::parse(environment.assets.roles)?,
-        withheld_tools: if crate::switches::compaction() { &[] } else { &["ues_evidence_get"] },
-        extension: environment.assets.child_extension,
-        dir,
-        model,
-        thinking,
-    })
+    let report = run.finish(conclusion.unwrap_or_else(|error| Conclusion::blocked(reason_for(error))))?;
+    let goes_on = report.verdict != Verdict::Blocked || report.reasons.iter().any(|reason| reason.code == QUOTA);
+    stopped.filter(|_| goes_on).inspect(|stopped| stopped.forget(&workspace));
+    Ok(report)
 }
 
 fn goal(request: &Request, decision: &Decision) -> Goal {
     Goal {
         task: request.task.clone(),
         wants: match decision.intent {
+            _ if request.purpose == Purpose::Verify || request.task == Purpose::Debug.default_task() => Wants::Sweep,
+            _ if request.purpose == Purpose::Debug => Wants::Fix,
             Intent::Sweep => Wants::Sweep,
             Intent::Fix => Wants::Fix,
             Intent::Change => Wants::Change,
@@ -217,10 +241,11 @@ fn reason_for(error: anyhow::Error) -> Reason {
 impl Run<'_> {
     async fn conclude(&mut self, worker: Worker, config_dir: &ues_workspace::RepoPath) -> Result<Conclusion> {
         let worker = self.worker.insert(worker);
+        let route = self.router.route(worker.roles(), Role::Executor, &self.reporter);
         let is_question = self.decision.intent == Intent::Question;
         // Pi starts while the baseline runs, and a bad model is reported without waiting for it.
         let baseline = async {
-            if is_question {
+            if is_question && !matches!(self.request.purpose, Purpose::Debug | Purpose::Verify) {
                 return Ok(None);
             }
             self.reporter.stage("baseline", "");
@@ -229,15 +254,8 @@ impl Run<'_> {
                 None => self.judge.take_baseline(&mut self.snapshot, &self.around).await,
             }
         };
-        let (model, unready) = tokio::try_join!(worker.model(), baseline)?;
-        if self.strategy == Strategy::Auto {
-            self.strategy = if (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window) {
-                Strategy::Direct
-            } else {
-                Strategy::Agent
-            };
-        }
-        let model = self.model.insert(model);
+        let (_, unready) = tokio::try_join!(worker.model(route.as_ref()), baseline)?;
+        let model = self.take_model().await?;
         if !self.material.images.is_empty() && !model.sees_images() {
             bail!(Problem::new(
                 "no-vision",
@@ -251,7 +269,47 @@ impl Run<'_> {
             return Ok(Conclusion::blocked(reason));
         }
         self.consult_providers().await?;
-        if is_question { self.answer().await } else { self.change().await }
+        match is_question {
+            true if self.request.purpose == Purpose::Verify => self.verify_claim().await,
+            true => self.answer().await,
+            false => self.change().await,
+        }
+    }
+
+    /// Settles the executor's model for this attempt, and with a new one, the strategy.
+    async fn take_model(&mut self) -> Result<Model> {
+        let worker = self.worker.as_mut().context("Pi is not running")?;
+        let route = self.router.route(worker.roles(), Role::Executor, &self.reporter);
+        let model = worker.model(route.as_ref()).await?;
+        if self.request.strategy == Strategy::Auto && self.model.as_ref().is_none_or(|last| last.name() != model.name())
+        {
+            let is_weak = (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window)
+                || self.router.policy.cannot_use_tools(&model.name());
+            self.strategy = if is_weak { Strategy::Direct } else { Strategy::Agent };
+            self.used_tools = None;
+        }
+        Ok(self.model.insert(model).clone())
+    }
+
+    /// Adds this run to its executor's record. One that cannot be saved costs only a better guess later.
+    fn record_performance(&self, verdict: Verdict) {
+        let Some(model) = self.model.as_ref().filter(|_| self.decision.intent != Intent::Question) else { return };
+        let outcome = Record {
+            samples: 1,
+            passed: u64::from(verdict == Verdict::Pass),
+            retries: self.reporter.attempt.get().saturating_sub(1).into(),
+            tokens: self.reporter.usage.get().total_tokens,
+            latency_ms: self.reporter.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+        };
+        let tool_use =
+            self.used_tools.map(|used| (TOOL_USE, Record { samples: 1, passed: used.into(), ..Record::default() }));
+        let records = matches!(verdict, Verdict::Pass | Verdict::Fail)
+            .then_some((self.router.class, outcome))
+            .into_iter()
+            .chain(tool_use);
+        let _ = ModelPolicy::update(&self.environment.user, |policy| {
+            records.for_each(|(class, it)| policy.observe(&model.name(), class, it))
+        });
     }
 
     /// Saves the change as a patch, and takes it back.
@@ -261,8 +319,15 @@ impl Run<'_> {
 
     fn finish(mut self, mut conclusion: Conclusion) -> Result<Report> {
         if !conclusion.verdict.keeps_change() {
-            self.patch = self.undo()?.or(self.patch.take());
+            let unfinished = self.undo()?;
+            if let Some(reason) = conclusion.reasons.iter_mut().find(|reason| reason.code == QUOTA) {
+                let id = self.reporter.trace_id().to_string();
+                reason.hint = format!("when it is back, or with another --model, go on with `ues run --resume {id}`");
+                Stopped::save(self.snapshot.workspace(), id, self.request, self.failures.clone(), unfinished.clone())?;
+            }
+            self.patch = unfinished.or(self.patch.take());
         }
+        self.record_performance(conclusion.verdict);
         let replaced = self.snapshot.uncommitted_losses();
         if let Some(patch) = if replaced.is_empty() {
             None

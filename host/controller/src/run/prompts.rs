@@ -11,7 +11,7 @@ use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Red};
 use ues_workspace::text::{clip, clip_middle};
 
 use super::Run;
-use super::attempts::Lesson;
+use super::recovery::Lesson;
 use super::surroundings::failure;
 use crate::Strategy;
 use crate::compaction::Reader;
@@ -41,7 +41,7 @@ pub fn receipts(receipts: &[Receipt]) -> String {
     receipts.iter().map(line).collect()
 }
 
-fn failures(red: &[Red], budget: usize) -> String {
+pub fn failures(red: &[Red], budget: usize) -> String {
     let shown = &red[..red.len().min(MAX_SHOWN_FAILURES)];
     let mut text: String = shown
         .iter()
@@ -98,12 +98,21 @@ impl Run<'_> {
         if !targets.is_empty() {
             let _ = write!(lately, "\nThese fail now, and must pass:\n{}", failures(&targets, budget / 5));
         }
-        if let Some(Lesson { reasons, diff, diagnosis }) = lesson {
+        if let Some(Lesson { reasons, diff, diagnosis, critique }) = lesson {
+            let earlier = &self.failures[..self.failures.len().saturating_sub(usize::from(!reasons.is_empty()))];
+            for (failure, attempt) in earlier.iter().zip(1..).skip(earlier.len().saturating_sub(4)) {
+                let _ = write!(lately, "\nAttempt {attempt} {failure}");
+            }
             let tried = if diff.is_empty() { String::new() } else { fenced("diff", &clip(diff, budget / 10)) };
-            let _ =
-                write!(lately, "\nAn earlier attempt failed, and was undone:\n{}{tried}", clip(reasons, budget / 10));
-            if !diagnosis.is_empty() {
-                let _ = writeln!(lately, "Diagnosis: {}", clip(diagnosis, budget / 8));
+            let title =
+                if reasons.is_empty() { "An attempt was interrupted here" } else { "An earlier attempt failed" };
+            if !reasons.is_empty() || !tried.is_empty() {
+                let _ = write!(lately, "\n{title}, and was undone:\n{}{tried}", clip(reasons, budget / 10));
+            }
+            for (title, said) in
+                [("Diagnosis", diagnosis), ("Critique", critique)].into_iter().filter(|(_, said)| !said.is_empty())
+            {
+                let _ = writeln!(lately, "{title}: {}", clip(said, budget / 10));
             }
         }
         let lately = clip(&lately, budget * 2 / 3);
@@ -119,13 +128,13 @@ impl Run<'_> {
         Ok(format!("{}{}", context.trim_start(), self.request.task))
     }
 
-    pub(super) async fn review_prompt(&self, mode: Mode, findings: &Findings) -> Result<String> {
+    pub(super) async fn review_prompt(&self, role: Role, findings: &Findings) -> Result<String> {
         let diff = self.snapshot.diff()?;
         let proof = match &findings.evidence.proof {
             Proof::RedToGreen(tests) => format!("These tests failed before the change and pass now: {tests}."),
             _ => "No test fails without the change.".into(),
         };
-        if mode == Mode::Direct {
+        if self.mode() == Mode::Direct {
             let hunks: Vec<&str> = diff
                 .lines()
                 .filter(|line| !["diff --git", "index ", "--- "].iter().any(|header| line.starts_with(header)))
@@ -137,15 +146,24 @@ impl Run<'_> {
                 clip(&proof, 300)
             ));
         }
-        let noted: String =
+        let mut noted: String =
             findings.evidence.reasons.iter().map(|reason| format!("- {}\n", clip(&reason.message, 400))).collect();
-        let (task, background) = (
-            &self.request.task,
-            self.guidance(Role::Verifier).await? + &self.background(self.budget(Role::Verifier) / 4),
-        );
+        if role == Role::IntegrationVerifier {
+            let changed: Vec<_> = self.snapshot.changes().into_iter().map(|change| change.path).collect();
+            let users = self.around.corpus.dependents(&changed, 1).into_keys().filter(|path| !changed.contains(path));
+            let users: Vec<String> =
+                users.take(20).map(|path| path.seen_from(self.snapshot.workspace().focus())).collect();
+            noted += &if users.is_empty() {
+                String::new()
+            } else {
+                format!("These import the changed files: {}\n", users.join(", "))
+            };
+        }
+        let (task, background) =
+            (&self.request.task, self.guidance(role).await? + &self.background(self.budget(role) / 4));
         Ok(format!(
             "Task: {task}\n\n{background}The change:\n{}\nThe host's checks:\n{}{noted}{proof}",
-            fenced("diff", &clip_middle(&diff, self.budget(Role::Verifier))),
+            fenced("diff", &clip_middle(&diff, self.budget(role))),
             receipts(&findings.receipts)
         ))
     }

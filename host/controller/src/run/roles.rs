@@ -8,16 +8,13 @@ use ues_workspace::Problem;
 use ues_workspace::text::{clip, listed};
 
 use super::Run;
-use super::tools::Tools;
+use crate::Strategy;
+use crate::tools::Tools;
 
 pub enum Turn<'a> {
     Open(&'a Brief),
     /// In the last conversation, whose brief this was.
     FollowUp(&'a Brief, &'a str),
-}
-
-pub fn brief(role: Role, mode: Mode, message: String) -> Brief {
-    Brief { role, mode, message, images: Vec::new(), sampling: None }
 }
 
 impl Run<'_> {
@@ -27,30 +24,40 @@ impl Run<'_> {
         crate::pack::budget(&self.decision, role.name(), self.reporter.attempt.get(), window)
     }
 
+    /// Whether the roles go without tools.
+    pub(super) fn mode(&self) -> Mode {
+        if self.strategy == Strategy::Direct { Mode::Direct } else { Mode::Agent }
+    }
+
     pub(super) async fn talk(&mut self, turn: Turn<'_>, subject: &str) -> Result<Reply> {
-        let output_bytes = self.output_budget();
         let (Turn::Open(brief) | Turn::FollowUp(brief, _)) = turn;
         let worker = self.worker.as_mut().context("Pi is not running")?;
-        let writes = worker.roles().writes(brief.role, brief.mode);
-        let is_watched = !writes && self.writable.is_none() && matches!(brief.mode, Mode::Agent | Mode::Answer);
+        let route = self.router.route(worker.roles(), brief.role, &self.reporter);
+        let brief = &Brief { route, message: brief.message.clone() + &self.reporter.additions(), ..brief.clone() };
+        let (model, writes) =
+            (worker.model(brief.route.as_ref()).await?, worker.roles().writes(brief.role, brief.mode));
+        let is_watched = !writes && self.services.writable.is_none() && brief.mode.has_tools();
         if is_watched {
             self.snapshot.begin_replay(|_| false)?;
         }
+        if let Turn::Open(_) = turn {
+            self.seen.clear();
+        }
         let mut tools = Tools {
-            snapshot: &mut self.snapshot,
+            snapshot: Some(&mut self.snapshot),
             examiner: &self.judge.examiner,
-            supervisor: &self.supervisor,
+            supervisor: &self.environment.supervisor,
             reporter: &self.reporter,
             services: &self.services,
-            scratch: self.scratch.path(),
-            writable: self.writable.as_deref(),
-            writes,
-            output_bytes,
+            area: writes.then(|| self.services.workspace.root().to_owned()),
+            output_bytes: crate::pack::output_budget(model.context_window),
             subject,
+            opening: &brief.message,
+            seen: &mut self.seen,
         };
         let reply = match turn {
-            Turn::Open(brief) => worker.ask(brief, &mut tools).await,
-            Turn::FollowUp(_, message) => worker.follow_up(message, &mut tools).await,
+            Turn::Open(_) => worker.ask(brief, &mut tools).await,
+            Turn::FollowUp(_, message) => worker.follow_up(brief, message, &mut tools).await,
         };
         if is_watched {
             let undone = self.snapshot.end_watch()?;
@@ -65,24 +72,28 @@ impl Run<'_> {
         }
         let reply = reply?;
         self.reporter
-            .record("reply", serde_json::json!({"role": brief.role.name(), "stop": reply.stop, "usage": reply.usage}));
+            .record("reply", serde_json::json!({"role": brief.role.name(), "stop": reply.stop, "usage": reply.usage, "model": model.name()}));
         Ok(reply)
     }
 
     /// Like `talk`, for a role that the run can do without: its provider's outage is a value, and not an error.
     pub(super) async fn consult(&mut self, turn: Turn<'_>) -> Result<Result<Reply, String>> {
         match self.talk(turn, "").await {
-            Err(error) if error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == "provider-error") => {
+            Err(error)
+                if error
+                    .downcast_ref::<Problem>()
+                    .is_some_and(|problem| matches!(problem.code, "provider-error" | "quota-exhausted")) =>
+            {
                 Ok(Err(error.to_string()))
             }
             reply => reply.map(Ok),
         }
     }
 
-    pub(super) async fn review(&mut self, mode: Mode, message: String) -> Result<Review> {
-        self.reporter.stage("verify", "");
-        let mut brief = brief(Role::Verifier, mode, message);
-        if matches!(mode, Mode::Direct | Mode::DirectAnswer) {
+    pub(super) async fn review(&mut self, role: Role, mode: Mode, message: String) -> Result<Review> {
+        self.reporter.stage("verify", if role == Role::Verifier { "" } else { role.name() });
+        let mut brief = Brief::new(role, mode, message);
+        if !mode.has_tools() {
             brief.sampling = Some(Sampling {
                 temperature: 0.0,
                 max_tokens: 16,
@@ -95,7 +106,10 @@ impl Run<'_> {
             reply::verdict(&reply.text).or(continued)
         };
         let mut reply = self.consult(Turn::Open(&brief)).await?;
-        if reply.as_ref().is_ok_and(|reply| word(reply).is_none() && matches!(reply.stop, Stop::Done | Stop::Length)) {
+        let has_said = |reply: &Reply| !mode.has_tools() || !reply.text.trim().is_empty();
+        if reply.as_ref().is_ok_and(|reply| {
+            word(reply).is_none() && has_said(reply) && matches!(reply.stop, Stop::Done | Stop::Length)
+        }) {
             reply = match brief.sampling.take() {
                 Some(_) => self.consult(Turn::Open(&brief)).await?,
                 None => {
@@ -115,9 +129,10 @@ impl Run<'_> {
                     .unwrap_or("it gave no reason".into());
                 match word(&reply) {
                     Some(Word::Pass) => Review::Approved,
-                    Some(Word::Fail) => Review::Objected(said),
+                    Some(Word::Fail) if role == Role::Verifier => Review::Objected(said),
+                    Some(Word::Fail) => Review::Objected(format!("({}) {said}", role.name())),
                     Some(Word::Partial) => Review::Missing(format!("it could not tell: {said}")),
-                    None => Review::Missing("its reply has no UES_VERDICT line".into()),
+                    None => Review::Missing(format!("the {}'s reply has no UES_VERDICT line", role.name())),
                 }
             }
         })

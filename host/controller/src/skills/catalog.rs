@@ -47,6 +47,7 @@ fn flat(value: &Yaml) -> String {
 }
 
 fn parse(folder: &str, text: &str, file: Option<PathBuf>) -> Result<Entry> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let rest = text.trim_start().strip_prefix("---").context("it has no front matter between two `---` lines")?;
     let (front, body) = rest.split_once("\n---").context("its front matter has no closing `---`")?;
     // Aliases can make a small text expand without bound, and no skill needs them.
@@ -80,8 +81,7 @@ impl Catalog {
         folders.extend(
             ues_workspace::root_of(dir).iter().flat_map(|root| [root.join(".agents/skills"), root.join(".pi/skills")]),
         );
-        let built_in =
-            environment.assets.skills.iter().map(|(name, text)| parse(name, &text.replace("\r\n", "\n"), None));
+        let built_in = environment.assets.skills.iter().map(|(name, text)| parse(name, text, None));
         let own = Self::in_folders(&folders);
         let all =
             built_in.chain(own.entries.into_iter().map(Ok)).map(|entry| entry.map(|entry| (entry.name.clone(), entry)));

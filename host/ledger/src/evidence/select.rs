@@ -1,5 +1,6 @@
 //! A part of stored bytes: a range, the lines that match, or a subtree of JSON.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::{ControlFlow, RangeInclusive};
@@ -38,9 +39,7 @@ impl Selection {
         let last = if last.trim().is_empty() { Ok(usize::MAX) } else { last.trim().parse() };
         match (first.trim().parse::<usize>(), last) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self::Lines(first..=last)),
-            _ => {
-                Err(Problem::new("bad-range", format!("`{}` is not a range of lines", clip(text, 40)), "write 120-160"))
-            }
+            _ => Err(Problem::new("usage", format!("`{}` is not a range of lines", clip(text, 40)), "write 120-160")),
         }
     }
 }
@@ -64,7 +63,19 @@ impl Blob {
         match selection {
             Selection::Bytes(start) => self.range(*start, max_bytes),
             Selection::Lines(wanted) => {
-                self.lines(*wanted.end(), max_bytes, |number, line| wanted.contains(&number).then(|| line.to_owned()))
+                let last = Cell::new(0);
+                let excerpt = self.lines(*wanted.end(), max_bytes, |number, line| {
+                    last.set(number);
+                    wanted.contains(&number).then(|| line.to_owned())
+                })?;
+                if last.get() < *wanted.start() {
+                    bail!(Problem::new(
+                        "bad-range",
+                        format!("it ends at line {}", last.get()),
+                        "ask for earlier lines"
+                    ));
+                }
+                Ok(excerpt)
             }
             Selection::Matching(pattern) => {
                 let pattern = forgiving(pattern)?;
@@ -127,7 +138,7 @@ impl Blob {
         let part = steps.iter().try_fold(&whole, |value, step| {
             value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?)).ok_or_else(|| {
                 let hint = match value {
-                    Value::Object(fields) => format!("there are {}", listed(fields.keys().map(|key| clip(key, 60)))),
+                    Value::Object(fields) => format!("its keys: {}", listed(fields.keys().map(|key| clip(key, 60)))),
                     Value::Array(items) => format!("there are {} items, counted from 0", items.len()),
                     _ => "the value before it has no parts".into(),
                 };

@@ -32,7 +32,7 @@ enum Form {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Entry {
     pub id: String,
     #[serde(default)]
@@ -66,7 +66,10 @@ impl Overrides {
             if !CAPABILITIES.iter().any(|(_, known)| known == name) {
                 bail!(invalid(format!("`{name}` is none of {}", CAPABILITIES.map(|(_, name)| name).join(", "))));
             }
-            for Entry { id, cost_class, latency_class, .. } in entries {
+            for Entry { id, cost_class, latency_class, priority, .. } in entries {
+                if priority.is_some_and(|priority| !(0.0..=255.0).contains(&priority)) {
+                    bail!(invalid(format!("the priority of `{id}` is not from 0 to 255")));
+                }
                 if cost_class.as_ref().is_some_and(|name| class(&COSTS, name).is_none()) {
                     bail!(invalid(format!("the costClass of `{id}` is not free, low, medium or high")));
                 }

@@ -3,6 +3,7 @@
 mod baseline;
 mod compare;
 mod originals;
+mod probe;
 mod proof;
 mod replay;
 mod selection;
@@ -19,10 +20,9 @@ use ues_workspace::{Author, RepoPath, Snapshot, Tree};
 use crate::audit::tests::{TestEdits, WrittenTest};
 use crate::audit::{self, Edit};
 use crate::detect::Project;
-use crate::examiner::Pace;
 use crate::readiness::{self, Lack};
 use crate::results::Results;
-use crate::{Case, Check, Code, Evidence, Examiner, Proof, Ran, Reason, Run, Scope};
+use crate::{Case, Check, Code, Evidence, Examiner, Proof, Reason, Run, Scope};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -129,6 +129,8 @@ pub struct Judge {
     /// The starting tree that the baselines are for.
     base: Tree,
     targets: Vec<Red>,
+    /// The red tests that this attempt has written, which probes look at too. No verdict reads them.
+    trial: Vec<Red>,
     /// Checks that cannot run here, and that the task does not need.
     unavailable: BTreeSet<usize>,
     notes: Vec<Reason>,
@@ -172,6 +174,7 @@ impl Judge {
             baselines,
             base: Tree::default(),
             targets: Vec::new(),
+            trial: Vec::new(),
             unavailable: BTreeSet::new(),
             notes: Vec::new(),
             baseline_receipts: Vec::new(),
@@ -215,32 +218,6 @@ impl Judge {
         let files: Option<Vec<&RepoPath>> =
             cases.into_iter().map(|case| case.id.file.as_ref().filter(|file| check.owns(file))).collect();
         files.map_or(Scope::All, |files| check.narrowed(files))
-    }
-
-    /// Runs only the targets, to sort a good guess from a bad one cheaply.
-    pub async fn probe(&mut self, snapshot: &mut Snapshot) -> Result<Progress> {
-        let mut progress = Progress { red: Vec::new(), regressed: false };
-        for check in self.targets.iter().map(|target| target.check).collect::<BTreeSet<_>>() {
-            let targets = || self.targets.iter().filter(|target| target.check == check);
-            let scope = self.scope_of(check, targets().map(|target| &target.case));
-            let results = self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Wary).await?.results;
-            for target in targets().filter(|target| !results.is_green(&target.case.id)) {
-                progress.red.push(results.get(&target.case.id).map_or(target.clone(), |case| self.red(check, case)));
-            }
-            let was_red =
-                |case: &Case| self.baselines[check].as_ref().is_some_and(|baseline| baseline.results.is_red(&case.id));
-            progress.regressed |= results.red().any(|case| !was_red(case));
-        }
-        Ok(progress)
-    }
-
-    /// The lines that `red` tests run, where their runner can tell.
-    pub async fn trace(&mut self, snapshot: &mut Snapshot, red: &[Red]) -> Result<Vec<Ran>> {
-        let Some(check) = red.iter().map(|red| red.check).find(|check| self.checks[*check].runner.can_trace()) else {
-            return Ok(Vec::new());
-        };
-        let scope = self.scope_of(check, red.iter().filter(|red| red.check == check).map(|red| &red.case));
-        Ok(self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Traced(QUICK * 2)).await?.results.ran)
     }
 
     /// Applies rules 1 to 4 to the tree as it is.

@@ -27,6 +27,16 @@ const SHIMS: [(&str, &str); 4] = [
     ("node-watch.cjs", include_str!("../../shims/node-watch.cjs")),
 ];
 
+/// How a new test has to be written for a runner to find it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Harness {
+    Python,
+    NodeTest,
+    Vitest,
+    /// `it` needs no import.
+    Globals,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Format {
     /// Only the exit status is known, unless the output turns out to be TAP.
@@ -116,6 +126,16 @@ impl Runner {
                 Format::Opaque | Format::Junit(_) => true,
                 _ => language.is_some_and(Language::is_node),
             }
+    }
+
+    pub fn harness(&self) -> Option<Harness> {
+        match self.format {
+            Format::Pytest | Format::Unittest | Format::UnittestFiles => Some(Harness::Python),
+            Format::NodeTest => Some(Harness::NodeTest),
+            Format::Vitest => Some(Harness::Vitest),
+            Format::Jest | Format::Mocha => Some(Harness::Globals),
+            _ => None,
+        }
     }
 
     pub fn can_trace(&self) -> bool {

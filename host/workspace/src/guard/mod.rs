@@ -36,6 +36,8 @@ pub enum Kind {
     DatabaseDrop,
     Deployment,
     Publish,
+    /// Trust that only the user can give.
+    Approval,
     Unparsable,
     /// Harmless for the user, but in a run it is the host's job.
     Install,
@@ -55,6 +57,7 @@ impl Kind {
             }
             Self::DestructiveFiles => "Remove single files by name, or only build output.",
             Self::DatabaseDrop => "Leave the data alone, and say in your answer what the user should run.",
+            Self::Approval => "Say in your answer what the user should allow.",
             Self::Unparsable => "Write it as a simple command, with the program and its paths spelled out.",
             Self::Install => {
                 "Add the dependency to the project's manifest instead; it is installed once the user approves."

@@ -1,4 +1,4 @@
-//! Tools whose subcommands reset a database, deploy, publish or install.
+//! Tools whose subcommands reset a database, deploy, publish, install or give trust.
 
 use super::call::Call;
 use super::wrappers::GLOBAL_OPTIONS;
@@ -124,6 +124,8 @@ const PUBLISH: &[&str] = &[
 
 const REWRITE: &[&str] = &["bfg|git-filter-repo"];
 
+const APPROVAL: &[&str] = &["ues|ocskill ... component grant|add|use"];
+
 /// For a child these are the host's job: it installs what the manifest declares, once the user approves.
 const INSTALL: &[&str] = &[
     "npm install|i|ci|add|uninstall|remove|rm|update|link",
@@ -154,6 +156,7 @@ pub fn judge(shell: &Shell, call: &Call) -> Judged {
         (DEPLOY, Kind::Deployment, "changes a deployed system"),
         (PUBLISH, Kind::Publish, "publishes to others"),
         (REWRITE, Kind::HistoryRewrite, "rewrites history"),
+        (APPROVAL, Kind::Approval, "changes which components you trust"),
         (installs, Kind::Install, "changes the installed packages"),
     ];
     // Whether an option takes a value differs between tools, so both readings are tried.

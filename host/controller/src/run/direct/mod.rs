@@ -1,5 +1,6 @@
 //! The `direct` strategy: the model only rewrites the code that the host shows it, and the host does all the rest.
 
+mod create;
 mod prompt;
 mod rewrite;
 mod splice;
@@ -9,12 +10,14 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
 use ues_context::{Failure, Site, Suspect, locate};
-use ues_verify::{Code, Findings, Ran, Red};
-use ues_workspace::Digest;
+use ues_plugins::Intent;
+use ues_verify::{Code, Effect, Findings, Ran, Red};
 use ues_workspace::lines::Hunk;
 use ues_workspace::text::clip;
+use ues_workspace::{Digest, RepoPath};
 
-use super::roles::{Turn, brief};
+use super::recovery::Lesson;
+use super::roles::Turn;
 use super::surroundings::failure;
 use super::{Run, Surroundings};
 use crate::compaction::Reader;
@@ -23,6 +26,7 @@ use rewrite::{Difference, Rewrite};
 /// Samples that bring no progress before an attempt ends.
 const SAMPLES_PER_ATTEMPT: usize = 5;
 const MAX_SITES: usize = 10;
+const MAX_FILES_TOGETHER: usize = 4;
 /// A weak model cannot copy out more than this without slips.
 const MAX_SITE_BYTES: usize = 6000;
 /// How many of a failed sample's hunks are tried alone. A test run costs far less than another sample.
@@ -64,14 +68,96 @@ impl Search {
     }
 }
 
+fn fails(findings: &Findings) -> bool {
+    findings.evidence.reasons.iter().any(|reason| reason.effect == Effect::Fails)
+}
+
 impl Run<'_> {
-    pub(super) async fn attempt_directly(&mut self, search: &mut Search, is_retry: bool) -> Result<Findings> {
+    pub(super) async fn attempt_directly(&mut self, search: &mut Search, lesson: Option<&Lesson>) -> Result<Findings> {
         let mut red = self.readable(self.judge.targets(), FAILURE_BYTES, Reader::Toolless).await?;
-        let mut view = self.view()?;
-        let mut sites = self.sites(&view, &red).await?;
-        search.no_sites = sites.is_empty();
-        let diagnosis = match sites.first().filter(|_| is_retry) {
-            Some(site) => self.diagnose_directly(&view, site, &red).await?,
+        let view = self.view()?;
+        let has_created = self.create_missing_files(&view, &red).await?;
+        let named: Vec<_> = view.query.named_sources();
+        if has_created || named.len() > 1 {
+            if let Some(findings) = self.change_together(&view, &named, &red, has_created).await? {
+                return Ok(findings);
+            }
+            let still_red = self.judge.probe(&mut self.snapshot).await?.red;
+            red = self.readable(&still_red, FAILURE_BYTES, Reader::Toolless).await?;
+        }
+        let view = if has_created { self.view()? } else { view };
+        let sites = self.sites(&view, &red).await?;
+        search.no_sites = sites.is_empty() && !has_created;
+        let wants_test =
+            red.is_empty() && lesson.is_none() && matches!(self.decision.intent, Intent::Fix | Intent::Change);
+        if let Some(site) = sites.first().filter(|_| wants_test)
+            && let Some((test, red)) = self.reproduce(&view, site).await?
+        {
+            let view = self.view()?;
+            let sites = self.sites(&view, &red).await?;
+            let findings = self.search(search, view, sites, red, None).await;
+            self.judge.end_trial();
+            if findings.as_ref().is_ok_and(|findings| {
+                fails(findings) && findings.red.iter().all(|red| red.case.id.file.as_ref() == Some(&test))
+            }) {
+                // The test may be what is wrong, so the change is tried without it too.
+                self.undo()?;
+            } else {
+                return findings;
+            }
+        }
+        self.search(search, view, sites, red, lesson).await
+    }
+
+    /// For a change that only works as a whole: one rewrite in each file that the task names, and then the checks.
+    async fn change_together(
+        &mut self,
+        view: &Surroundings,
+        named: &[RepoPath],
+        red: &[Red],
+        has_created: bool,
+    ) -> Result<Option<Findings>> {
+        let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
+        let (sites, mut made) = (locate(&view.corpus, &view.query, &failures, &[]), Vec::new());
+        for path in named.iter().take(MAX_FILES_TOGETHER) {
+            let Some(site) = sites.iter().find(|site| site.path == *path && site.text.len() <= MAX_SITE_BYTES) else {
+                continue;
+            };
+            let so_far = Some(self.snapshot.diff()?).filter(|diff| !diff.is_empty());
+            let done = so_far
+                .map(|diff| format!("Done already:\n{}\n", ues_context::fenced("diff", &clip(&diff, 900))))
+                .unwrap_or_default();
+            if let Some(rewrite) = self.sample(view, site, &[], self.reporter.attempt.get() - 1, &done).await? {
+                rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
+                made.push(rewrite);
+            }
+        }
+        if made.is_empty() && !has_created {
+            return Ok(None);
+        }
+        let findings = self.examine().await?;
+        if !fails(&findings) {
+            return Ok(Some(findings));
+        }
+        made.iter().try_for_each(|rewrite| rewrite.put(&mut self.snapshot, &[]).map(drop))?;
+        Ok(None)
+    }
+
+    async fn search(
+        &mut self,
+        search: &mut Search,
+        mut view: Surroundings,
+        mut sites: Vec<Site>,
+        mut red: Vec<Red>,
+        lesson: Option<&Lesson>,
+    ) -> Result<Findings> {
+        let diagnosis = match sites.first().zip(lesson) {
+            Some((site, lesson)) => {
+                format!("Likely cause: {} {}", self.diagnose_directly(&view, site, &red).await?, lesson.critique)
+                    .trim_end()
+                    .to_owned()
+                    + "\n\n"
+            }
             None => String::new(),
         };
         // The last sample that was tested, so that a failed attempt has something to show.
@@ -85,7 +171,7 @@ impl Run<'_> {
             match self.try_out(&rewrite, &red, search).await? {
                 Some(still_red) if still_red.is_empty() => {
                     let findings = self.examine().await?;
-                    if !findings.evidence.reasons.iter().any(|reason| reason.effect == ues_verify::Effect::Fails) {
+                    if !fails(&findings) {
                         return Ok(findings);
                     }
                 }
@@ -101,11 +187,11 @@ impl Run<'_> {
             rewrite.put(&mut self.snapshot, &[])?;
             last = Some(rewrite);
         }
-        if let Some(rewrite) = last.filter(|_| self.snapshot.changes().is_empty()) {
+        if let Some(rewrite) = last.filter(|_| self.snapshot.changes().iter().all(|change| change.before.is_none())) {
             rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
         }
         if search.no_sites && self.snapshot.changes().is_empty() {
-            let hint = "name the file or function in the task; to create files, use --strategy agent";
+            let hint = "name the file or function in the task, or the path of a file to create";
             return Ok(Findings::stopped_by(
                 Code::NoChange.because("no code was found that the task or its failing tests point to").with_hint(hint),
             ));
@@ -115,7 +201,7 @@ impl Run<'_> {
 
     /// The code as it is now.
     fn view(&self) -> Result<Surroundings> {
-        let mut view = Surroundings::new(&self.snapshot, &self.request.task)?;
+        let mut view = Surroundings::new(&self.snapshot, &self.subject)?;
         view.query.suggested.clone_from(&self.around.query.suggested);
         Ok(view)
     }
@@ -143,7 +229,7 @@ impl Run<'_> {
         let brief = Brief {
             sampling: Some(sampling),
             images: self.material.images.clone(),
-            ..brief(Role::Executor, Mode::Direct, message)
+            ..Brief::new(Role::Executor, Mode::Direct, message)
         };
         let reply = self.talk(Turn::Open(&brief), &subject).await?;
 
@@ -229,7 +315,10 @@ impl Run<'_> {
         let sampling =
             Sampling { temperature: 0.3, max_tokens: 70, stop: vec!["\n".into()], prefill: "The bug is that".into() };
         let reply = self
-            .consult(Turn::Open(&Brief { sampling: Some(sampling), ..brief(Role::Debugger, Mode::Direct, message) }))
+            .consult(Turn::Open(&Brief {
+                sampling: Some(sampling),
+                ..Brief::new(Role::Debugger, Mode::Direct, message)
+            }))
             .await?;
         Ok(reply
             .map(|reply| clip(reply.text.trim().trim_start_matches("The bug is that").trim(), 400))

@@ -79,19 +79,18 @@ pub fn rewrite(
     shown: &Shown,
     red: &[Red],
     tries: u32,
-    diagnosis: &str,
+    hint: &str,
 ) -> (String, Sampling) {
     let doc = if shown.doc.is_empty() {
         String::new()
     } else {
         format!("Its documentation: {}\n", clip(shown.doc.split("\n\n").next().unwrap_or_default(), 300))
     };
-    let diagnosis = if diagnosis.is_empty() { String::new() } else { format!("Likely cause: {diagnosis}\n\n") };
     let (code, path) = (fenced(tag(site), &shown.code), &site.path);
     let message = match red {
-        [] => format!("This is from {path}:\n{code}{doc}\nTask: {task}\n\nRewrite the code with the task done."),
+        [] => format!("This is from {path}:\n{code}{doc}\nTask: {task}\n\n{hint}Rewrite the code with the task done."),
         _ => format!(
-            "This code in {path} has a bug:\n{code}{doc}\nBug report: {task}\n\n{}{diagnosis}Rewrite the code with the bug fixed.",
+            "This code in {path} has a bug:\n{code}{doc}\nBug report: {task}\n\n{}{hint}Rewrite the code with the bug fixed.",
             failing(view, site, red, tries)
         ),
     };

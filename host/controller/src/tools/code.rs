@@ -1,32 +1,21 @@
 //! `ues_code` and `ues_code_edit`: search, anchored reads and edits, diagnostics and documents, for a child.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use ues_agents::{CodeEdit, CodeQuery, Host, ToolResult};
+use ues_agents::{CodeEdit, CodeQuery};
 use ues_context::edit::{self, Edit, Placement};
 use ues_context::{Corpus, History, diagnostics, rank};
-use ues_workspace::process::{Cancelled, Confinement};
-use ues_workspace::{Author, Digest, Problem, RepoPath};
+use ues_workspace::process::Confinement;
+use ues_workspace::{Author, Contents, Digest, RepoPath};
 
-use super::evidence_tool::given;
-use super::tools::Tools;
+use super::Tools;
+use super::evidence::given;
 use crate::documents::{Documents, TIERS};
 
 const HITS: usize = 12;
 const READ_LINES: usize = 200;
 const MAX_READ_LINES: usize = 400;
-
-/// Only an interruption ends the conversation. Any other error is the model's to read.
-pub(super) fn for_model(result: Result<String>) -> Result<ToolResult> {
-    match result {
-        Err(error) if error.is::<Cancelled>() => Err(error),
-        result => Ok(result.map_err(|error| match error.downcast_ref::<Problem>() {
-            Some(problem) => format!("{problem}; {}.", problem.hint),
-            None => format!("{error:#}"),
-        })),
-    }
-}
 
 fn needed<'a>(field: &'a Option<String>, name: &str) -> Result<&'a str> {
     given(field).ok_or_else(|| anyhow!("This action needs `{name}`."))
@@ -35,14 +24,12 @@ fn needed<'a>(field: &'a Option<String>, name: &str) -> Result<&'a str> {
 impl Tools<'_> {
     /// The tree as the child has left it.
     fn corpus(&mut self) -> Result<Corpus> {
-        self.snapshot.hand_to(Author::User)?;
-        Corpus::indexed(self.snapshot.workspace(), self.snapshot.tree().clone(), self.snapshot.contents())
-    }
-
-    fn text(&mut self, tool: &str, file: &str) -> Result<(PathBuf, String)> {
-        let path = PathBuf::from(self.resolve(tool, file).map_err(anyhow::Error::msg)?);
-        let text = self.read(&path)?.map_err(anyhow::Error::msg)?;
-        Ok((path, text))
+        self.hand_to(Author::User)?;
+        let workspace = &self.services.workspace;
+        match &self.snapshot {
+            Some(snapshot) => Corpus::indexed(workspace, snapshot.tree().clone(), snapshot.contents()),
+            None => Corpus::indexed(workspace, workspace.tree()?, Contents::on_disk(workspace)),
+        }
     }
 
     pub(super) async fn answer_code_query(&mut self, query: &CodeQuery) -> Result<String> {
@@ -53,14 +40,14 @@ impl Tools<'_> {
         let documents = Documents {
             store: &self.services.store,
             supervisor: self.supervisor,
-            user: &self.snapshot.workspace().user().clone(),
+            user: self.services.workspace.user(),
         };
         let stored = || documents.open(needed(&query.r#ref, "ref")?.parse()?);
         Ok(match query.action.as_str() {
             "status" => format!("{} files are indexed.", self.corpus()?.index().summary().files),
             "search" => ues_workspace::text::clip(&self.search(query)?, room),
             "read" => {
-                let (_, text) = self.text("read", needed(&query.file, "file")?)?;
+                let (_, text) = self.text(needed(&query.file, "file")?, false)?;
                 let first = (query.start_line.unwrap_or(1.0) as usize).saturating_sub(1).min(text.len());
                 let end =
                     query.end_line.map(|end| end as usize).filter(|end| *end > first).unwrap_or(first + READ_LINES);
@@ -71,13 +58,12 @@ impl Tools<'_> {
                     .unwrap_or("The file is empty.".into())
             }
             "diagnostics" => {
-                let (path, text) = self.text("read", needed(&query.file, "file")?)?;
+                let (path, text) = self.text(needed(&query.file, "file")?, false)?;
                 self.diagnose(&path, &text).await?
             }
             "document" => {
-                let path = self.resolve("read", needed(&query.file, "file")?).map_err(anyhow::Error::msg)?;
-                let extract =
-                    documents.ingest(path.as_ref()).await?.extract(given(&query.query).unwrap_or_default(), TIERS[0]);
+                let path = self.existing(needed(&query.file, "file")?, false)?;
+                let extract = documents.ingest(&path).await?.extract(given(&query.query).unwrap_or_default(), TIERS[0]);
                 let rest = if extract.complete {
                     String::new()
                 } else {
@@ -120,26 +106,34 @@ impl Tools<'_> {
     }
 
     async fn diagnose(&mut self, path: &Path, text: &str) -> Result<String> {
-        let workspace = self.snapshot.workspace();
+        let workspace = &self.services.workspace;
         let inside = RepoPath::within(workspace.root(), path).unwrap_or_default();
-        let confinement = self.writable.map(|extra| Confinement::read_only(workspace, self.scratch, extra));
+        let confinement = self
+            .services
+            .writable
+            .as_ref()
+            .map(|extra| Confinement::read_only(workspace, self.services.scratch(), extra));
         let line = |it: &diagnostics::Diagnostic| {
             format!("line {}: {}: {}", it.line, if it.is_error { "error" } else { "warning" }, it.message)
         };
-        Ok(match diagnostics::diagnose(self.supervisor, workspace, self.scratch, confinement, &inside, text).await? {
-            Some(found) if found.is_empty() => "The language server finds nothing wrong.".into(),
-            Some(found) => found.iter().map(line).collect::<Vec<_>>().join("\n"),
-            None => {
-                let syntax = edit::syntax_fault(inside.as_str(), "", text)
-                    .map(|fault| format!(" It has {fault}"))
-                    .unwrap_or_default();
-                format!("available: false. No language server for this file is installed.{syntax}")
-            }
-        })
+        Ok(
+            match diagnostics::diagnose(self.supervisor, workspace, self.services.scratch(), confinement, &inside, text)
+                .await?
+            {
+                Some(found) if found.is_empty() => "The language server finds nothing wrong.".into(),
+                Some(found) => found.iter().map(line).collect::<Vec<_>>().join("\n"),
+                None => {
+                    let syntax = edit::syntax_fault(inside.as_str(), "", text)
+                        .map(|fault| format!(" It has {fault}"))
+                        .unwrap_or_default();
+                    format!("available: false. No language server for this file is installed.{syntax}")
+                }
+            },
+        )
     }
 
     pub(super) async fn apply_code_edit(&mut self, request: &CodeEdit) -> Result<String> {
-        let (path, before) = self.text("edit", &request.file)?;
+        let (path, before) = self.text(&request.file, true)?;
         let edit = |it: &ues_agents::AnchoredEdit| {
             let placement = match given(&it.insert) {
                 None => Placement::Replace,
@@ -161,7 +155,7 @@ impl Tools<'_> {
             bail!("That would make {fault}\nNothing was changed.");
         }
         if !request.dry_run {
-            self.write(&path, &after)?.map_err(anyhow::Error::msg)?;
+            self.save(&path, &after)?;
         }
         let around = new.iter().map(|lines| lines.start.saturating_sub(1)..lines.end + 1);
         let shown: String =

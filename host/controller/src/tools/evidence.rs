@@ -5,7 +5,7 @@ use ues_agents::{EvidenceQuery, ToolResult};
 use ues_ledger::evidence::Selection;
 use ues_workspace::Problem;
 
-use super::services::Services;
+use crate::services::Services;
 
 /// A small model fills in every field, so an empty one counts as absent.
 pub fn given(field: &Option<String>) -> Option<&str> {

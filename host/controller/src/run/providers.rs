@@ -1,67 +1,29 @@
 //! What a run takes from components and providers. All of it is optional, so a failure is a warning.
 
-use std::cell::{Cell, OnceCell};
-use std::fs::File;
 use std::time::Instant;
 
 use anyhow::Result;
 use ues_agents::Role;
-use ues_ledger::{EvidenceRef, EvidenceStore};
-use ues_plugins::fabric::Fabric;
+use ues_plugins::Decision;
 use ues_plugins::provider::{Capability, LookupRequest, Request, Response, SearchRequest};
 use ues_verify::Red;
-use ues_workspace::{RepoPath, Workspace};
+use ues_workspace::RepoPath;
 
 use super::Run;
-use crate::compaction::{Compaction, Order, Reader};
-use crate::components::Components;
-use crate::pack::BYTES_PER_TOKEN;
+use crate::compaction::{Order, Reader};
 use crate::request::Attachment;
-use crate::skills::{self, Catalog, Occasion};
+use crate::services::Services;
+use crate::skills::Occasion;
 use crate::switches;
 
 const MAX_HITS: u32 = 12;
 /// More whole checks than this are never shown.
 const MAX_COMPACTED_CHECKS: usize = 4;
 
-pub struct Services {
-    pub components: Components,
-    pub fabric: Fabric,
-    pub store: EvidenceStore,
-    /// The output that was last shortened for a child, which a small model could not name by its ref.
-    pub last_shortened: Cell<Option<EvidenceRef>>,
-    catalog: OnceCell<Catalog>,
-    _keeps_gc_out: File,
-}
-
-impl Services {
-    pub async fn open(components: Components, workspace: &Workspace) -> Result<Self> {
-        let (fabric, store) = (crate::fabric::open(&components, workspace).await?, EvidenceStore::new(workspace));
-        Ok(Self {
-            _keeps_gc_out: store.hold()?,
-            components,
-            fabric,
-            store,
-            last_shortened: Cell::default(),
-            catalog: OnceCell::new(),
-        })
-    }
-
-    pub fn compaction(&self) -> Compaction<'_> {
-        Compaction { components: &self.components, fabric: Some(&self.fabric), store: &self.store }
-    }
-}
-
 impl Run<'_> {
-    /// How much of one command's output the model gets: about a sixteenth of its window.
-    pub(super) fn output_budget(&self) -> usize {
-        let window = self.model.as_ref().map_or(0, |model| model.context_window) * BYTES_PER_TOKEN;
-        (if window == 0 { usize::MAX } else { window / 16 }).max(2000).min(switches::tool_output_bytes())
-    }
-
     /// Asks for the places that the task is about, and for notes on it. Hits guide the model, and never the verdict.
     pub(super) async fn consult_providers(&mut self) -> Result<()> {
-        let (Services { fabric, components, .. }, query) = (&self.services, &self.request.task);
+        let (Services { fabric, components, .. }, query) = (&self.services, &self.subject);
         let (search, started) =
             (|| Ok(Some(Request::Search(SearchRequest { query: query.clone(), limit: MAX_HITS }))), Instant::now());
         match fabric.serve(&components.sandbox, Capability::CodeSearch, search).await? {
@@ -90,36 +52,22 @@ impl Run<'_> {
 
     /// The micro-skills for a role, as a part of its prompt.
     pub(super) async fn guidance(&self, role: Role) -> Result<String> {
-        if !switches::micro_skills() || self.decision.max_skills == 0 {
-            return Ok(String::new());
-        }
-        let Services { components, catalog, .. } = &self.services;
-        let compile = async {
-            let catalog = match catalog.get() {
-                Some(catalog) => catalog,
-                None => {
-                    Catalog::load(self.environment, &self.request.dir).map(|loaded| catalog.get_or_init(|| loaded))?
-                }
-            };
-            let occasion = Occasion {
-                task: &self.request.task,
-                role: role.name(),
-                decision: &self.decision,
-                stacks: &self.stacks,
-                files: self.around.query.files().iter().map(ToString::to_string).collect(),
-                budget: self.budget(role),
-            };
-            skills::compile(components, catalog, occasion).await
+        let retries = u8::try_from(self.reporter.attempt.get().clamp(1, 3) - 1)?;
+        let most = self.decision.max_skills;
+        let decision = Decision {
+            max_skills: if most == 0 { 0 } else { (most + retries).min(most.max(5)) },
+            ..self.decision.clone()
         };
-        let picked = components.or_warn(compile.await, "the run goes on without skills")?.unwrap_or_default();
-        if picked.is_empty() {
-            return Ok(String::new());
-        }
-        self.reporter.record(
-            "skills",
-            serde_json::json!({"role": role.name(), "picked": picked.iter().map(|it| &it.name).collect::<Vec<_>>()}),
-        );
-        Ok(picked.iter().map(|skill| format!("{}\n\n", skill.text)).collect())
+        let files = self.around.query.files().iter().map(ToString::to_string).collect();
+        let occasion = Occasion {
+            task: &self.request.task,
+            role: role.name(),
+            decision: &decision,
+            stacks: &self.stacks,
+            files,
+            budget: self.budget(role),
+        };
+        self.services.guidance(self.environment, &self.reporter, occasion).await
     }
 
     /// `red` with a whole check's long output compacted. The verdict never reads this copy.

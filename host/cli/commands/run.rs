@@ -1,0 +1,267 @@
+//! `ues run` and `ues dispatch`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum, value_parser};
+use console::style;
+use serde::Serialize;
+use serde_json::json;
+use ues_agents::Role;
+use ues_agents::routing::THINKING_LEVELS;
+use ues_controller::dispatch::{self, Dispatched, Spec};
+use ues_controller::resume::Stopped;
+use ues_controller::{Approval, ModelChoice, Observer, Purpose, Request, Strategy};
+use ues_verify::Verdict;
+use ues_workspace::Problem;
+use ues_workspace::text::listed;
+
+use super::Context;
+use crate::args::{Dir, ProfileName};
+use crate::output::{self, plain};
+use crate::{progress, render};
+
+#[derive(Args)]
+struct ModelFlags {
+    /// For every role, whatever `ues models` says [default: Pi's default]
+    #[arg(long, value_name = "PROVIDER/ID")]
+    model: Option<String>,
+    /// For the roles that `ues models` gives none
+    #[arg(long, value_name = "PROVIDER/ID")]
+    default_model: Option<String>,
+    /// [default: Pi's default]
+    #[arg(long, value_name = "LEVEL", value_parser = THINKING_LEVELS)]
+    thinking: Option<String>,
+}
+
+impl From<ModelFlags> for ModelChoice {
+    fn from(ModelFlags { model, default_model, thinking }: ModelFlags) -> Self {
+        Self { model, default_model, thinking }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Stream {
+    /// Print progress and the result as one JSON object per line
+    #[arg(long, conflicts_with = "json")]
+    pub events: bool,
+    /// Pass each line {"steer": "text"} of standard input on to the model at work
+    #[arg(long, requires = "events")]
+    steer: bool,
+}
+
+impl Stream {
+    fn observer(self) -> Box<dyn Observer> {
+        if self.events { Box::new(progress::Lines { steers: self.steer }) } else { Box::new(progress::Spinner::new()) }
+    }
+
+    fn finish<T: Serialize>(self, context: &Context, report: &T, for_people: fn(&T) -> String) -> Result<()> {
+        if !self.events {
+            return context.output.show(report, for_people);
+        }
+        let text = for_people(report);
+        output::write(
+            format!("{}\n", json!({"type": "result", "text": console::strip_ansi_codes(&text), "report": report}))
+                .as_bytes(),
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// What to change, or what to answer
+    task: Option<String>,
+    /// The project, or a folder in it [default: .]
+    dir: Option<PathBuf>,
+    /// What to do with the task; from `plan` on, nothing is changed
+    #[arg(long, default_value = "run")]
+    mode: ModeName,
+    /// Go on with a run that a quota stopped, by its id or `last`
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "last")]
+    resume: Option<String>,
+    #[command(flatten)]
+    models: ModelFlags,
+    #[arg(long, default_value = "auto")]
+    strategy: StrategyName,
+    /// [default: what the task policy says]
+    #[arg(long)]
+    profile: Option<ProfileName>,
+    /// [default: 3, or 2 at high risk]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
+    max_attempts: Option<u32>,
+    /// Use this command instead of the detected checks; may be repeated
+    #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    checks: Vec<String>,
+    /// The time limit of each check
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
+    check_timeout: Option<u64>,
+    /// A text file with background, such as the conversation so far
+    #[arg(long, value_name = "FILE")]
+    context: Option<PathBuf>,
+    /// A text file or an image for the model; may be repeated
+    #[arg(long = "attach", value_name = "FILE")]
+    attachments: Vec<PathBuf>,
+    /// Whether to install dependencies that the change declares [default: ask on a terminal, else no]
+    #[arg(long, value_name = "WHETHER")]
+    install_deps: Option<ApprovalName>,
+    #[command(flatten)]
+    pub stream: Stream,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StrategyName {
+    /// Choose by the model's window, and drop to direct if it cannot use tools
+    Auto,
+    /// The model works with tools
+    Agent,
+    /// The model only rewrites the code that it is shown
+    Direct,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ApprovalName {
+    Ask,
+    Yes,
+    No,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ModeName {
+    /// Whatever the task says
+    Run,
+    /// Add behaviour
+    Feature,
+    /// Fix a bug
+    Fix,
+    /// Write a plan, and have it checked
+    Plan,
+    /// Run the checks, and find the cause of a failure
+    Debug,
+    /// Review what is uncommitted, or else the branch or the last commit
+    Review,
+    /// Run the checks, and say whether a claim holds
+    Verify,
+    /// Look for faults in a part of the project
+    Audit,
+    /// Establish facts from the project and its dependencies
+    Research,
+    /// Find the weak points of a proposal
+    Critique,
+}
+
+impl From<ModeName> for Purpose {
+    fn from(name: ModeName) -> Self {
+        match name {
+            ModeName::Run => Self::Run,
+            ModeName::Feature => Self::Feature,
+            ModeName::Fix => Self::Fix,
+            ModeName::Plan => Self::Plan,
+            ModeName::Debug => Self::Debug,
+            ModeName::Review => Self::Review,
+            ModeName::Verify => Self::Verify,
+            ModeName::Audit => Self::Audit,
+            ModeName::Research => Self::Research,
+            ModeName::Critique => Self::Critique,
+        }
+    }
+}
+
+impl RunArgs {
+    fn into_request(self) -> Request {
+        let can_ask = !self.stream.events && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        let purpose = Purpose::from(self.mode);
+        Request {
+            task: self.task.filter(|task| !task.trim().is_empty()).unwrap_or(purpose.default_task().into()),
+            dir: self.dir.unwrap_or(".".into()),
+            purpose,
+            models: self.models.into(),
+            strategy: match self.strategy {
+                StrategyName::Auto => Strategy::Auto,
+                StrategyName::Agent => Strategy::Agent,
+                StrategyName::Direct => Strategy::Direct,
+            },
+            profile: self.profile.map(Into::into),
+            max_attempts: self.max_attempts,
+            checks: self.checks,
+            check_timeout: self.check_timeout.map(Duration::from_secs),
+            context: self.context,
+            attachments: self.attachments,
+            install: match self.install_deps {
+                Some(ApprovalName::Yes) => Approval::Yes,
+                Some(ApprovalName::Ask) => Approval::Ask,
+                None if can_ask => Approval::Ask,
+                Some(ApprovalName::No) | None => Approval::No,
+            },
+        }
+    }
+}
+
+pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
+    let (stream, resume) = (args.stream, args.resume.take());
+    if resume.is_some() && args.dir.is_none() {
+        args.dir = args.task.take().map(PathBuf::from);
+    }
+    let mut request = args.into_request();
+    let stopped = resume
+        .map(|id| Stopped::find(&context.workspace(&request.dir)?, Some(id.as_str()).filter(|id| *id != "last")))
+        .transpose()?;
+    if let Some(Stopped { request: earlier, .. }) = &stopped {
+        let names_model = request.models.model.is_some() || request.models.default_model.is_some();
+        let models = if names_model { request.models } else { earlier.models.clone() };
+        request = Request { models, install: request.install, ..earlier.clone() };
+    }
+    let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer()).await?;
+    stream.finish(context, &report, render::report)?;
+    Ok(match report.verdict {
+        Verdict::Pass => 0,
+        _ if context.environment.supervisor.check_cancelled().is_err() => 130,
+        _ => 1,
+    })
+}
+
+#[derive(Args)]
+pub struct DispatchArgs {
+    /// One of the twelve roles, such as reviewer
+    #[arg(required_unless_present = "spec", requires = "task")]
+    agent: Option<Role>,
+    task: Option<String>,
+    #[command(flatten)]
+    dir: Dir,
+    /// A JSON file with `tasks` to run side by side or a `chain`, each a list of {agent, task, cwd}
+    #[arg(long, value_name = "FILE", conflicts_with = "agent")]
+    spec: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelFlags,
+    #[command(flatten)]
+    pub stream: Stream,
+}
+
+pub async fn dispatch(args: DispatchArgs, context: &Context<'_>) -> Result<i32> {
+    let spec = match args.spec {
+        Some(file) => serde_json::from_str(&ues_workspace::text::read(&file, 1 << 20)?).map_err(|error| {
+            Problem::new(
+                "usage",
+                format!("what to dispatch is invalid: {error}"),
+                "give `tasks` or `chain`, each a list of {agent, task, cwd}",
+            )
+        })?,
+        None => Spec { agent: args.agent, task: args.task, ..Spec::default() },
+    };
+    let done =
+        dispatch::dispatch(context.environment, spec, &args.dir.dir, &args.models.into(), args.stream.observer())
+            .await?;
+    args.stream.finish(context, &done, dispatched)?;
+    Ok(i32::from(!done.ok))
+}
+
+fn dispatched(done: &Dispatched) -> String {
+    let results = done
+        .results
+        .iter()
+        .map(|it| format!("{} {}\n{}\n\n", render::mark(it.ok), style(it.agent.name()).bold(), plain(&it.text)));
+    let changed = Some(listed(done.changed_files.iter().map(|path| path.display()))).filter(|files| !files.is_empty());
+    let changed = changed.map(|files| format!("Changed, and not verified: {}\n", plain(&files))).unwrap_or_default();
+    format!("{}{changed}{}", results.collect::<String>(), style(render::count(done.usage.total_tokens, "token")).dim())
+}

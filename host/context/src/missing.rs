@@ -1,0 +1,53 @@
+//! Files that a task needs and the project does not have.
+
+use std::path::Path;
+
+use ues_syntax::{Language, Source, words};
+use ues_workspace::RepoPath;
+
+use crate::mentions::mentioned_files;
+use crate::{Corpus, Failure, imports};
+
+const CREATES: [&str; 9] = ["add", "create", "write", "new", "implement", "extract", "tao", "them", "viet"];
+
+impl Corpus {
+    /// Those that the task asks for by their paths, and the project's own modules that the failing tests cannot import.
+    pub fn missing_files(&self, task: &str, failures: &[Failure]) -> Vec<RepoPath> {
+        let inside = |path: &str| RepoPath::within(Path::new("/r"), &self.focus().under(Path::new("/r")).join(path));
+        let asks_for_new = words::identifiers(&words::fold(task)).any(|word| CREATES.contains(&word));
+        let written = task
+            .split(|c: char| c.is_whitespace() || "`'\"(),;".contains(c))
+            .map(|word| word.trim_end_matches(['.', ':', '!', '?']));
+        let is_file = |word: &&str| {
+            let is_known_kind = Language::of(word).is_some() || word.ends_with(".md");
+            is_known_kind
+                && !word.contains(':')
+                && (word.contains('/')
+                    || !word.ends_with(".js")
+                    || word.starts_with(char::is_lowercase) && *word != "node.js")
+        };
+        let named = written.filter(is_file).filter(|word| asks_for_new && mentioned_files(self, word).is_empty());
+        let mut missing: Vec<RepoPath> = named.filter_map(inside).collect();
+
+        for (test, message) in failures.iter().filter_map(|failure| Some((failure.file.as_ref()?, &failure.message))) {
+            let imports =
+                self.text(test).and_then(|text| Source::parse(test.as_str(), &text)).map(|source| source.imports());
+            let is_missed = |it: &ues_syntax::Import| {
+                message.contains(it.module.trim_start_matches(['.', '/']))
+                    && imports::resolve(self, test, it).is_empty()
+            };
+            missing.extend(
+                imports
+                    .into_iter()
+                    .flatten()
+                    .filter(is_missed)
+                    .filter_map(|import| imports::expected_file(self, test, &import.module)),
+            );
+        }
+        let mut seen = std::collections::HashSet::new();
+        missing.retain(|path| {
+            !self.tree().has_file(path.as_str()) && !path.is_state() && seen.insert(path.name().to_owned())
+        });
+        missing
+    }
+}

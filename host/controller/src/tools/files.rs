@@ -1,0 +1,123 @@
+//! `read`, `edit` and `write`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ues_agents::Replacement;
+use ues_context::edit;
+use ues_ledger::redact::PLACEHOLDER;
+use ues_workspace::files::resolve_links;
+use ues_workspace::text::{self, Text};
+use ues_workspace::{Author, RepoPath};
+
+use super::Tools;
+
+const MAX_EDITED_BYTES: u64 = 16 << 20;
+
+fn noted(done: &str, path: &str, before: &str, after: &str) -> String {
+    edit::syntax_fault(path, before, after)
+        .map_or(done.into(), |fault| format!("{done} It now has {fault}\nFix that next."))
+}
+
+impl Tools<'_> {
+    /// The real place of `path`, if a file tool may go there.
+    fn admit(&self, path: &str, writing: bool) -> Result<PathBuf> {
+        let workspace = &self.services.workspace;
+        let home = path.strip_prefix("~/").map(|rest| workspace.user().home.join(rest));
+        let real = resolve_links(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
+        let Some(inside) = RepoPath::within(workspace.root(), &real) else {
+            let in_scratch = RepoPath::within(&resolve_links(self.services.scratch()), &real);
+            return in_scratch
+                .map(|_| real)
+                .ok_or_else(|| anyhow!("{path} is outside the project. Use a path inside it.{}", self.nearest(path)));
+        };
+        let real = inside.under(workspace.root());
+        let is_installed = inside.as_str().split('/').any(|part| matches!(part, "node_modules" | "site-packages"));
+        ensure!(
+            !writing || !(inside.is_state() || is_installed),
+            "{inside} is an installed package, or Git's or UES's own state, and is not to be edited."
+        );
+        ensure!(
+            !writing || self.area.as_ref().is_some_and(|area| real.starts_with(area)),
+            "{inside} is outside the folder that this role may change."
+        );
+        Ok(real)
+    }
+
+    /// The real paths that are most like one that a model made up.
+    fn nearest(&self, path: &str) -> String {
+        let workspace = &self.services.workspace;
+        let tree = self
+            .snapshot
+            .as_ref()
+            .map_or_else(|| workspace.tree().unwrap_or_default(), |snapshot| snapshot.tree().clone());
+        let wanted = RepoPath::new(text::clip(&path.replace('\\', "/").to_lowercase(), 300));
+        let likeness = |real: &RepoPath| {
+            2.0 * strsim::jaro_winkler(&real.stem().to_lowercase(), wanted.stem())
+                + strsim::sorensen_dice(&real.as_str().to_lowercase(), wanted.as_str())
+        };
+        let mut ranked: Vec<(f64, &RepoPath)> =
+            tree.files().filter(|real| !real.is_secret()).map(|real| (likeness(real), real)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let names: Vec<String> = ranked.iter().take(3).map(|(_, real)| real.seen_from(workspace.focus())).collect();
+        if names.is_empty() { String::new() } else { format!(" The nearest real files: {}", names.join(", ")) }
+    }
+
+    /// Like `admit`, for a file that has to be there. The model is taken to see it from now on.
+    pub(super) fn existing(&mut self, path: &str, writing: bool) -> Result<PathBuf> {
+        let real = self.admit(path, writing)?;
+        ensure!(real.exists(), "{path} does not exist.{}", self.nearest(path));
+        ensure!(real.is_file(), "{path} is not a file. List a folder with bash.");
+        self.seen.insert(real.clone());
+        Ok(real)
+    }
+
+    pub(super) fn text(&mut self, path: &str, writing: bool) -> Result<(PathBuf, String)> {
+        let real = self.existing(path, writing)?;
+        Ok((real.clone(), text::read(&real, MAX_EDITED_BYTES)?))
+    }
+
+    /// The model works on plain text, and the file keeps its own encoding and line endings.
+    pub(super) fn save(&mut self, real: &Path, content: &str) -> Result<()> {
+        let old = fs::read(real).ok().and_then(|bytes| Text::decode(&bytes));
+        if content.matches(PLACEHOLDER).count() > old.as_ref().map_or(0, |old| old.plain().matches(PLACEHOLDER).count())
+        {
+            bail!("{PLACEHOLDER} is a mask from a trace, and would destroy the real value. Nothing was written.");
+        }
+        let bytes = old.map_or(Some(content.into()), |old| {
+            old.rewritten(&content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        });
+        let bytes = bytes.context(
+            "The file's encoding cannot hold those characters, so it was left as it is. Use escapes instead.",
+        )?;
+        self.hand_to(Author::Agent)?;
+        let written = real.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(real, bytes));
+        self.hand_to(Author::User)?;
+        written.with_context(|| format!("{} cannot be written", real.display()))
+    }
+
+    pub(super) fn edit(&mut self, path: &str, edits: &[Replacement]) -> Result<String> {
+        let (real, before) = self.text(path, true)?;
+        let replace =
+            |text: String, it: &Replacement| edit::replace(&text, &it.old_text.replace("\r\n", "\n"), &it.new_text);
+        let after =
+            edits.iter().try_fold(before.clone(), replace).map_err(|why| anyhow!("Nothing was changed. {why}"))?;
+        ensure!(after != before, "Nothing was changed, since newText is the same as oldText.");
+        self.save(&real, &after)?;
+        Ok(noted("Edited.", path, &before, &after))
+    }
+
+    pub(super) fn write(&mut self, path: &str, content: &str) -> Result<String> {
+        let real = self.admit(path, true)?;
+        ensure!(real.is_file() || !real.exists(), "{path} is not a file.");
+        let before = text::read(&real, MAX_EDITED_BYTES).unwrap_or_default();
+        let is_empty = real.metadata().map_or(true, |meta| meta.len() == 0);
+        let is_known =
+            is_empty || self.seen.contains(&real) || (!before.is_empty() && self.opening.contains(before.trim()));
+        ensure!(is_known, "{path} exists, and you have not read it. Read it first, or change a part of it with edit.");
+        self.save(&real, content)?;
+        self.seen.insert(real);
+        Ok(noted("Written.", path, &before, content))
+    }
+}

@@ -1,0 +1,124 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Flag } from "./arguments.ts";
+import { failureOf, invoke } from "./binary.ts";
+import { lineSplitter, parseObject } from "./output.ts";
+import { confirm, notify } from "./user.ts";
+
+export interface Progress {
+  stage: string;
+  detail?: string;
+  attempt: number;
+  maxAttempts: number;
+  elapsedMs: number;
+  tokens: number;
+}
+
+/** What every report says of the children's cost. */
+export interface Spending {
+  model?: string | null;
+  usage: { inputTokens: number; outputTokens: number; totalTokens: number; cost: number };
+}
+
+export interface Result<Report> {
+  text: string;
+  report: Report;
+  exitCode: number;
+}
+
+/** How the caller follows, steers and stops a command. */
+export interface Controls {
+  signal: AbortSignal;
+  onProgress(progress: Progress): void;
+  listeners: Set<(text: string) => void>;
+}
+
+export interface Call extends Controls {
+  command: "run" | "dispatch";
+  flags: Flag[];
+  /** Each is passed unless `flags` has one of its name. */
+  defaults?: Flag[];
+  operands: string[];
+  cwd: string;
+}
+
+type HostEvent<Report> =
+  | ({ type: "progress" } & Progress)
+  | { type: "warning" | "notice"; message: string }
+  | { type: "question"; text: string }
+  | { type: "result"; text: string; report: Report };
+
+/** Runs a command with `--events`, passing its warnings and questions on to the user. Throws when it gives no result. */
+export async function follow<Report extends Spending>(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  call: Call,
+): Promise<Result<Report>> {
+  const { cwd, signal } = call;
+  const defaults = [...sessionFlags(pi, ctx), ...(call.defaults ?? [])];
+  const flags = [...defaults.filter(({ name }) => !call.flags.some((flag) => flag.name === name)), ...call.flags];
+
+  const ended = new AbortController();
+  const dismiss = AbortSignal.any([signal, ended.signal]);
+  let result: { text: string; report: Report } | undefined;
+  let send = (_line: string) => {};
+  const steer = (text: string) => {
+    send(JSON.stringify({ steer: text }));
+    notify(ctx, "info", `Passed on to the run: ${text}`);
+  };
+  const readEvents = lineSplitter((line) => {
+    const event = parseObject(line) as HostEvent<Report> | undefined;
+    switch (event?.type) {
+      case "progress":
+        call.onProgress(event);
+        break;
+      case "warning":
+      case "notice":
+        notify(ctx, event.type === "warning" ? "warning" : "info", event.message);
+        break;
+      case "question":
+        void confirm(ctx, "UES needs your approval", event.text, dismiss).then((yes) => send(yes ? "yes" : "no"));
+        break;
+      case "result":
+        result = event;
+        break;
+    }
+  });
+
+  const exit = await invoke({
+    args: [call.command, "--events", "--steer", ...flags.map((it) => `${it.name}=${it.value}`), "--", ...call.operands],
+    cwd,
+    signal,
+    input: (write) => {
+      if (!ctx.hasUI) return false;
+      send = write;
+      call.listeners.add(steer);
+      return true;
+    },
+    onStdout: readEvents,
+  }).finally(() => {
+    call.listeners.delete(steer);
+    ended.abort();
+  });
+
+  if (!result) throw failureOf(exit);
+  charge(pi, result.report);
+  return { text: result.text, report: result.report, exitCode: exit.code ?? 1 };
+}
+
+function sessionFlags(pi: ExtensionAPI, ctx: ExtensionContext): Flag[] {
+  const model = ctx.model && `${ctx.model.provider}/${ctx.model.id}`;
+  const thinking = { name: "--thinking", value: pi.getThinkingLevel() };
+  // With no model configured, Pi holds a placeholder, which the binary would report as a mistyped name.
+  return model && model !== "unknown/unknown" ? [{ name: "--default-model", value: model }, thinking] : [thinking];
+}
+
+/** Adds the children's tokens and cost to the session's. Pi has had the means since 1.8. */
+function charge(pi: ExtensionAPI, { model, usage }: Spending): void {
+  if (usage.totalTokens === 0) return;
+  const [provider = "", ...id] = (model ?? "").split("/");
+  const uncached = { cacheRead: 0, cacheWrite: 0 };
+  const cost = { input: 0, output: 0, ...uncached, total: usage.cost };
+  const { inputTokens: input, outputTokens: output, totalTokens } = usage;
+  const spent = { input, output, ...uncached, totalTokens, cost };
+  pi.appendUsage?.({ kind: "ues", provider, model: id.join("/"), usage: spent });
+}

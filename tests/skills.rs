@@ -1,0 +1,74 @@
+//! The built-in skills, users' own, and the micro-skills that runs get.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const OWN: &str = "---\nname: library-fees\ndescription: How this library charges its late fees.\nmetadata:\n  \
+                   triggers: \"late fee\"\n---\n\n## Rules\n\n- Fees are whole cents, never floats.\n";
+
+#[test]
+fn the_built_in_skills_are_valid_and_share_no_line() {
+    let project = Project::python();
+    let lint = project.ok(&["skills", "lint"]);
+    assert!(lint["skills"] == 48 && lint["warnings"].as_array().unwrap().is_empty(), "{lint:#}");
+
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/skills")).unwrap();
+    let texts: String =
+        folders.map(|it| std::fs::read_to_string(it.unwrap().path().join("SKILL.md")).unwrap()).collect();
+    let mut seen = std::collections::HashSet::new();
+    assert_eq!(texts.lines().find(|line| line.starts_with("- ") && !seen.insert(*line)), None);
+}
+
+#[test]
+fn a_users_own_skill_reaches_the_executor_unless_micro_skills_are_off() {
+    for (switch, is_sent) in [("1", true), ("0", false)] {
+        let project = Project::python().env("UES_MICRO_SKILLS", switch);
+        write(&project.home.join("pi/skills/library-fees/SKILL.md"), OWN);
+        assert_eq!(project.ok(&["skills", "list"])["skills"].as_array().unwrap().len(), 49);
+        let run = project.attempt(TASK, &[FIX]);
+        assert_eq!(run.is("PASS", "verified").requests[0].prompt().contains("whole cents"), is_sent);
+    }
+}
+
+#[test]
+fn bad_arguments_are_refused() {
+    let project = Project::python();
+    project.fails(&["skills", "list", "nowhere"], "nowhere");
+    project.fails(&["skills", "compile", "Fix it", "nowhere"], "nowhere");
+    project.fails(&["skills", "lint", "tests"], "no skill");
+    assert_eq!(project.ues(&["skills", "compile", "Fix it", "--role", "bogus"]).status, Some(2));
+}
+
+#[test]
+fn the_routing_suite_holds() {
+    let suite: Value = serde_json::from_str(include_str!("../evals/routing/tasks.json")).unwrap();
+    let (tasks, mut missed, mut forbidden) = (suite["tasks"].as_array().unwrap(), Vec::new(), Vec::new());
+    for task in tasks {
+        let files = task["files"].as_object().into_iter().flatten();
+        let project =
+            Project::new(&files.map(|(name, text)| (name.as_str(), text.as_str().unwrap())).collect::<Vec<_>>());
+        let role = task["role"].as_str().unwrap_or("executor");
+        let compiled = project.ok(&["skills", "compile", "--role", role, "--", task["prompt"].as_str().unwrap()]);
+        let picked: Vec<&Value> = compiled["skills"].as_array().unwrap().iter().map(|skill| &skill["name"]).collect();
+        let has_one_of = |list: &str| task[list].as_array().into_iter().flatten().any(|name| picked.contains(&name));
+        let is_right = if task["expect"][0].is_null() { picked.is_empty() } else { has_one_of("expect") };
+        let said =
+            format!("{} {} want {} got {}", task["id"], task["prompt"], task["expect"], serde_json::json!(picked));
+        missed.extend((!is_right).then(|| said.clone()));
+        forbidden.extend(has_one_of("never").then_some(said));
+        assert!(picked.len() <= 5);
+    }
+    println!(
+        "{} of {} are right, and {} pick a forbidden skill",
+        tasks.len() - missed.len(),
+        tasks.len(),
+        forbidden.len()
+    );
+    assert!(
+        missed.len() * 10 <= tasks.len() && forbidden.len() <= 3,
+        "{}\n\n{}",
+        missed.join("\n"),
+        forbidden.join("\n")
+    );
+}
