@@ -12,10 +12,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use measure::{Report, UES, command, time};
+use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 7] = [
+const BENCHES: [(&str, Bench); 8] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -23,6 +24,7 @@ const BENCHES: [(&str, Bench); 7] = [
     ("index", index),
     ("index-scale", index_scale),
     ("run", runs::fast_run),
+    ("plan", plan),
 ];
 
 const ONE_WORD: [&str; 4] = ["rg", "-l", "queryset", "."];
@@ -124,6 +126,31 @@ fn index_scale(report: &mut Report, django: &Path) -> Result<()> {
     report.ratio(("cold index of ten copies", "that of one", 12.0), 1, || {
         Ok((cold_index(tenfold.path())?, cold_index(django)?))
     })
+}
+
+/// Chains, folders and globs, with every tenth task on one file that all of those must wait for.
+fn plan(report: &mut Report, _: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for count in [1000, 10_000] {
+        let task = |n: usize| {
+            let write = match n % 10 {
+                0 => "package.json".into(),
+                1 => format!("src/m{}/**/*.ts", n / 20),
+                _ => format!("src/m{}/f{}.ts", n / 20, n % 7),
+            };
+            let after: Vec<String> = [n / 2, n.saturating_sub(1)]
+                .iter()
+                .filter(|on| **on < n && !n.is_multiple_of(5))
+                .map(|on| format!("T{on}"))
+                .collect();
+            let files = json!({"modify": [write], "read": ["src/types.ts"]});
+            json!({"id": format!("T{n}"), "title": "Step", "dependsOn": after, "files": files, "acceptance": ["a"], "verification": ["v"]})
+        };
+        let plan = json!({"schemaVersion": 1, "goal": "Port it", "tasks": (0..count).map(task).collect::<Vec<_>>()});
+        std::fs::write(folder.path().join(count.to_string()), plan.to_string())?;
+    }
+    let graph = |file| time(folder.path(), &[UES, "task-graph", file]);
+    report.ratio(("a plan of 10,000 tasks", "one of 1,000", 15.0), 11, || Ok((graph("10000")?, graph("1000")?)))
 }
 
 fn main() -> Result<()> {

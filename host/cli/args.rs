@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ues_plugins::{Kind, Profile};
-use ues_workspace::process::offline::Engine;
 
-use crate::commands::{self, code, document, fabric, models, run, skills, store, trace};
+use crate::commands::{self, code, document, fabric, models, plan, run, sandbox, skills, store, trace, work};
 
 /// Gets verified changes to real repositories out of small coding models.
 #[derive(Parser)]
@@ -38,6 +37,13 @@ pub struct Dir {
 pub enum Command {
     /// Turn a task into a verified change, or answer a question about the code
     Run(Box<run::RunArgs>),
+    /// Take back the last change that a run kept
+    Undo(Dir),
+    /// Keep long work durable: its plan, its tasks and their receipts
+    #[command(subcommand)]
+    Work(Box<work::Command>),
+    #[command(flatten)]
+    Plan(plan::Command),
     /// Give specialists tasks of your own, alone, in a chain or side by side; their work is not verified
     Dispatch(run::DispatchArgs),
     /// Say which models play which roles
@@ -115,9 +121,9 @@ pub enum Command {
     /// Work with receipts
     #[command(subcommand)]
     Receipt(Receipt),
-    /// Run a check without a network
+    /// Work in a worktree apart from your tree, or run a check without a network
     #[command(subcommand)]
-    Sandbox(Sandbox),
+    Sandbox(sandbox::Command),
     /// Check that this machine has what a run needs
     Doctor {
         /// The model to look for [default: Pi's default]
@@ -130,7 +136,9 @@ pub enum Command {
 
 impl Command {
     pub fn starts_processes(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(Sandbox::Exec { .. }))
+        // Those that write the tree are among them, since they must not be stopped halfway either.
+        matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
+            || matches!(self, Self::Work(command) if command.runs_checks())
     }
 }
 
@@ -142,30 +150,6 @@ pub enum Receipt {
         file: PathBuf,
         #[command(flatten)]
         dir: Dir,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum Sandbox {
-    /// Say which engines work here
-    Capability {
-        #[arg(long)]
-        engine: Option<EngineName>,
-    },
-    /// Run a command that can write only the project, and exit with its status
-    Exec {
-        #[command(flatten)]
-        dir: Dir,
-        /// [default: bubblewrap, or with --image the first of docker and podman that works]
-        #[arg(long)]
-        engine: Option<EngineName>,
-        /// The container image
-        #[arg(long)]
-        image: Option<String>,
-        #[arg(long, default_value_t = 600_000, value_name = "N")]
-        timeout_ms: u64,
-        #[arg(last = true, required = true)]
-        command: Vec<String>,
     },
 }
 
@@ -182,24 +166,6 @@ impl From<ProfileName> for Profile {
             ProfileName::Fast => Self::Fast,
             ProfileName::Standard => Self::Standard,
             ProfileName::Deep => Self::Deep,
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum EngineName {
-    #[value(alias = "bwrap")]
-    Bubblewrap,
-    Docker,
-    Podman,
-}
-
-impl From<EngineName> for Engine {
-    fn from(name: EngineName) -> Self {
-        match name {
-            EngineName::Bubblewrap => Self::Bubblewrap,
-            EngineName::Docker => Self::Docker,
-            EngineName::Podman => Self::Podman,
         }
     }
 }

@@ -130,6 +130,7 @@ pub fn report(report: &Report) -> String {
         count(report.usage.total_tokens, "token"),
         report.duration_ms as f64 / 1000.0
     );
+    let spent = spent + &report.work.as_ref().map(|slug| format!(" · {slug}")).unwrap_or_default();
     text + &style(spent).dim().to_string()
 }
 

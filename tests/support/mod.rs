@@ -1,6 +1,7 @@
 pub mod guests;
 pub mod model;
 pub mod parent;
+pub mod plans;
 
 use std::fs;
 use std::path::{Path, PathBuf};

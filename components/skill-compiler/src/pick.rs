@@ -29,12 +29,12 @@ pub fn rank<'a>(request: &Request, task: &Words, catalog: &'a [Skill]) -> Vec<(&
     let mut ranked = Vec::new();
     for (skill, description) in catalog.iter().zip(&descriptions) {
         let found = |key, holds: &dyn Fn(&str) -> bool| {
-            listed(skill, key).into_iter().filter(|it| holds(it)).collect::<Vec<_>>()
+            listed(skill, key).into_iter().filter(|it| holds(it)).map(String::from).collect::<Vec<_>>()
         };
+        let met = |key| listed(skill, key).into_iter().filter_map(|cue| task.meeting(cue)).collect::<Vec<_>>();
         let among = |known: &[String], value: &str| known.iter().any(|known| known.eq_ignore_ascii_case(value));
-        let named = Vec::from_iter(task.has_phrase(&skill.name).then_some(skill.name.as_str()));
-        let (triggers, stacks) =
-            (found("triggers", &|it| task.meets(it)), found("stacks", &|it| among(&request.stacks, it)));
+        let named = Vec::from_iter(task.has_phrase(&skill.name).then(|| skill.name.clone()));
+        let (triggers, stacks) = (met("triggers"), found("stacks", &|it| among(&request.stacks, it)));
         let is_foreign = stacks.is_empty() && !request.stacks.is_empty() && !listed(skill, "stacks").is_empty();
         if is_foreign && named.is_empty() && found("stacks", &|it| task.has_phrase(it)).is_empty() {
             continue;
@@ -46,12 +46,12 @@ pub fn rank<'a>(request: &Request, task: &Words, catalog: &'a [Skill]) -> Vec<(&
         let evidence = [
             ("named", named, 6.0, 0.0),
             ("task", triggers, 3.5, 1.0),
-            ("description", described, 1.6, 1.6),
+            ("description", described.into_iter().map(String::from).collect(), 1.6, 1.6),
             ("role", found("roles", &|role| role == request.role), 3.0, 0.0),
             ("field", found("domains", &|it| among(&request.domains, it)), 2.4, 0.0),
             ("stack", stacks, 1.7, 0.0),
             ("files", found("files", &|it| request.files.iter().any(|path| marks(it, path))), 0.7, 0.0),
-            ("hints", found("hints", &|it| task.meets(it)), 1.4, 0.8),
+            ("hints", met("hints"), 1.4, 0.8),
         ];
         let evidence = evidence.iter().filter(|(_, found, ..)| !found.is_empty());
         let score: f64 =

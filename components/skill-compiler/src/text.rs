@@ -61,9 +61,10 @@ impl Words {
         !phrase.distinct.is_empty() && phrase.distinct.is_subset(&self.distinct) && self.joined.contains(&phrase.joined)
     }
 
-    /// `a|b + c` is met by a text that has the phrase `c`, and either `a` or `b`.
-    pub fn meets(&self, cue: &str) -> bool {
-        cue.split(" + ").all(|part| part.split('|').any(|phrase| self.has_phrase(phrase)))
+    /// The phrases by which it meets a cue. `a|b + c` asks for the phrase `c`, and either `a` or `b`.
+    pub fn meeting(&self, cue: &str) -> Option<String> {
+        let parts = cue.split(" + ").map(|part| part.split('|').find(|phrase| self.has_phrase(phrase)));
+        Some(parts.collect::<Option<Vec<_>>>()?.join(" + "))
     }
 
     pub fn has(&self, word: &str) -> bool {

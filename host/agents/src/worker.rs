@@ -106,6 +106,16 @@ impl Worker {
         Ok(())
     }
 
+    pub fn config(&self) -> Rc<WorkerConfig> {
+        Rc::clone(&self.config)
+    }
+
+    /// For its next conversations.
+    pub fn moved_to(mut self, dir: PathBuf) -> Self {
+        self.dir = dir;
+        self
+    }
+
     pub fn roles(&self) -> &Roles {
         &self.config.roles
     }

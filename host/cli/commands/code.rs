@@ -13,6 +13,7 @@ use ues_agents::Role;
 use ues_context::index::{self, Oddity};
 use ues_context::lookup::Matches;
 use ues_context::{Corpus, History, Ranking, edit, hierarchy, rank};
+use ues_controller::work::Item;
 use ues_controller::{pack, policy};
 use ues_workspace::text::{self, listed};
 use ues_workspace::{Contents, Problem, RepoPath, files};
@@ -60,10 +61,13 @@ pub enum Command {
         #[arg(long, default_value_t = 80, value_parser = positive())]
         limit: usize,
     },
-    /// Print the code that a model would be shown for a task
+    /// Print the code that a model would be shown for a task, or with SLUG TASK, for one of a plan
     ContextPack {
         #[command(flatten)]
         asked: Asked,
+        /// The project, after the name of a work item and the id of its task
+        #[arg(value_name = "WORK_DIR")]
+        work_dir: Option<PathBuf>,
         #[arg(long, default_value = "executor")]
         role: Role,
         #[arg(long, default_value_t = 1, value_name = "N")]
@@ -242,8 +246,16 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 or_nothing(plain(&matches.chain(lists).collect::<String>())) + more(it.truncated)
             })?
         }
-        Command::ContextPack { asked, role, attempt, profile, window, budget, files } => {
-            let (task, dir) = (asked.text()?, &asked.dir.dir);
+        Command::ContextPack { asked, work_dir, role, attempt, profile, window, budget, files } => {
+            let (has_work, work_dir) = (work_dir.is_some(), work_dir.unwrap_or(".".into()));
+            let item = (|| Item::open(&context.workspace(&work_dir)?, asked.query.parse()?))();
+            let planned = match item {
+                Ok(item) if !asked.dir.dir.is_dir() || has_work => Some(item.brief(&asked.dir.dir.to_string_lossy())?),
+                Err(error) if has_work => return Err(error),
+                _ => None,
+            };
+            let (task, dir) =
+                planned.as_ref().map_or((asked.text()?, &asked.dir.dir), |brief| (brief.as_str(), &work_dir));
             let decision = policy::classify(&context.components(dir)?, task, &context.facts(Some(dir))?).await?;
             let decision = policy::with_profile(decision, profile.map(Into::into));
             let budget = budget

@@ -5,27 +5,29 @@ pub mod component;
 pub mod document;
 pub mod fabric;
 pub mod models;
+pub mod plan;
 pub mod run;
+pub mod sandbox;
 pub mod skills;
 pub mod store;
 pub mod trace;
+pub mod work;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 use ues_controller::components::Components;
 use ues_controller::inspect::Inspector;
-use ues_controller::{Environment, doctor, offline, policy};
+use ues_controller::{Environment, doctor, policy, undo};
 use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
 use ues_workspace::guard::{self, Caller};
-use ues_workspace::process::offline::Engine;
+use ues_workspace::text::listed;
 use ues_workspace::{Recovery, Workspace};
 
-use crate::args::{Command, Receipt, Sandbox};
+use crate::args::{Command, Receipt};
 use crate::output::{self, Output};
 use crate::render;
 
@@ -135,28 +137,16 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 .show(&json!({"genuine": true, "fresh": fresh, "passed": receipt.claim().passed}), |_| said.into())?;
             return Ok(i32::from(!fresh));
         }
-        Command::Sandbox(Sandbox::Capability { engine }) => {
-            output.show(
-                &offline::capability(&engine.map_or(Engine::ALL.to_vec(), |engine| vec![engine.into()])),
-                render::capability,
-            )?;
-        }
-        Command::Sandbox(Sandbox::Exec { dir, engine, image, timeout_ms, command }) => {
-            let timeout = Duration::from_millis(timeout_ms);
-            let ran = offline::exec(
-                environment,
-                &open(&dir.dir)?,
-                engine.map(Into::into),
-                image.as_deref(),
-                timeout,
-                &command,
-            )
-            .await?;
-            output.show(&ran, |ran| {
-                format!("{}{}{}", ran.stdout, ran.stderr, if ran.timed_out { "[timed out]" } else { "" })
-            })?;
-            return Ok(ran.status);
-        }
+        Command::Sandbox(command) => return sandbox::execute(command, context).await,
+        Command::Work(command) => return work::execute(*command, context).await,
+        Command::Plan(command) => return plan::execute(command, context),
+        Command::Undo(at) => output.show(&undo::undo(&open(&at.dir)?)?, |it| {
+            output::plain(&format!(
+                "Took back the change to {}. It is saved in {}.",
+                listed(&it.undone),
+                it.patch.display()
+            ))
+        })?,
         Command::Doctor { model } => {
             let diagnosis = doctor::diagnose(environment, model).await;
             output.show(&diagnosis, render::diagnosis)?;

@@ -78,8 +78,8 @@ pub struct RunArgs {
     /// What to do with the task; from `plan` on, nothing is changed
     #[arg(long, default_value = "run")]
     mode: ModeName,
-    /// Go on with a run that a quota stopped, by its id or `last`
-    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "last")]
+    /// Go on with durable work, or with a run that a quota stopped, by its name or `last`
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "last")]
     resume: Option<String>,
     #[command(flatten)]
     models: ModelFlags,
@@ -204,13 +204,17 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
         args.dir = args.task.take().map(PathBuf::from);
     }
     let mut request = args.into_request();
-    let stopped = resume
-        .map(|id| Stopped::find(&context.workspace(&request.dir)?, Some(id.as_str()).filter(|id| *id != "last")))
-        .transpose()?;
+    let find = |id: String| {
+        Stopped::find(&context.workspace(&request.dir)?, Some(id.as_str()).filter(|id| *id != "last"), &request)
+    };
+    let stopped = resume.map(find).transpose()?;
     if let Some(Stopped { request: earlier, .. }) = &stopped {
         let names_model = request.models.model.is_some() || request.models.default_model.is_some();
         let models = if names_model { request.models } else { earlier.models.clone() };
-        request = Request { models, install: request.install, ..earlier.clone() };
+        let (install, max_attempts) = (request.install, request.max_attempts.or(earlier.max_attempts));
+        let strategy = if request.strategy == Strategy::Auto { earlier.strategy } else { request.strategy };
+        let checks = if request.checks.is_empty() { earlier.checks.clone() } else { request.checks };
+        request = Request { models, install, max_attempts, strategy, checks, ..earlier.clone() };
     }
     let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer()).await?;
     stream.finish(context, &report, render::report)?;

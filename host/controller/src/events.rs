@@ -1,6 +1,7 @@
 //! What a run tells its user while it goes.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::task::Poll;
 use std::time::Instant;
 
@@ -43,31 +44,40 @@ pub trait Observer {
 }
 
 /// Keeps the run's counters, and sends each step to the user and to the trace.
+#[derive(Clone)]
 pub(crate) struct Reporter {
-    pub observer: Box<dyn Observer>,
-    trace: Trace,
+    pub observer: Rc<dyn Observer>,
+    trace: Rc<Trace>,
+    /// The task of a plan that it reports on.
+    pub task: Option<String>,
     pub started: Instant,
     stage: Cell<&'static str>,
     pub attempt: Cell<u32>,
     pub max_attempts: Cell<u32>,
-    pub usage: Cell<Usage>,
-    steering: RefCell<Option<UnboundedReceiver<String>>>,
-    steered: RefCell<Vec<String>>,
+    pub usage: Rc<Cell<Usage>>,
+    steering: Rc<RefCell<Option<UnboundedReceiver<String>>>>,
+    steered: Rc<RefCell<Vec<String>>>,
 }
 
 impl Reporter {
     pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant) -> Self {
         Self {
-            steering: RefCell::new(observer.steering()),
-            steered: RefCell::default(),
-            observer,
-            trace,
+            steering: Rc::new(RefCell::new(observer.steering())),
+            steered: Rc::default(),
+            observer: observer.into(),
+            trace: Rc::new(trace),
+            task: None,
             started,
             stage: Cell::new("start"),
             attempt: Cell::new(0),
             max_attempts: Cell::new(0),
-            usage: Cell::default(),
+            usage: Rc::default(),
         }
+    }
+
+    /// One with a stage and attempts of its own, and all else shared.
+    pub fn for_task(&self, task: &str) -> Self {
+        Self { task: Some(task.into()), attempt: Cell::new(0), ..self.clone() }
     }
 
     pub fn trace_id(&self) -> TraceId {
@@ -81,14 +91,18 @@ impl Reporter {
 
     pub fn stage(&self, stage: &'static str, detail: &str) {
         self.stage.set(stage);
-        self.record("stage", serde_json::json!({"stage": stage, "detail": detail, "attempt": self.attempt.get()}));
+        self.record(
+            "stage",
+            serde_json::json!({"stage": stage, "detail": detail, "attempt": self.attempt.get(), "task": self.task}),
+        );
         self.detail(detail);
     }
 
     pub fn detail(&self, detail: &str) {
+        let detail = &[self.task.as_deref().unwrap_or_default(), detail].join(" ");
         self.observer.event(&Event::Progress {
             stage: self.stage.get(),
-            detail,
+            detail: detail.trim(),
             attempt: self.attempt.get(),
             max_attempts: self.max_attempts.get(),
             elapsed_ms: self.started.elapsed().as_millis(),

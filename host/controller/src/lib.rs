@@ -12,15 +12,19 @@ pub mod inspect;
 pub mod models;
 pub mod offline;
 pub mod pack;
+pub mod plan;
 pub mod policy;
 mod report;
 mod request;
 pub mod resume;
 mod run;
+pub mod sandbox;
 mod services;
 pub mod skills;
 mod switches;
 mod tools;
+pub mod undo;
+pub mod work;
 
 use std::rc::Rc;
 

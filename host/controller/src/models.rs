@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -42,12 +43,13 @@ fn class(decision: &Decision, needs: &Needs) -> &'static str {
     }
 }
 
+#[derive(Clone)]
 pub struct Router {
     pub policy: ModelPolicy,
     pub class: &'static str,
     task_tier: Tier,
     required: Vec<&'static str>,
-    told: RefCell<HashSet<(Role, String)>>,
+    told: Rc<RefCell<HashSet<(Role, String)>>>,
 }
 
 /// The output of `ues model-policy`.
@@ -86,7 +88,7 @@ impl Router {
             class: class(decision, &needs),
             task_tier,
             required: needs.tags.iter().map(declared).collect(),
-            told: RefCell::default(),
+            told: Rc::default(),
         })
     }
 

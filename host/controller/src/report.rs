@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use ues_agents::Usage;
 use ues_context::Citation;
+use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
 use ues_verify::{Reason, Verdict};
 use ues_workspace::Fingerprint;
@@ -36,6 +37,9 @@ pub struct Report {
     pub strategy: Strategy,
     pub profile: &'static str,
     pub duration_ms: u128,
+    /// The work item of a DEEP run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Slug>,
     #[serde(rename = "traceID")]
     pub trace_id: TraceId,
 }

@@ -96,7 +96,7 @@ pub struct Request {
     pub install: Approval,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Attachment {
     pub title: String,
     pub text: String,
@@ -105,7 +105,7 @@ pub(crate) struct Attachment {
 }
 
 /// What came with the task.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Material {
     pub texts: Vec<Attachment>,
     /// Each image's media type and its data in Base64.

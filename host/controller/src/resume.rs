@@ -1,12 +1,15 @@
-//! A run that the provider's quota stopped, kept so that `ues run --resume` can go on with it.
+//! What `ues run --resume` goes on from: durable work, or a run that the provider's quota stopped.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, Workspace, files};
+use ues_ledger::work::{Slug, Status, Word};
+use ues_plugins::Profile;
+use ues_workspace::{Bundle, Overlap, Problem, Snapshot, Workspace, files};
 
-use crate::Request;
+use crate::work::Item;
+use crate::{Purpose, Request};
 
 const VERSION: u32 = 1;
 
@@ -14,61 +17,122 @@ const VERSION: u32 = 1;
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stopped {
-    schema_version: u32,
+    pub(crate) schema_version: u32,
     pub id: String,
     pub request: Request,
-    /// The attempts that ran to their end.
-    pub attempts: u32,
-    /// One line on how each of them failed.
+    /// The work item, which then knows the rest.
+    pub work: Option<Slug>,
+    /// One line on how each attempt that ran to its end has failed.
     pub failures: Vec<String>,
     /// The unfinished attempt.
     pub patch: Option<PathBuf>,
 }
 
-fn folder(workspace: &Workspace) -> PathBuf {
-    workspace.private_dir().join("stopped")
+fn file(workspace: &Workspace, id: &str) -> PathBuf {
+    workspace.private_dir().join("stopped").join(format!("{id}.json"))
+}
+
+fn written(path: &Path) -> Option<std::time::SystemTime> {
+    path.metadata().and_then(|meta| meta.modified()).ok()
 }
 
 impl Stopped {
-    pub(crate) fn save(
-        workspace: &Workspace,
-        id: String,
-        request: &Request,
-        failures: Vec<String>,
-        patch: Option<PathBuf>,
-    ) -> Result<()> {
-        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or(path.clone());
-        let (context, attachments) =
-            (request.context.as_ref().map(absolute), request.attachments.iter().map(absolute).collect());
-        let request = Request { dir: absolute(&request.dir), context, attachments, ..request.clone() };
-        let stopped =
-            Self { schema_version: VERSION, id, request, attempts: u32::try_from(failures.len())?, failures, patch };
-        files::write_atomic(&folder(workspace).join(format!("{}.json", stopped.id)), &serde_json::to_vec(&stopped)?)
+    pub(crate) fn new(id: String, request: &Request) -> Self {
+        let request = request.clone();
+        Self { schema_version: VERSION, id, request, work: None, failures: Vec::new(), patch: None }
     }
 
-    /// The one with this id, or else the latest.
-    pub fn find(workspace: &Workspace, id: Option<&str>) -> Result<Self> {
-        let read = |path: PathBuf| {
-            serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok().filter(|it| it.schema_version == VERSION)
-        };
-        let mut all = files::entries(&folder(workspace)).into_iter().filter_map(read);
-        let Some(mut stopped) = all.rfind(|stopped| id.is_none_or(|id| id == stopped.id)) else {
-            let message = format!(
-                "there is nothing to resume{} in {}",
-                id.map(|id| format!(" by the name {id}")).unwrap_or_default(),
-                workspace.root().display()
-            );
-            bail!(Problem::new(
-                "nothing-to-resume",
-                message,
-                "only a run that a quota stopped can be resumed; start a new one"
-            ));
-        };
-        stopped.request.context.take_if(|path| !path.exists());
-        Ok(stopped)
+    pub(crate) fn of_work(slug: &Slug, request: &Request) -> Self {
+        Self { work: Some(slug.clone()), ..Self::new(slug.to_string(), request) }
     }
 
-    pub(crate) fn forget(&self, workspace: &Workspace) {
-        let _ = std::fs::remove_file(folder(workspace).join(format!("{}.json", self.id)));
+    pub(crate) fn save(mut self, workspace: &Workspace) -> Result<()> {
+        let (file, request) = (file(workspace, &self.id), &mut self.request);
+        // The background is often a temporary file.
+        if let Some(bytes) = request.context.as_ref().and_then(|context| std::fs::read(context).ok()) {
+            files::write_atomic(request.context.insert(file.with_extension("txt")), &bytes)?;
+        }
+        for path in request.attachments.iter_mut().chain([&mut request.dir]) {
+            *path = std::path::absolute(&path)?;
+        }
+        files::write_durable(&file, &serde_json::to_vec(&self)?)
+    }
+
+    /// The one of this name, or else the latest. `given` supplies the settings of work that no run has begun.
+    pub fn find(workspace: &Workspace, id: Option<&str>, given: &Request) -> Result<Self> {
+        let read = |path: &PathBuf| serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok();
+        let mut all = files::entries(&workspace.private_dir().join("stopped"));
+        all.sort_by_key(|path| written(path));
+        let mut found =
+            all.iter().filter_map(read).rfind(|it| it.schema_version == VERSION && id.is_none_or(|id| id == it.id));
+        if let Some(stopped) = found.take_if(|it| it.work.is_none()) {
+            return Ok(stopped);
+        }
+        let named = found.as_ref().and_then(|it| it.work.clone()).or(id.and_then(|id| id.parse().ok()));
+        let mut items = Item::all(workspace)?;
+        items.retain(|item| named.as_ref().map_or(id.is_none(), |slug| slug == item.slug()));
+        items.sort_by_key(|item| written(&item.work.dir.join("STATE.json")));
+        let mut hint = "`ues work status` lists the work; a new task needs a new run".to_owned();
+        for item in items.iter().rev() {
+            let state = item.look()?.state;
+            let is_ours = state.patches_held || found.is_some();
+            match state.status {
+                Status::Completed => {
+                    Self::forget(workspace, item.slug().as_str());
+                    hint = format!("{} is completed", item.slug());
+                }
+                Status::IntegrationVerification | Status::ReadyToFinalize if !is_ours => {
+                    hint =
+                        format!("the tasks of {} are done and in the tree; run `{}`", item.slug(), state.next_action);
+                }
+                _ => {
+                    let (task, dir, profile) = (state.goal, workspace.path(&state.cwd), Some(Profile::Deep));
+                    let request = Request { task, dir, profile, purpose: Purpose::Feature, ..given.clone() };
+                    return Ok(found.unwrap_or_else(|| Self::of_work(item.slug(), &request)));
+                }
+            }
+        }
+        // A run can be killed before it has made its work item.
+        if let Some(stopped) = found.filter(|_| items.is_empty()) {
+            return Ok(stopped);
+        }
+        let named = id.map(|id| format!(" by the name {id}")).unwrap_or_default();
+        bail!(Problem::new(
+            "nothing-to-resume",
+            format!("there is nothing to resume{named} in {}", workspace.root().display()),
+            hint
+        ))
+    }
+
+    /// Saves the whole change of work that is about to end with it in the tree.
+    pub(crate) fn note_kept(snapshot: &Snapshot, slug: &Slug) -> Result<()> {
+        snapshot.bundle(&file(snapshot.workspace(), slug.as_str()).with_extension("change")).map(drop)
+    }
+
+    /// Work that was killed between its verdict and its record may have left its change in the tree. That is taken out
+    /// again, so that it can be judged against the code without it.
+    pub(crate) fn take_back_kept(&self, workspace: &Workspace) -> Result<()> {
+        let folder = file(workspace, &self.id).with_extension("change");
+        let Some((slug, change)) = self.work.as_ref().zip(Bundle::load(&folder)?) else { return Ok(()) };
+        let hint = format!("its change is in your tree; end the work with `ues work verify-integration {slug}`");
+        let taken = change.reversed().apply_to(workspace, Overlap::Merge, &hint);
+        if taken
+            .as_ref()
+            .is_err_and(|error| error.downcast_ref::<Problem>().is_some_and(|it| it.code == "edit-overlap"))
+        {
+            Item::open(workspace, slug.clone())?.conclude(
+                Word::Partial,
+                "it was edited after its verdict",
+                workspace.fingerprint()?,
+            )?;
+            Self::forget(workspace, &self.id);
+        }
+        taken.map(|()| Bundle::discard(&folder))
+    }
+
+    pub(crate) fn forget(workspace: &Workspace, id: &str) {
+        Bundle::discard(&file(workspace, id).with_extension("change"));
+        let _ = std::fs::remove_file(file(workspace, id));
+        let _ = std::fs::remove_file(file(workspace, id).with_extension("txt"));
     }
 }

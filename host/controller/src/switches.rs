@@ -38,3 +38,9 @@ pub fn affected_test_hints() -> bool {
 pub fn cached_packs() -> usize {
     std::env::var("UES_CONTEXT_CACHE_MAX").ok().and_then(|value| value.trim().parse().ok()).unwrap_or(24)
 }
+
+/// How often a running task's lease is renewed.
+pub fn heartbeat() -> std::time::Duration {
+    let given = std::env::var("UES_CHILD_HEARTBEAT_MS").ok().and_then(|value| value.trim().parse().ok());
+    std::time::Duration::from_millis(given.unwrap_or(15_000).max(50))
+}

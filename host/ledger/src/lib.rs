@@ -5,11 +5,17 @@ pub mod evidence;
 mod receipt;
 pub mod redact;
 pub mod trace;
+pub mod work;
 
 pub use components::{ComponentLog, ComponentUse};
 pub use evidence::{EvidenceRef, EvidenceStore};
-pub use receipt::{Claim, Counts, Receipt, Receipts};
+pub use receipt::{Claim, Counts, Receipt, Receipts, Signed};
 pub use trace::{Trace, TraceId};
+
+/// A name that nothing else has.
+pub fn new_id() -> String {
+    random::<8>().map_or_else(|_| format!("{:x}", jiff::Timestamp::now().as_nanosecond()), hex::encode)
+}
 
 fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
     let mut bytes = [0; N];

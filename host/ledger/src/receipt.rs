@@ -66,6 +66,15 @@ impl Receipt {
     }
 }
 
+/// Any other record that only the host can issue.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Signed<T> {
+    #[serde(flatten)]
+    pub record: T,
+    #[serde(default)]
+    signature: String,
+}
+
 pub struct Receipts {
     workspace: Workspace,
     key: Vec<u8>,
@@ -78,11 +87,26 @@ impl Receipts {
         Ok(Self { workspace: workspace.clone(), key })
     }
 
+    fn mac_of(&self, content: impl Serialize) -> Result<Hmac<Sha256>> {
+        let mut mac = Hmac::<Sha256>::new_from_slice(&self.key).ok().context("the receipt key is unusable")?;
+        mac.update(&serde_json::to_vec(&content)?);
+        Ok(mac)
+    }
+
+    /// The signature holds in this repository and in its sandboxes.
+    pub fn sign<T: Serialize>(&self, record: T) -> Result<Signed<T>> {
+        let mac = self.mac_of((self.workspace.state_root().to_string_lossy(), &record))?;
+        Ok(Signed { signature: hex::encode(mac.finalize().into_bytes()), record })
+    }
+
+    pub fn is_genuine<T: Serialize>(&self, signed: &Signed<T>) -> bool {
+        let mac = self.mac_of((self.workspace.state_root().to_string_lossy(), &signed.record));
+        mac.is_ok_and(|mac| mac.verify_slice(&hex::decode(&signed.signature).unwrap_or_default()).is_ok())
+    }
+
     /// The signature covers the working tree's place too, since ignored files and installed packages differ by place.
     fn mac(&self, id: &str, claim: &Claim) -> Result<Hmac<Sha256>> {
-        let mut mac = Hmac::<Sha256>::new_from_slice(&self.key).ok().context("the receipt key is unusable")?;
-        mac.update(&serde_json::to_vec(&(VERSION, self.workspace.id(), id, claim))?);
-        Ok(mac)
+        self.mac_of((VERSION, self.workspace.id(), id, claim))
     }
 
     /// One check at one fingerprint has one file, so finding it again takes no search.
@@ -91,7 +115,7 @@ impl Receipts {
     }
 
     pub fn issue(&self, claim: Claim) -> Result<Receipt> {
-        let id = hex::encode(crate::random::<8>()?);
+        let id = crate::new_id();
         let signature = hex::encode(self.mac(&id, &claim)?.finalize().into_bytes());
         let name = Self::name(claim.check, claim.workspace_after);
         let receipt = Receipt { schema_version: VERSION, id, claim, signature };
@@ -117,7 +141,7 @@ impl Receipts {
     /// The latest genuine receipt for `check` on a tree that had `fingerprint` from its start to its end.
     pub fn find(&self, check: Digest, fingerprint: Fingerprint) -> Option<Receipt> {
         let path =
-            self.workspace.root().join(format!(".ues-cache/receipts-v1/{}.json", Self::name(check, fingerprint)));
+            self.workspace.state_root().join(format!(".ues-cache/receipts-v1/{}.json", Self::name(check, fingerprint)));
         let receipt = self.authenticate(&fs::read(path).ok()?).ok()?;
         let Claim { workspace_before, workspace_after, .. } = receipt.claim;
         (receipt.claim.check == check && [workspace_before, workspace_after] == [fingerprint; 2]).then_some(receipt)

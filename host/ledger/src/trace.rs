@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Read;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -90,7 +90,7 @@ pub struct Trace {
 /// Each trace with its file, oldest first.
 fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
     let named = |path: PathBuf| Some((path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()?, path));
-    let mut paths = files::entries(&workspace.root().join(".ues-traces"));
+    let mut paths = files::entries(&workspace.state_root().join(".ues-traces"));
     paths.retain(|path| path.is_file());
     paths.sort_by_cached_key(|path| path.metadata().and_then(|meta| meta.modified()).ok());
     paths.into_iter().filter_map(named).collect()
@@ -130,19 +130,13 @@ impl Trace {
             payload,
         };
         let line = serde_json::to_string(&event)?;
-        let (mut file, length) = (&self.file, self.file.metadata()?.len());
+        let length = self.file.metadata()?.len();
         let room = MAX_TRACE_BYTES - if r#type == "verdict" { 0 } else { ROOM_FOR_VERDICT };
         if length + line.len() as u64 > room {
             let message = format!("the trace {} has reached its limit of {} MiB", self.id, MAX_TRACE_BYTES >> 20);
             bail!(Problem::new("trace-full", message, "append to another id"));
         }
-        let mut last = *b"\n";
-        if length > 0 {
-            file.seek(SeekFrom::Start(length - 1)).and_then(|_| file.read_exact(&mut last))?;
-        }
-        // One write, so that the lines of two writers do not mix.
-        let written = file.write_all(format!("{}{line}\n", if last == *b"\n" { "" } else { "\n" }).as_bytes());
-        written.with_context(|| format!("cannot write {}", self.path.display()))?;
+        files::append_line(&self.file, &line).with_context(|| format!("cannot write {}", self.path.display()))?;
         Ok(event)
     }
 }

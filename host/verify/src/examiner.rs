@@ -119,7 +119,12 @@ impl Examiner {
             .env("RUST_BACKTRACE", "0");
         // Snapshot tools would otherwise record what they find, instead of comparing it.
         job = job.env("INSTA_UPDATE", "no");
-        job.env.extend(self.settings.env.iter().map(|(name, value)| (name.clone(), OsString::from(value))));
+        job.env.extend(
+            self.workspace
+                .variables()
+                .chain(&self.settings.env)
+                .map(|(name, value)| (name.clone(), OsString::from(value))),
+        );
         job
     }
 
@@ -172,6 +177,18 @@ impl Examiner {
         let finished = self.supervisor.run(self.job(line, dir, Duration::from_secs(900))).await?;
         snapshot.hand_to(Author::User)?;
         Ok((finished.ending != Ending::Exited(0)).then(|| format!("`{line}` {}", self.explain(&finished))))
+    }
+
+    fn forget_bytecode(&self) {
+        let own = RepoPath::new(self.workspace.root().to_string_lossy().trim_start_matches('/'));
+        let _ = fs::remove_dir_all(own.under(&self.scratch.path().join("open/bytecode")));
+    }
+
+    /// Runs a command that is none of the project's checks as one of them would be, with its two streams apart.
+    pub async fn run_line(&self, line: &str, dir: &RepoPath) -> Result<Finished> {
+        let _turn = self.wait_for_turn().await?;
+        self.forget_bytecode();
+        self.supervisor.run(Job { split_streams: true, ..self.confined(self.job(line, dir, self.timeout())) }).await
     }
 
     pub(crate) fn has_installed(&self) -> bool {
@@ -258,10 +275,7 @@ impl Examiner {
         let _turn = self.wait_for_turn().await?;
         let before = snapshot.tree().clone();
         let open = self.scratch.path().join("open");
-        let _ = fs::remove_dir_all(
-            RepoPath::new(self.workspace.root().to_string_lossy().trim_start_matches('/'))
-                .under(&open.join("bytecode")),
-        );
+        self.forget_bytecode();
         let reports = tempfile::tempdir_in(&open)?;
         let place = Place {
             root: self.workspace.root(),

@@ -21,6 +21,8 @@ pub struct Settings {
     pub timeout: Option<NonZeroU32>,
     /// Never run these checks while another run's serial checks are running.
     pub serial: bool,
+    /// Paths and globs of the ignored files that checks need in a worktree too.
+    pub carry: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -1,8 +1,9 @@
 //! Writing files so that a crash leaves the old content or the new, never a mix.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
@@ -16,6 +17,20 @@ const SEALED: u32 = 0o400;
 /// Replaces `path` in one step. The file is readable by its owner alone.
 pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
     write(path, bytes, |_| Ok(()))
+}
+
+/// Like `write_atomic`, for what must outlast a power cut too.
+pub fn write_durable(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, File::sync_data).map(|()| crash_point())
+}
+
+/// A step of durable work. In a debug build, the tests can have the process killed at the Nth with `UES_TEST_CRASH_AT`.
+pub fn crash_point() {
+    static PASSED: AtomicUsize = AtomicUsize::new(0);
+    let is_chosen = |at: String| at.parse() == Ok(PASSED.fetch_add(1, Ordering::Relaxed) + 1);
+    if cfg!(debug_assertions) && std::env::var("UES_TEST_CRASH_AT").is_ok_and(is_chosen) {
+        sys::kill_self();
+    }
 }
 
 /// Like `write_atomic`, for a file of the user's: it keeps its mode, and a link to it stays a link.
@@ -49,7 +64,8 @@ fn write(path: &Path, bytes: &[u8], finish: impl FnOnce(&File) -> io::Result<()>
 /// Creates the state folder `.ues-<name>` in `root`, which ignores itself in Git, and `inner` within it.
 pub fn state_dir(root: &Path, name: &str, inner: &str) -> Result<PathBuf> {
     let top = root.join(format!(".ues-{name}"));
-    let folder = top.join(inner);
+    // With a slash at its end, a link would read as the folder behind it.
+    let folder: PathBuf = top.join(inner).components().collect();
     // The host is not confined, so a link left by a repository or a child would aim its writes anywhere.
     if let Some(link) = folder.ancestors().take_while(|path| *path != root).find(|path| path.is_symlink()) {
         bail!(linked_state(link));
@@ -68,6 +84,15 @@ pub fn open_state(path: &Path) -> Result<File> {
     }
     let opened = File::options().create(true).read(true).append(true).open(path);
     opened.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Appends in one write, so that the lines of two writers do not mix, and on a line of its own after a torn one.
+pub fn append_line(mut file: &File, line: &str) -> Result<()> {
+    let mut last = *b"\n";
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.seek(SeekFrom::Start(end)).and_then(|_| file.read_exact(&mut last))?;
+    }
+    Ok(file.write_all(format!("{}{line}\n", if last == *b"\n" { "" } else { "\n" }).as_bytes())?)
 }
 
 fn linked_state(link: &Path) -> Problem {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Result, bail};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::NULL_DEVICE;
@@ -30,16 +31,48 @@ pub(crate) fn run(git: &mut Command) -> Result<Output> {
     })?)
 }
 
-fn stdout(workspace: &Workspace, args: &[&str]) -> Result<Vec<u8>> {
-    let output = run(command(workspace.root()).args(args))?;
+/// The output of a command that has to succeed.
+pub(crate) fn checked(git: &mut Command) -> Result<Vec<u8>> {
+    let output = run(git)?;
     if !output.status.success() {
-        bail!("`git {}` failed: {}", args.join(" "), String::from_utf8_lossy(&output.stderr).trim());
+        bail!("Git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     }
     Ok(output.stdout)
 }
 
+fn stdout(workspace: &Workspace, args: &[&str]) -> Result<Vec<u8>> {
+    checked(command(workspace.root()).args(args))
+}
+
+fn word(git: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&checked(git)?).trim().to_owned())
+}
+
+/// The commit that `revision` names in the repository at `dir`.
+pub(crate) fn commit(dir: &Path, revision: &str) -> Option<String> {
+    word(command(dir).args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])).ok()
+}
+
+/// HEAD, or before the first commit, an empty one on no branch.
+pub(crate) fn head_or_empty(dir: &Path) -> Result<String> {
+    commit(dir, "HEAD").map(Ok).unwrap_or_else(|| {
+        let nobody = ["-c", "user.name=UES", "-c", "user.email=ues@invalid"];
+        let nothing = word(command(dir).arg("mktree"))?;
+        word(command(dir).args(nobody).args(["commit-tree", "--no-gpg-sign", "-m", "Start", &nothing]))
+    })
+}
+
+/// Each submodule in the index at `dir`, with its commit.
+pub(crate) fn submodules(dir: &Path) -> Result<Vec<(RepoPath, String)>> {
+    let link = |record: &[u8]| {
+        let (about, path) = record.strip_prefix(b"160000 ")?.split_once_str("\t")?;
+        Some((RepoPath::from_bytes(path), about.to_str().ok()?.split(' ').next()?.to_owned()))
+    };
+    Ok(records(&checked(command(dir).args(["ls-files", "--stage", "-z"]))?).filter_map(link).collect())
+}
+
 fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
-    stdout(workspace, args).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
+    word(command(workspace.root()).args(args)).ok()
 }
 
 fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {

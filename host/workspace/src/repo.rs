@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use crate::sandbox::{self, Meta};
 use crate::scan::Scanner;
 use crate::{Digest, Fingerprint, Problem, RepoPath, Tree, UserDirs};
 
@@ -12,6 +13,7 @@ pub struct Workspace {
     focus: RepoPath,
     git_dir: PathBuf,
     user: UserDirs,
+    sandbox: Option<Meta>,
 }
 
 /// `dir`, if it is a folder.
@@ -35,6 +37,7 @@ impl Workspace {
         Ok(Self {
             focus: RepoPath::within(&root, &real).unwrap_or_default(),
             git_dir: repository.git_dir().canonicalize()?,
+            sandbox: sandbox::meta_of(&root),
             root,
             user: user.clone(),
         })
@@ -42,6 +45,28 @@ impl Workspace {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Where the `.ues-*` folders are. A sandbox shares those of its repository, so that its evidence outlasts it.
+    pub fn state_root(&self) -> &Path {
+        self.sandbox.as_ref().map_or(&self.root, |sandbox| &sandbox.root)
+    }
+
+    /// What a command needs in its environment to use this tree's code, where that is a sandbox's.
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.sandbox.iter().flat_map(|sandbox| &sandbox.variables)
+    }
+
+    /// Drops what the user's folders hold of a working tree that is gone.
+    pub(crate) fn forget(&self) {
+        let cached = crate::files::entries(&self.user.cache).into_iter().map(|kind| kind.join(self.id()));
+        // What rollbacks have saved there stays.
+        for path in
+            cached.chain(["objects", "start.json", "journal.json", "alive"].map(|it| self.private_dir().join(it)))
+        {
+            let _ = std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir_all(&path));
+        }
+        let _ = std::fs::remove_dir(self.private_dir());
     }
 
     /// The folder that the user named, which is the root or below it.
@@ -85,7 +110,7 @@ impl Workspace {
 
     /// Creates the state folder `.ues-<name>`, which ignores itself in Git, and `inner` within it.
     pub fn state_dir(&self, name: &str, inner: &str) -> Result<PathBuf> {
-        crate::files::state_dir(&self.root, name, inner)
+        crate::files::state_dir(self.state_root(), name, inner)
     }
 }
 

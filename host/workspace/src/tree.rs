@@ -108,7 +108,7 @@ impl Tree {
         self.fingerprint_of(|_| true)
     }
 
-    pub(crate) fn fingerprint_of(&self, counts: impl Fn(&RepoPath) -> bool) -> Fingerprint {
+    pub fn fingerprint_of(&self, counts: impl Fn(&RepoPath) -> bool) -> Fingerprint {
         let mut hasher = Sha256::new_with_prefix(b"ues-tree-1\0");
         for (path, entry) in self.0.iter().filter(|(path, entry)| entry.is_source() && counts(path)) {
             // As in Git, the executable bit is all of the mode: the rest follows each machine's umask.

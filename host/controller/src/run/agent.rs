@@ -57,7 +57,7 @@ impl Run<'_> {
         Ok(Attempted::Examined(if is_same { findings } else { self.take_stock(&reply).await? }))
     }
 
-    async fn take_stock(&mut self, reply: &Reply) -> Result<Findings> {
+    pub(super) async fn take_stock(&mut self, reply: &Reply) -> Result<Findings> {
         if let Some(why) = reply::blocked(&reply.text) {
             return Ok(Findings::stopped_by(
                 Code::ExecutorBlocked.because(format!("the executor says that it cannot be done: {}", clip(&why, 600))),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ues_agents::Role;
-use ues_plugins::{Intent, Profile, Risk};
+use ues_plugins::{Profile, Risk};
 use ues_verify::dependencies::{self, Install};
 use ues_verify::detect::Project;
 use ues_verify::{Code, Findings, Review, Verdict, decide};
@@ -23,17 +23,17 @@ pub enum Attempted {
 
 impl Run<'_> {
     pub(super) async fn change(&mut self) -> Result<Conclusion> {
-        let found_nothing = self.decision.intent == Intent::Sweep && self.judge.targets().is_empty();
+        let found_nothing = self.found_nothing();
         let (mut lesson, mut search) = (self.resumed.take(), Search::default());
-        if self.decision.profile == Profile::Deep && self.strategy == Strategy::Agent && !found_nothing {
-            self.plan().await?;
-        }
         let mut best: Option<((bool, usize), Conclusion, Option<PathBuf>)> = None;
         loop {
             if found_nothing && self.strategy == Strategy::Direct {
                 return self.report_nothing_found().await;
             }
             self.reporter.attempt.update(|attempt| attempt + 1);
+            if let Some((part, failure)) = self.part.as_ref().zip(self.failures.last()) {
+                part.item.count_attempt(part.lease, self.reporter.attempt.get(), failure)?;
+            }
             self.take_model().await?;
             if let Some(lesson) =
                 lesson.as_mut().filter(|lesson| !lesson.reasons.is_empty() && lesson.diagnosis.is_empty())
@@ -83,13 +83,13 @@ impl Run<'_> {
         }
     }
 
-    async fn verdict_on(&mut self, mut findings: Findings) -> Result<Conclusion> {
+    pub(super) async fn verdict_on(&mut self, mut findings: Findings) -> Result<Conclusion> {
         let mut review = Review::Missing("it was not asked".into());
         if !findings.rejected() {
             let required = [
-                (Role::Verifier, true),
-                (Role::IntegrationVerifier, self.decision.profile != Profile::Fast),
-                (Role::Critic, self.decision.risk == Risk::High),
+                (Role::Verifier, self.deep.as_ref().is_none_or(|deep| !deep.is_verified)),
+                (Role::IntegrationVerifier, self.part.is_none() && self.decision.profile != Profile::Fast),
+                (Role::Critic, self.part.is_none() && self.decision.risk == Risk::High),
             ];
             for (role, _) in required.into_iter().filter(|(_, is_required)| *is_required) {
                 review = self.review(role, self.mode(), self.review_prompt(role, &findings).await?).await?;
@@ -121,8 +121,14 @@ impl Run<'_> {
         installs
     }
 
-    /// Runs the checks and the audit, after installing what the change declares and needs.
     pub(super) async fn examine(&mut self) -> Result<Findings> {
+        let mut findings = self.run_checks().await?;
+        self.hold_to_plan(&mut findings).await?;
+        Ok(findings)
+    }
+
+    /// Runs the checks and the audit, after installing what the change declares and needs.
+    async fn run_checks(&mut self) -> Result<Findings> {
         self.reporter.stage("check", "");
         let installs = self.pending_installs();
         if !installs.iter().any(|install| install.fetched_by_checks) {
@@ -139,6 +145,7 @@ impl Run<'_> {
                         .because(format!("{wanted}, and installing it with `{}` was not approved", install.command)),
                 ));
             }
+            ues_workspace::sandbox::return_packages(self.snapshot.workspace(), &install.manifest)?;
             if let Some(why) =
                 self.judge.examiner.install(&mut self.snapshot, &install.command, &install.manifest.parent()).await?
             {

@@ -8,6 +8,7 @@ use ues_workspace::text::clip;
 use super::roles::Turn;
 use super::{Run, prompts};
 use crate::Strategy;
+use crate::resume::Stopped;
 
 const CRITIC_FROM_ATTEMPT: u32 = 3;
 
@@ -21,6 +22,14 @@ pub struct Lesson {
 }
 
 impl Run<'_> {
+    /// Takes up where a quota stopped a run.
+    pub(super) fn go_on_from(&mut self, stopped: &Stopped) {
+        let diff = stopped.patch.as_ref().and_then(|patch| ues_workspace::text::read(patch, 1 << 20).ok());
+        self.resumed = Some(Lesson { diff: diff.unwrap_or_default(), ..Lesson::default() });
+        self.failures.clone_from(&stopped.failures);
+        self.reporter.attempt.set(stopped.failures.len().try_into().unwrap_or(u32::MAX));
+    }
+
     /// Call it while the failed change is still in the tree.
     pub(super) fn note_failure(&mut self, reasons: &[Reason]) -> Result<Lesson> {
         let (reasons, files) = (

@@ -67,7 +67,7 @@ pub struct EvidenceStore {
 
 impl EvidenceStore {
     pub fn new(workspace: &Workspace) -> Self {
-        Self { root: workspace.root().to_owned() }
+        Self { root: workspace.state_root().to_owned() }
     }
 
     /// The store of the repository around `dir`, or outside any repository, the user's own.

@@ -22,7 +22,7 @@ use crate::audit::{self, Edit};
 use crate::detect::Project;
 use crate::readiness::{self, Lack};
 use crate::results::Results;
-use crate::{Case, Check, Code, Evidence, Examiner, Proof, Reason, Run, Scope};
+use crate::{Case, Check, Code, Evidence, Examiner, Proof, Reason, Run, Scope, Status};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -200,6 +200,20 @@ impl Judge {
             lacks_package: false,
             tested: vec![self.base.clone()],
         }
+    }
+
+    fn labels_at_start(&self, has: impl Fn(Status) -> bool) -> BTreeSet<String> {
+        let known = self.baselines.iter().enumerate().filter_map(|(check, it)| Some((check, &it.as_ref()?.results)));
+        let cases = known.flat_map(|(check, results)| results.cases().map(move |case| (check, case)));
+        cases.filter(|(_, case)| has(case.status)).map(|(check, case)| self.red(check, case).label).collect()
+    }
+
+    pub fn green_at_start(&self) -> BTreeSet<String> {
+        self.labels_at_start(|status| status == Status::Passed)
+    }
+
+    pub fn red_at_start(&self) -> BTreeSet<String> {
+        self.labels_at_start(Status::is_red)
     }
 
     fn red(&self, check: usize, case: &Case) -> Red {

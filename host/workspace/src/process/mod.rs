@@ -97,7 +97,9 @@ impl Job {
     /// Gives the command its own temp folder, and compiled Python of its own: a `.pyc` in the tree would survive an
     /// edit of the same length within one second.
     pub fn scratch(self, temp: &Path, bytecode: &Path) -> Self {
-        self.env("TMPDIR", temp).env("TMP", temp).env("TEMP", temp).env("PYTHONPYCACHEPREFIX", bytecode)
+        let job = self.env("TMPDIR", temp).env("TMP", temp).env("TEMP", temp);
+        // Forbidden to fill that folder, Python would compile its whole library anew for each command.
+        job.env("PYTHONPYCACHEPREFIX", bytecode).env("PYTHONDONTWRITEBYTECODE", "")
     }
 
     /// Marks the reflog entries that the command makes as ours, and lets it push nowhere.

@@ -20,6 +20,7 @@ use walk::{Found, Walk};
 
 pub struct Scanner {
     root: PathBuf,
+    is_sandbox: bool,
     cache_file: PathBuf,
     hashes: Hashes,
     pub opaque: BTreeSet<RepoPath>,
@@ -32,6 +33,7 @@ impl Scanner {
         let own = [&workspace.user().cache, &workspace.user().state].into_iter();
         Self {
             root: workspace.root().to_owned(),
+            is_sandbox: workspace.state_root() != workspace.root(),
             hashes: Hashes::load(&cache_file),
             cache_file,
             opaque: own
@@ -77,7 +79,13 @@ impl Scanner {
 
     fn scan(&mut self, everything: bool) -> Result<Tree> {
         let read_at = now();
-        let mut walk = Walk { root: &self.root, everything, opaque: &mut self.opaque, found: Vec::new() };
+        let mut walk = Walk {
+            root: &self.root,
+            is_sandbox: self.is_sandbox,
+            everything,
+            opaque: &mut self.opaque,
+            found: Vec::new(),
+        };
         walk.repository(&RepoPath::default())?;
         let mut hashed: Vec<(Found, Digest, bool)> = (walk.found.into_par_iter())
             .filter_map(|mut found| {

@@ -54,6 +54,7 @@ impl Found {
 
 pub struct Walk<'a> {
     pub root: &'a Path,
+    pub is_sandbox: bool,
     /// Also list folders, small ignored files and Git's state.
     pub everything: bool,
     /// Ignored paths that are too large to hold. Once here, a path stays out even if its ignore rule goes away.
@@ -66,7 +67,11 @@ impl Walk<'_> {
     pub fn repository(&mut self, top: &RepoPath) -> Result<()> {
         let repository = crate::repo::open_repository(&top.under(self.root))?;
         if self.everything {
-            self.git_state(&[repository.git_dir(), repository.common_dir()]);
+            let [own, common] = [repository.git_dir(), repository.common_dir()].map(|dir| dir.canonicalize().ok());
+            self.git_state(own.as_deref(), GIT_STATE);
+            // The branches that a sandbox shares are the user's to move, even while a child's command runs in it.
+            let shared = if self.is_sandbox { &["config", "hooks", "info"] } else { GIT_STATE };
+            self.git_state(common.as_deref().filter(|common| Some(*common) != own.as_deref()), shared);
         }
         let index = repository.index_or_empty().context("cannot read Git's index")?;
         let mut tracked: HashSet<&[u8]> = HashSet::with_capacity(index.entries().len() * 3 / 2);
@@ -163,14 +168,13 @@ impl Walk<'_> {
         self.found.append(&mut kept);
     }
 
-    fn git_state(&mut self, git_dirs: &[&Path]) {
-        let git_dirs: BTreeSet<_> = git_dirs.iter().filter_map(|dir| dir.canonicalize().ok()).collect();
-        let mut pending: Vec<Found> = (git_dirs.iter())
+    fn git_state(&mut self, git_dir: Option<&Path>, names: &[&str]) {
+        let mut pending: Vec<Found> = (git_dir.iter())
             // A linked worktree keeps its state elsewhere, and only then is a path absolute.
             .map(|dir| {
                 RepoPath::within(self.root, dir).unwrap_or(RepoPath::from_bytes(dir.as_os_str().as_encoded_bytes()))
             })
-            .flat_map(|dir| GIT_STATE.iter().map(move |name| dir.join(name)))
+            .flat_map(|dir| names.iter().map(move |name| dir.join(name)))
             .filter_map(|path| Found::new(path.clone(), &fs::symlink_metadata(path.under(self.root)).ok()?))
             .collect();
         while let Some(found) = pending.pop() {

@@ -78,11 +78,11 @@ impl Journal {
     }
 }
 
-fn store<T: Serialize>(path: &Path, content: &T) -> Result<()> {
+pub fn store<T: Serialize>(path: &Path, content: &T) -> Result<()> {
     write_atomic(path, &serde_json::to_vec(&Versioned { schema_version: VERSION, content })?)
 }
 
-fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     match fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Versioned<T>>(&bytes).ok()) {
         Some(Versioned { schema_version: VERSION, content }) => Ok(content),
         _ => bail!(Problem::new(

@@ -4,8 +4,10 @@
 //! move only the first. Anyone else's move both, so a rollback, which writes the base, keeps them.
 
 mod beyond;
+mod bundle;
 mod journal;
 mod leftovers;
+mod merge;
 mod objects;
 mod recover;
 mod saved;
@@ -21,9 +23,12 @@ use anyhow::{Context, Result, bail};
 
 use crate::scan::{self, Scanner};
 use crate::{Area, Change, Contents, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
+pub use bundle::Bundle;
 use journal::{Journal, Progress};
+pub(crate) use journal::{load, store};
 use leftovers::CheckOutput;
-use objects::Objects;
+pub use merge::{Merged, Overlap};
+pub(crate) use objects::Objects;
 pub use recover::Recovery;
 use saved::{save_files, save_patch};
 

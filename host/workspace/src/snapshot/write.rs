@@ -34,6 +34,7 @@ pub fn apply(objects: &Objects, root: &Path, changes: &[Change]) -> Result<()> {
     for change in changes {
         if let Some(entry) = &change.after {
             objects.place(entry, &change.path.under(root)).with_context(|| format!("cannot write {}", change.path))?;
+            crate::files::crash_point();
         }
     }
     Ok(())

@@ -61,6 +61,10 @@ pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
+pub fn kill_self() {
+    let _ = process::kill_process(process::getpid(), Signal::KILL);
+}
+
 pub fn ask_to_end(pid: u32) {
     if let Some(pid) = Pid::from_raw(pid.cast_signed()) {
         let _ = process::kill_process(pid, Signal::TERM);

@@ -338,7 +338,8 @@ impl Run<'_> {
             self.judge.trace(&mut self.snapshot, red).await?.into_iter().map(suspect).collect();
         let sites = locate(&view.corpus, &view.query, &failures, &suspects)
             .into_iter()
-            .filter(|site| site.text.len() <= MAX_SITE_BYTES);
+            .filter(|site| site.text.len() <= MAX_SITE_BYTES)
+            .filter(|site| self.part.as_ref().is_none_or(|part| part.allows(&site.path, false)));
         let sites: Vec<Site> = sites.take(MAX_SITES).collect();
         self.reporter.record(
             "sites",

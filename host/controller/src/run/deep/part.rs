@@ -1,0 +1,254 @@
+//! One task of a plan: a run of its own in a worktree, held to the task's scope and commands.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use ues_agents::{Mode, Role, Worker};
+use ues_ledger::work::TaskState;
+use ues_plugins::{Decision, Intent, Profile};
+use ues_verify::{Code, Effect, Findings, Proof, Reason, Verdict, decide};
+use ues_workspace::sandbox::Sandbox;
+use ues_workspace::text::{clip_middle, listed};
+use ues_workspace::{Author, Bundle, Change, Problem, RepoPath, Snapshot};
+
+use crate::plan::workflow::Kind;
+use crate::plan::{Plan, Scope, Task, command_line};
+use crate::request::Attachment;
+use crate::run::recovery::Lesson;
+use crate::run::{Conclusion, Run, reason_for};
+use crate::work::{Item, Lease};
+use crate::{Request, Strategy};
+
+/// What an install writes beside the manifest that a task declares.
+const LOCK_FILES: &str = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock Cargo.lock go.sum uv.lock poetry.lock";
+
+/// What makes a run a task of a plan.
+pub struct Part<'a> {
+    pub item: &'a Item,
+    pub lease: &'a Lease,
+    pub scope: &'a Scope,
+    /// Whether other tasks share the goal, and may be the ones to turn its red tests green.
+    is_one_of_many: bool,
+}
+
+pub struct Ended {
+    pub conclusion: Conclusion,
+    pub attempts: u32,
+    /// The best attempt of one that failed.
+    pub patch: Option<PathBuf>,
+    pub strategy: Option<Strategy>,
+    pub notes: Vec<Reason>,
+}
+
+impl Ended {
+    pub fn of(conclusion: Conclusion) -> Self {
+        Self { conclusion, attempts: 0, patch: None, strategy: None, notes: Vec::new() }
+    }
+}
+
+/// Whether there is nothing in it for an executor.
+pub fn only_checks(task: &Task) -> bool {
+    task.kind() == Kind::Deterministic || task.scope.writes.is_empty() && !task.scope.is_undeclared()
+}
+
+impl Part<'_> {
+    /// A new test can harm nothing, and a plan often forgets to list the one that proves its task.
+    pub fn allows(&self, path: &RepoPath, is_new: bool) -> bool {
+        self.scope.allows(path)
+            || is_new && ues_syntax::is_test_file(path.as_str())
+            || LOCK_FILES.split(' ').any(|name| name == path.name())
+    }
+}
+
+impl<'a> Run<'a> {
+    /// This run's request, for a task in `sandbox`.
+    pub(super) fn request_in(&self, sandbox: &Sandbox, task: String) -> Result<Request> {
+        let [root, dir] = [self.snapshot.workspace().root(), &sandbox.dir].map(|path| format!("{}/", path.display()));
+        let checks = self.request.checks.iter().map(|line| line.replace(&root, &dir)).collect();
+        let (own, max_attempts) = (sandbox.workspace()?, Some(self.reporter.max_attempts.get()));
+        Ok(Request {
+            task,
+            checks,
+            max_attempts,
+            dir: own.path(own.focus()),
+            strategy: self.request.strategy,
+            ..self.request.clone()
+        })
+    }
+
+    /// A run in a worktree, which shares this one's record and what its user has given.
+    pub(super) async fn nested<'r>(
+        &self,
+        sandbox: &Sandbox,
+        request: &'r Request,
+        name: &str,
+        intent: Intent,
+    ) -> Result<Run<'r>>
+    where
+        'a: 'r,
+    {
+        let (snapshot, _) = Snapshot::take(&sandbox.workspace()?)?;
+        let decision = Decision { intent, profile: Profile::Standard, ..self.decision.clone() };
+        let reporter = Rc::new(self.reporter.for_task(name));
+        let mut run =
+            Run::open(self.environment, request, snapshot, self.material.clone(), reporter, Some(decision)).await?;
+        run.router = self.router.clone();
+        Ok(run)
+    }
+
+    /// Saves the task's change and completes it, if it passes its gates.
+    pub(super) async fn do_part(
+        &self,
+        sandbox: &Sandbox,
+        (item, plan, task): (&Item, &Plan, &Task),
+        (lease, state): (&Lease, &TaskState),
+        worker: &mut Option<Worker>,
+    ) -> Result<Ended> {
+        if let Some(why) = self.refusal_of(&task.commands) {
+            bail!(Problem::new("risky-command", why, "take it out of the plan"));
+        }
+        let (is_one_of_many, is_whole) = (plan.tasks.len() > 1, task.summary == self.request.task);
+        let text = if is_whole { task.summary.clone() } else { task.brief(self.snapshot.workspace().focus()) };
+        let request = self.request_in(sandbox, text)?;
+        let intent = match self.decision.intent {
+            Intent::Sweep | Intent::Question if is_one_of_many => Intent::Fix,
+            intent => intent,
+        };
+        let mut run = self.nested(sandbox, &request, &task.id, intent).await?;
+        let goal = Attachment {
+            title: "The goal that this task is a part of".into(),
+            text: self.request.task.clone(),
+            stored: None,
+        };
+        run.material.texts.extend((!is_whole).then_some(goal));
+        run.part = Some(Part { item, lease, scope: &task.scope, is_one_of_many });
+        run.worker = worker.take().map(|worker| worker.moved_to(request.dir.clone()));
+        run.commands = task.commands.clone();
+        run.reporter.attempt.set(state.attempts.saturating_sub(1));
+        run.resumed =
+            state.last_failure.as_ref().map(|why| Lesson { reasons: format!("- {why}\n"), ..Lesson::default() });
+
+        let concluded = async {
+            let unready = run.prepare().await?.or_else(|| self.lacking(&run, sandbox));
+            match unready {
+                Some(reason) => Ok(Conclusion::blocked(reason)),
+                None if only_checks(task) => run.settle_by_commands(task).await,
+                None => run.change().await,
+            }
+        };
+        let conclusion = concluded.await.unwrap_or_else(|error| Conclusion::blocked(reason_for(error)));
+        run.judge.examiner.tear_down(&run.config.dir).await;
+        *worker = run.worker.take();
+
+        let folder = super::saved(item, task)?;
+        if !conclusion.verdict.keeps_change() {
+            run.patch = run.undo()?.or(run.patch.take());
+        } else if run.snapshot.changes().is_empty() {
+            Bundle::discard(&folder);
+            item.accept(lease, &conclusion.summary(), &conclusion.receipts, None)?;
+        } else {
+            run.snapshot.bundle(&folder)?.write_patch()?;
+            item.accept(
+                lease,
+                &conclusion.summary(),
+                &conclusion.receipts,
+                Some(format!("patches/{}.patch", task.id)),
+            )?;
+        }
+        let Run { snapshot, reporter, patch, strategy, notes, .. } = run;
+        snapshot.finish()?;
+        let strategy = Some(strategy).filter(|strategy| *strategy != Strategy::Auto);
+        Ok(Ended { conclusion, attempts: reporter.attempt.get(), patch, strategy, notes })
+    }
+
+    /// Why a worktree cannot stand in for this tree: tests that pass here fail there, on the same code.
+    fn lacking(&self, there: &Run, sandbox: &Sandbox) -> Option<Reason> {
+        let (green, start) = (self.judge.green_at_start(), there.judge.unchanged());
+        let lost: Vec<String> = there.judge.red_at_start().into_iter().filter(|it| green.contains(it)).collect();
+        let is_in_the_way = start.red.iter().any(|target| lost.contains(&target.label));
+        let ran_none = start.evidence.tests_passed == 0 && !there.judge.red_at_start().is_empty() && !green.is_empty();
+        (self.snapshot.changes().is_empty() && (is_in_the_way || ran_none)).then(|| {
+            let left = Some(listed(&sandbox.meta.left_behind)).filter(|it| !it.is_empty());
+            let left = left.map(|it| format!(", which lacks {it}")).unwrap_or_default();
+            Code::WorktreeUnready.because(format!(
+                "tests that pass in your tree fail in a worktree{left}: {}",
+                listed(there.judge.red_at_start())
+            ))
+        })
+    }
+
+    /// The first of this run's declared commands that fails, as a reason.
+    pub(in crate::run) async fn run_commands(&mut self, author: Author) -> Result<Option<Reason>> {
+        let item = self.part.as_ref().map(|part| part.item).or(self.deep.as_ref().map(|deep| &*deep.item));
+        let (Some(item), lease) = (item, self.part.as_ref().map(|part| part.lease)) else { return Ok(None) };
+        let cwd = self.snapshot.workspace().focus().clone();
+        for argv in &self.commands {
+            let line = command_line(argv);
+            self.reporter.detail(&line);
+            self.snapshot.hand_to(author)?;
+            let before = self.snapshot.tree().clone();
+            let finished = self.judge.examiner.run_line(&line, &cwd).await?;
+            self.snapshot.hand_to(Author::User)?;
+            let fingerprints = [self.snapshot.fingerprint_of(&before), self.snapshot.fingerprint()];
+            let ran = item.record(lease, (argv, &cwd), &finished, fingerprints)?;
+            if !ran.receipt.record.passed {
+                let output = clip_middle(format!("{}{}", ran.output.stdout, ran.output.stderr).trim(), 1500);
+                let message = format!("`{line}` exited with {}\n{output}", ran.receipt.record.exit_code);
+                return Ok(Some(Code::CommandFailed.because(message.trim_end())));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Adds what a plan asks of a change to what any run does.
+    pub(in crate::run) async fn hold_to_plan(&mut self, findings: &mut Findings) -> Result<()> {
+        let reasons = &mut findings.evidence.reasons;
+        if let Some(part) = &self.part {
+            let is_stray = |change: &Change| !part.allows(&change.path, change.before.is_none());
+            let stray: Vec<RepoPath> = self.snapshot.changes().into_iter().filter(is_stray).map(|it| it.path).collect();
+            let allowed = listed(part.scope.writes.iter().map(|it| it.as_str()));
+            let message =
+                format!("{} is outside the task's files ({allowed}), and must stay as it was", listed(&stray));
+            reasons.extend((!stray.is_empty()).then(|| Code::OutOfScope.because(message)));
+            let waits = |reason: &&mut Reason| part.is_one_of_many && reason.is(Code::TargetRed);
+            reasons.iter_mut().filter(waits).for_each(|reason| reason.effect = Effect::Notes);
+        }
+        if !self.commands.is_empty() && !reasons.iter().any(Reason::rejects) {
+            reasons.extend(self.run_commands(Author::Check).await?);
+            findings.evidence.fresh = findings.is_fresh(&self.snapshot);
+        }
+        Ok(())
+    }
+
+    /// A task without an executor. Its commands may be what changes its files, as a formatter does.
+    async fn settle_by_commands(&mut self, task: &Task) -> Result<Conclusion> {
+        self.reporter.attempt.update(|attempt| attempt + 1);
+        self.reporter.stage("check", "");
+        let mut findings = self.judge.unchanged();
+        let failed = self.run_commands(if task.scope.edits_code { Author::Agent } else { Author::Check }).await?;
+        if failed.is_none() && !self.snapshot.changes().is_empty() {
+            let findings = self.examine().await?;
+            return self.verdict_on(findings).await;
+        }
+        let red = Code::TargetRed.because(format!("these fail: {}", listed(findings.red.iter().map(|red| &red.label))));
+        findings
+            .evidence
+            .reasons
+            .extend(failed.or((task.commands.is_empty() && !findings.red.is_empty()).then_some(red)));
+        if findings.rejected() {
+            return Ok(Conclusion::new((Verdict::Fail, findings.evidence.reasons), findings.receipts));
+        }
+        let ran = if task.commands.is_empty() {
+            crate::run::prompts::receipts(&findings.receipts)
+        } else {
+            "The task's commands exit with 0.\n".into()
+        };
+        let question =
+            format!("The host ran these checks:\n{ran}\nQuestion: Is this done? {}\n\nAnswer: Yes.", self.request.task);
+        let mode = if self.mode() == Mode::Direct { Mode::DirectAnswer } else { Mode::Answer };
+        let review = self.review(Role::Verifier, mode, question).await?;
+        findings.evidence.proof = Proof::Answer("nothing was to change, and its checks pass".into());
+        Ok(Conclusion::new(decide(&findings.evidence, &review), findings.receipts))
+    }
+}

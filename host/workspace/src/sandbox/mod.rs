@@ -1,0 +1,245 @@
+//! Git worktrees of our own, beside the repository, in which a change is made apart from the user's tree.
+
+mod integrate;
+mod packages;
+mod populate;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::scan::Scanner;
+use crate::snapshot::{Bundle, Objects, load, store};
+use crate::{Change, Problem, RepoPath, Tree, Workspace, files, git};
+
+pub use packages::return_packages;
+
+const FOLDER_ENDING: &str = ".ues-sandboxes";
+const META_ENDING: &str = ".ues-meta.json";
+
+/// What a sandbox starts from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Start {
+    /// The working tree as it is, uncommitted work included.
+    WorkingTree,
+    Commit(String),
+}
+
+pub struct Order<'a> {
+    pub slug: &'a str,
+    pub task: &'a str,
+    pub start: Start,
+    /// A run's sandbox has none, so that not even a crash leaves the branches changed.
+    pub has_branch: bool,
+    /// Paths and globs of the ignored files to copy.
+    pub carry: &'a [String],
+}
+
+/// What the file beside a sandbox says of it. Only a folder that has one is ours.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Meta {
+    pub root: PathBuf,
+    pub slug: String,
+    #[serde(rename = "taskID")]
+    pub task: String,
+    pub branch: Option<String>,
+    pub integration_base: String,
+    pub inherited_dirty_root: bool,
+    /// Ignored files and empty submodules that it does not have.
+    pub left_behind: Vec<RepoPath>,
+    /// What its commands need in order to use its code, and not the repository's.
+    pub variables: BTreeMap<String, String>,
+    /// False while it is being made or removed, when it holds nobody's work.
+    is_whole: bool,
+}
+
+pub struct Sandbox {
+    origin: Workspace,
+    pub dir: PathBuf,
+    pub meta: Meta,
+}
+
+fn meta_file(dir: &Path) -> PathBuf {
+    dir.with_added_extension(&META_ENDING[1..])
+}
+
+/// What is known of the working tree at `root`, if it is a sandbox.
+pub(crate) fn meta_of(root: &Path) -> Option<Meta> {
+    root.parent()?.to_str()?.ends_with(FOLDER_ENDING).then(|| load(&meta_file(root)).ok())?
+}
+
+/// Beside the repository, or where that cannot be written, beside the user's cache.
+fn homes(origin: &Workspace) -> [PathBuf; 2] {
+    let name = origin.root().file_name().unwrap_or_default().to_string_lossy();
+    let fallback = origin.user().cache.with_file_name(format!("ues-{}{FOLDER_ENDING}", origin.id()));
+    [origin.root().with_file_name(format!(".{name}{FOLDER_ENDING}")), files::resolve_links(&fallback)]
+}
+
+fn home(origin: &Workspace) -> Result<PathBuf> {
+    // The folder above may be part of another repository.
+    let is_usable = |home: &PathBuf| {
+        !home.is_symlink()
+            && !home.starts_with(origin.root())
+            && files::write_atomic(&home.join(".gitignore"), b"*\n").is_ok()
+    };
+    homes(origin).into_iter().find(is_usable).context("no folder for worktrees can be made beside the repository")
+}
+
+impl Sandbox {
+    pub fn create(origin: &Workspace, order: &Order) -> Result<Self> {
+        ensure!(
+            origin.state_root() == origin.root(),
+            Problem::new("usage", "this is a sandbox already", "make it from the repository itself")
+        );
+        let name = format!("{}-{}", order.slug, order.task);
+        let (dir, branch) = (home(origin)?.join(&name), order.has_branch.then(|| format!("ues/{name}")));
+        let is_branch = |branch: &String| git::commit(origin.root(), &format!("refs/heads/{branch}")).is_some();
+        if dir.symlink_metadata().is_ok() || meta_file(&dir).exists() || branch.as_ref().is_some_and(is_branch) {
+            let hint = "use another name, or first run `ues sandbox remove --delete-branch` on it";
+            bail!(Problem::new("sandbox-exists", format!("the sandbox or the branch ues/{name} exists already"), hint));
+        }
+        let commit = match &order.start {
+            Start::Commit(revision) => git::commit(origin.root(), revision).ok_or_else(|| {
+                Problem::new("usage", format!("`{revision}` is no commit"), "give a branch, a tag or a commit")
+            })?,
+            Start::WorkingTree => git::head_or_empty(origin.root())?,
+        };
+        let meta = Meta {
+            root: origin.root().to_owned(),
+            slug: order.slug.into(),
+            task: order.task.into(),
+            branch,
+            integration_base: commit,
+            inherited_dirty_root: order.start == Start::WorkingTree && !git::status(origin)?.is_empty(),
+            left_behind: Vec::new(),
+            variables: BTreeMap::new(),
+            is_whole: false,
+        };
+        let mut sandbox = Self { origin: origin.clone(), dir, meta };
+        sandbox.save_meta()?;
+        match sandbox.populate(order) {
+            Ok(()) => Ok(sandbox),
+            Err(error) => {
+                let _ = sandbox.remove(true);
+                Err(error)
+            }
+        }
+    }
+
+    pub fn all(origin: &Workspace) -> Vec<Self> {
+        let open = |file: PathBuf| {
+            let dir = PathBuf::from(file.to_str()?.strip_suffix(META_ENDING)?);
+            let meta = meta_of(&dir).filter(|meta| meta.root == origin.root() && !dir.is_symlink())?;
+            Some(Self { origin: origin.clone(), dir, meta })
+        };
+        let homes = homes(origin).into_iter().filter(|home| !home.is_symlink());
+        homes.flat_map(|home| files::entries(&home)).filter_map(open).collect()
+    }
+
+    /// By its path, or by its name alone.
+    pub fn find(origin: &Workspace, path: &Path) -> Result<Self> {
+        let real = files::resolve_links(&std::path::absolute(path)?);
+        let is_it = |it: &Self| (it.dir == real && !path.is_symlink()) || it.dir.file_name() == Some(path.as_os_str());
+        Self::all(origin).into_iter().find(is_it).ok_or_else(|| {
+            let message = format!("{} is not a sandbox that UES made for this repository", path.display());
+            Problem::new("no-such-sandbox", message, "see `ues sandbox list`").into()
+        })
+    }
+
+    /// The sandbox as a working tree, at the folder that the user pointed at in the repository.
+    pub fn workspace(&self) -> Result<Workspace> {
+        let focus = self.origin.focus().under(&self.dir);
+        Workspace::open(if focus.is_dir() { &focus } else { &self.dir }, self.origin.user())
+    }
+
+    pub fn head(&self) -> Option<String> {
+        git::commit(&self.dir, "HEAD")
+    }
+
+    fn name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    fn save_meta(&self) -> Result<()> {
+        store(&meta_file(&self.dir), &self.meta).map(|()| files::crash_point())
+    }
+
+    /// Where its starting files are kept, out of its commands' reach.
+    fn keep(&self) -> PathBuf {
+        self.origin.private_dir().join("sandboxes").join(self.name())
+    }
+
+    fn base(&self) -> Result<Tree> {
+        load(&self.keep().join("base.json")).map_err(|_| {
+            let message = format!("the record of what {} started from is lost", self.dir.display());
+            Problem::new("damaged-state", message, "copy your work out of it, then use `git worktree remove`").into()
+        })
+    }
+
+    /// Its sources as they are, held in the returned store.
+    fn scan(&self) -> Result<(Tree, Objects)> {
+        let mut objects = Objects::open(self.keep().join("objects"))?;
+        let mut scanner = Scanner::new(&self.workspace()?);
+        let mut tree = scanner.sources()?;
+        objects.hold(&self.dir, &mut tree)?;
+        scanner.save();
+        Ok((tree, objects))
+    }
+
+    /// What was changed in it and is not integrated, committed or not.
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        if self.meta.is_whole && self.dir.is_dir() { Ok(self.base()?.diff(&self.scan()?.0)) } else { Ok(Vec::new()) }
+    }
+
+    /// Saves the part of those changes that `chosen` picks in `folder`.
+    pub fn bundle(&self, folder: &Path, chosen: impl Fn(&RepoPath) -> bool) -> Result<Bundle> {
+        let changes = self.changes()?.into_iter().filter(|change| chosen(&change.path)).collect();
+        Bundle::save(folder, changes, &Objects::open(self.keep().join("objects"))?)
+    }
+
+    /// Saves its changes as a patch that is proven to apply, and only then removes it. Returns that patch.
+    pub fn remove(self, delete_branch: bool) -> Result<Option<PathBuf>> {
+        if self.changes()?.is_empty() {
+            return self.destroy(delete_branch).map(|()| None);
+        }
+        let folder =
+            self.origin.state_dir("work", "_sandboxes")?.join(format!("{}-{}", self.name(), crate::scan::now()));
+        let kept = || format!("{} is kept", self.dir.display());
+        let patch = self.bundle(&folder, |_| true).and_then(|bundle| bundle.write_patch()).with_context(kept)?;
+        Bundle::discard(&folder);
+        self.destroy(delete_branch).map(|()| Some(patch))
+    }
+
+    /// Removes it as it is. Its changes are the caller's to save first.
+    pub fn destroy(mut self, delete_branch: bool) -> Result<()> {
+        let own = self.workspace().ok().filter(|own| own.root() == self.dir);
+        self.meta.is_whole = false;
+        self.save_meta()?;
+        // This removes a link, and never follows it. Git would, on Windows, so it finds the folder gone.
+        if self.dir.exists() {
+            fs::remove_dir_all(&self.dir).with_context(|| format!("cannot remove {}", self.dir.display()))?;
+        }
+        let root = self.origin.root();
+        git::run(git::command(root).args(["worktree", "remove", "--force", "--force"]).arg(&self.dir))?;
+        if let Some(branch) = self.meta.branch.as_ref().filter(|branch| delete_branch && branch.starts_with("ues/")) {
+            git::run(git::command(root).args(["branch", "-D", branch]))?;
+        }
+        own.inspect(Workspace::forget);
+        let _ = fs::remove_dir_all(self.keep());
+        fs::remove_file(meta_file(&self.dir))?;
+        if let Some(home) = self.dir.parent().filter(|home| files::entries(home) == [home.join(".gitignore")]) {
+            let _ = fs::remove_file(home.join(".gitignore")).and_then(|()| fs::remove_dir(home));
+        }
+        Ok(())
+    }
+
+    /// Whether it has commits of its own.
+    pub fn has_commits(&self) -> bool {
+        let tip = self.meta.branch.as_ref().and_then(|it| git::commit(self.origin.root(), &format!("refs/heads/{it}")));
+        tip.is_some_and(|tip| tip != self.meta.integration_base)
+    }
+}

@@ -1,0 +1,135 @@
+//! Fills a new sandbox: its sources, its submodules, and the ignored files that the project lists.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use globset::{Glob, GlobSetBuilder};
+use rayon::prelude::*;
+
+use super::{Order, Sandbox, Start, packages};
+use crate::scan::{Scanner, byproducts};
+use crate::snapshot::store;
+use crate::{Area, Kind, Problem, RepoPath, Tree, files, git, sys};
+
+/// UES's own settings go along even where Git ignores them.
+const ALWAYS_CARRIED: [&str; 2] = ["**/.ues.toml", ".ues-capabilities.json"];
+
+/// Copies a file, a link as a link, or a folder with all that is in it.
+pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
+    let Ok(meta) = from.symlink_metadata() else { return Ok(()) };
+    to.parent().map(fs::create_dir_all).transpose()?;
+    if meta.is_dir() {
+        fs::create_dir_all(to)?;
+        return files::entries(from).iter().try_for_each(|it| copy(it, &to.join(it.file_name().unwrap_or_default())));
+    }
+    let copied = match meta.file_type() {
+        _ if to.symlink_metadata().is_ok() => Ok(()),
+        kind if kind.is_symlink() => sys::symlink(fs::read_link(from)?, to),
+        kind if kind.is_file() => fs::copy(from, to).map(drop),
+        _ => Ok(()),
+    };
+    copied.with_context(|| format!("cannot copy {}", from.display()))
+}
+
+/// Gives `dir` the index of its HEAD, and the files too unless they are to be copied.
+fn check_out(dir: &Path, start: &Start) -> Result<()> {
+    let with_files: &[&str] = if *start == Start::WorkingTree { &[] } else { &["-u", "--reset"] };
+    git::checked(git::command(dir).args(["read-tree", "--no-recurse-submodules"]).args(with_files).arg("HEAD"))
+        .map(drop)
+}
+
+/// Makes each submodule of `to` a repository that borrows the objects of its counterpart in `from`. Returns the paths of
+/// those that are empty there.
+fn submodules(from: &Path, to: &Path, start: &Start) -> Result<Vec<RepoPath>> {
+    let mut empty = Vec::new();
+    for (path, recorded) in git::submodules(to)? {
+        let (source, target) = (path.under(from), path.under(to));
+        let wanted = if *start == Start::WorkingTree { "HEAD" } else { &recorded };
+        let Some(commit) = source.join(".git").exists().then(|| git::commit(&source, wanted)).flatten() else {
+            fs::create_dir_all(target)?;
+            empty.push(path);
+            continue;
+        };
+        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"];
+        git::checked(git::command(to).args(clone).args([&source, &target]))?;
+        git::checked(git::command(&target).args(["update-ref", "--no-deref", "HEAD", &commit]))?;
+        check_out(&target, start)?;
+        empty.extend(submodules(&source, &target, start)?.iter().map(|inner| path.join(inner.as_str())));
+    }
+    Ok(empty)
+}
+
+impl Sandbox {
+    pub(super) fn populate(&mut self, order: &Order) -> Result<()> {
+        let (root, dir) = (&self.origin.root().to_owned(), &self.dir.clone());
+        let mut add = git::command(root);
+        add.args(["worktree", "add", "--quiet", "--no-checkout"]);
+        match &self.meta.branch {
+            Some(branch) => add.args(["--no-track", "-b", branch]),
+            None => add.arg("--detach"),
+        };
+        git::checked(add.arg(dir).arg(&self.meta.integration_base))?;
+        check_out(dir, &order.start)?;
+        self.meta.left_behind = submodules(root, dir, &order.start)?;
+
+        let mut scanner = Scanner::new(&self.origin);
+        let tree = scanner.everything()?;
+        if order.start == Start::WorkingTree {
+            // Bytes are copied as they lie, so no filter or line-ending rule makes the two trees differ.
+            let sources: Vec<_> = tree.sources().filter(|(_, entry)| entry.kind != Kind::Unreadable).collect();
+            sources.into_par_iter().try_for_each(|(path, _)| copy(&path.under(root), &path.under(dir)))?;
+        }
+        let installed = packages::share(root, dir, &tree, &scanner.opaque)?;
+        let ignored = self.carry(&tree, scanner.opaque.difference(&installed), order.carry)?;
+        self.meta.left_behind.extend(ignored);
+        self.meta.variables = packages::variables(root, dir, &tree);
+
+        store(&self.keep().join("base.json"), &self.scan()?.0)?;
+        self.meta.is_whole = true;
+        self.save_meta()
+    }
+
+    /// Copies the ignored files that `patterns` match, and names the others.
+    fn carry<'a>(
+        &self,
+        tree: &'a Tree,
+        large: impl Iterator<Item = &'a RepoPath>,
+        patterns: &[String],
+    ) -> Result<Vec<RepoPath>> {
+        let (mut wanted, root) = (GlobSetBuilder::new(), self.origin.root());
+        let mut ignored: BTreeSet<RepoPath> = tree
+            .0
+            .iter()
+            .filter(|(_, it)| it.area == Area::Ignored)
+            .map(|(path, _)| path)
+            .chain(large)
+            .cloned()
+            .collect();
+        for pattern in patterns.iter().map(String::as_str).chain(ALWAYS_CARRIED) {
+            let plain = RepoPath::within(root, Path::new(&pattern.replace('\\', "/")))
+                .filter(|it| !it.is_root() && !it.is_state());
+            let Some((glob, plain)) = plain.and_then(|plain| Some((Glob::new(plain.as_str()).ok()?, plain))) else {
+                let message = format!("`carry` lists {pattern:?}, which is no path or glob inside the repository");
+                return Err(Problem::new("bad-config", message, "correct it in .ues.toml").into());
+            };
+            wanted.add(glob);
+            // A file in a folder that is too large to list can still be named.
+            ignored.extend(plain.under(root).exists().then_some(plain).filter(|it| !tree.has_file(it.as_str())));
+        }
+        let wanted = wanted.build()?;
+        let mut left = Vec::new();
+        for path in &ignored {
+            let target = path.under(&self.dir);
+            if wanted.is_match(path.as_str()) && files::resolve_links(&target).starts_with(&self.dir) {
+                copy(&path.under(root), &target)?;
+            } else if !(target.exists() || path.and_above().skip(1).any(|it| ignored.contains(&it))) {
+                let is_cache =
+                    byproducts::is_tool_folder(path.name()) || path.under(root).join("CACHEDIR.TAG").exists();
+                left.extend((!is_cache).then(|| path.clone()));
+            }
+        }
+        Ok(left)
+    }
+}
