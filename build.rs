@@ -1,4 +1,4 @@
-//! Lists the roles and the skills for the binary to embed.
+//! Lists the roles, the skills and the suites for the binary to embed.
 
 use std::fmt::Write;
 use std::fs;
@@ -18,5 +18,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         fs::write(Path::new(&std::env::var("OUT_DIR")?).join(format!("{folder}.rs")), format!("&[{list}]"))?;
     }
-    Ok(())
+    let mut list = String::new();
+    let mut pending: Vec<PathBuf> =
+        ["live", "long", "polyglot", "repo-scale", "routing"].map(|it| Path::new("evals").join(it)).into();
+    pending.iter().for_each(|suite| println!("cargo::rerun-if-changed={}", suite.display()));
+    while let Some(path) = pending.pop() {
+        if path.is_file() {
+            let name = path.strip_prefix("evals")?.to_string_lossy().replace('\\', "/");
+            writeln!(list, "({name:?}, include_bytes!({:?})),", std::path::absolute(&path)?)?;
+        } else if !["__pycache__", "node_modules", "target"].iter().any(|name| path.ends_with(name)) {
+            pending.extend(fs::read_dir(path)?.flatten().map(|entry| entry.path()));
+        }
+    }
+    Ok(fs::write(Path::new(&std::env::var("OUT_DIR")?).join("suites.rs"), format!("&[{list}]"))?)
 }

@@ -275,10 +275,53 @@ fn undo_keeps_later_edits_and_refuses_where_they_touch_its_lines() {
     project.fails(&["undo"], "library/fees.py");
     project.sh("test -f docs/fees.md; sed -i 's/rate \\* days/days * rate/; s/14/21/' library/fees.py");
 
+    project.sh("git stash -qu");
+    project.fails(&["undo"], "is not in the working tree");
+    project.sh("git stash pop -q");
     project.ok(&["undo"]);
     assert_eq!(
         (project.read("library/fees.py"), project.sh("ls")),
         (FEES.replace("14", "21"), "library\ntests\n".into())
     );
     project.fails(&["undo"], "no change of a run");
+}
+
+#[test]
+fn a_task_may_leave_red_what_a_later_one_mends_and_may_find_its_work_done() {
+    let tasks =
+        [task("T1", &["tests"], &[]), task("T2", &["library/fees.py"], &["T1"]), task("T3", &["library"], &["T2"])];
+    let project = Project::python().planned(TASK, &tasks);
+    let first =
+        append("tests/test_fees.py", "    def test_no_days(self):\n        self.assertEqual(late_fee(0, 9), 0)");
+    let run = resume(
+        &project,
+        &["--max-attempts", "1"],
+        by_task(&[("T1", &first), ("T2", FIX), ("T3", "true")], Script::default()),
+    );
+    run.is("PASS", "task-unchanged");
+}
+
+#[test]
+fn a_task_whose_file_was_never_written_is_not_done_and_a_repair_keeps_to_the_plans_files() {
+    let tests = with(task("T2", &[], &["T1"]), "files", json!({"test": ["tests/test_new.py"]}));
+    let project = Project::python()
+        .planned(TASK, &[task("T1", &["library"], &[]), with(tests, "title", json!("Verify it with a test"))]);
+    let run = resume(&project, &["--max-attempts", "1"], by_task(&[("T1", FIX)], Script::running(&["true"])));
+    assert_eq!(run.is("FAIL", "no-change").openings("executor").len(), 2);
+
+    let project = Project::python().planned(TASK, &[task("T1", &["docs"], &[]), task("T2", &["notes"], &[])]);
+    let run = resume(&project, &[], by_task(&[("T1", NOTE), ("T2", "echo a > notes")], Script::running(&[FIX])));
+    run.is("FAIL", "out-of-scope");
+}
+
+#[test]
+fn a_worktree_tests_its_own_code_with_an_editable_install_in_an_environment_elsewhere() {
+    let test = "import unittest\nfrom fees import late_fee\n\n\nclass Fees(unittest.TestCase):
+    def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
+    let project = Project::new(&[("python/fees.py", FEES), ("test_fees.py", test)]);
+    project.sh("python3 -m venv --without-pip ~/ve; cd python; pwd > $(echo ~/ve/lib/*/site-packages)/fees.pth");
+    let check = format!("--check={}/ve/bin/python -m unittest", project.home.display());
+    project
+        .run(TASK, &["--profile=deep", &check], Script::running(&[&FIX.replace("library", "python")]))
+        .is("PASS", "verified");
 }

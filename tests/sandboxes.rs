@@ -131,3 +131,35 @@ fn submodules_are_filled_or_named_as_missing() {
         project.ok(&["sandbox", "remove", dir, "--delete-branch"]);
     }
 }
+
+#[test]
+fn a_name_can_be_used_again_and_its_rollback_is_then_not_of_the_earlier_sandbox() {
+    let project = Project::python();
+    project.sh(&format!("cd '{}'; {FIX}", create(&project, &[])));
+    project.ok(&["sandbox", "integrate", "fees-T1"]);
+    project.sh("git commit -qam fixed");
+    project.ok(&["sandbox", "remove", &create(&project, &[])]);
+    project.sh(&format!("cd '{}'; touch a.txt", create(&project, &[])));
+
+    let rolled = project.ok(&["sandbox", "rollback", "fees-T1"]);
+    assert!(rolled["rolledBack"] == false && rolled["patch"].is_string() && project.status().is_empty());
+}
+
+#[test]
+fn work_that_no_patch_would_keep_is_not_removed_and_an_untracked_file_is_not_deleted() {
+    let project =
+        Project::python().with(&[(".gitignore", ".env\n"), (".ues.toml", "carry = [\".env\"]\n"), ("key.txt", "k")]);
+    project.sh("echo A=1 > .env");
+    let dir = create(&project, &[]);
+    project.sh(&format!(
+        "cd '{dir}'; echo B=2 >> .env; git checkout -q --detach; git commit -q --allow-empty -m idea; git checkout -q -"
+    ));
+    project.fails(&["sandbox", "remove", &dir], "an edit of the ignored .env, the commit");
+
+    project.sh(&format!("cd '{dir}'; echo key.txt >> .gitignore; git rm -q --cached key.txt"));
+    let integrated = project.ues(&["sandbox", "integrate", &dir]);
+    assert!(
+        integrated.json["changed"] == json!([".gitignore"]) && integrated.stderr.contains("is kept"),
+        "{integrated:?}"
+    );
+}

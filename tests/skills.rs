@@ -1,7 +1,5 @@
 //! The built-in skills, users' own, and the micro-skills that runs get.
 
-use serde_json::Value;
-
 use crate::support::*;
 
 const OWN: &str = "---\nname: library-fees\ndescription: How this library charges its late fees.\nmetadata:\n  \
@@ -38,42 +36,4 @@ fn bad_arguments_are_refused() {
     project.fails(&["skills", "compile", "Fix it", "nowhere"], "nowhere");
     project.fails(&["skills", "lint", "tests"], "no skill");
     assert_eq!(project.ues(&["skills", "compile", "Fix it", "--role", "bogus"]).status, Some(2));
-}
-
-#[test]
-fn the_routing_suites_hold() {
-    route(include_str!("../evals/routing/tasks.json"));
-    route(include_str!("../evals/routing/held-out.json"));
-}
-
-fn route(suite: &str) {
-    let suite: Value = serde_json::from_str(suite).unwrap();
-    let (tasks, mut missed, mut forbidden) = (suite["tasks"].as_array().unwrap(), Vec::new(), Vec::new());
-    for task in tasks {
-        let files = task["files"].as_object().into_iter().flatten();
-        let project =
-            Project::new(&files.map(|(name, text)| (name.as_str(), text.as_str().unwrap())).collect::<Vec<_>>());
-        let role = task["role"].as_str().unwrap_or("executor");
-        let compiled = project.ok(&["skills", "compile", "--role", role, "--", task["prompt"].as_str().unwrap()]);
-        let picked: Vec<&Value> = compiled["skills"].as_array().unwrap().iter().map(|skill| &skill["name"]).collect();
-        let has_one_of = |list: &str| task[list].as_array().into_iter().flatten().any(|name| picked.contains(&name));
-        let is_right = if task["expect"][0].is_null() { picked.is_empty() } else { has_one_of("expect") };
-        let said =
-            format!("{} {} want {} got {}", task["id"], task["prompt"], task["expect"], serde_json::json!(picked));
-        missed.extend((!is_right).then(|| said.clone()));
-        forbidden.extend(has_one_of("never").then_some(said));
-        assert!(picked.len() <= 5);
-    }
-    println!(
-        "{} of {} are right, and {} pick a forbidden skill",
-        tasks.len() - missed.len(),
-        tasks.len(),
-        forbidden.len()
-    );
-    assert!(
-        missed.len() * 100 <= tasks.len() * 12 && forbidden.len() * 100 <= tasks.len() * 4,
-        "{}\n\n{}",
-        missed.join("\n"),
-        forbidden.join("\n")
-    );
 }

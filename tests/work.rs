@@ -93,6 +93,9 @@ fn a_plan_edited_after_approval_loses_it_and_receipts_cannot_be_forged() {
     let fresh = project.gate("plan");
     project.sh("sed -i 's/read it/read it twice/' ~/plan.json");
     project.fails(&[&approve[..], &[&fresh]].concat(), "was edited");
+    let overruled = project.gate("plan");
+    project.ok(&["work", "gate-receipt", "fees", "plan", "--verdict", "FAIL", "--evidence", "T2 is vague"]);
+    project.fails(&[&approve[..], &[&overruled]].concat(), "overruled");
     project.ok(&[&approve[..], &[&project.gate("plan")]].concat());
 
     let first = leased(&project, "T1");

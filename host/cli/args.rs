@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ues_plugins::{Kind, Profile};
 
-use crate::commands::{self, code, document, fabric, models, plan, run, sandbox, skills, store, trace, work};
+use crate::commands::{
+    self, code, document, eval, fabric, learn, memory, models, plan, run, sandbox, skills, store, trace, work,
+};
 
 /// Gets verified changes to real repositories out of small coding models.
 #[derive(Parser)]
@@ -118,6 +120,14 @@ pub enum Command {
     /// List, check and compile skills
     #[command(subcommand)]
     Skills(skills::Command),
+    /// Propose, verify and retrieve what is remembered of a project
+    #[command(subcommand)]
+    Memory(memory::Command),
+    #[command(flatten)]
+    Eval(eval::Command),
+    /// Turn failures that recur into changes that must prove themselves
+    #[command(subcommand)]
+    Learn(learn::Command),
     /// Work with receipts
     #[command(subcommand)]
     Receipt(Receipt),
@@ -138,6 +148,7 @@ impl Command {
     pub fn starts_processes(&self) -> bool {
         // Those that write the tree are among them, since they must not be stopped halfway either.
         matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
+            || matches!(self, Self::Eval(eval::Command::EvalPi(_)))
             || matches!(self, Self::Work(command) if command.runs_checks())
     }
 }

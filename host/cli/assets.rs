@@ -25,3 +25,5 @@ pub const ASSETS: Assets = Assets {
     skills: include!(concat!(env!("OUT_DIR"), "/skills.rs")),
     child_extension: include_str!("../../pi-extension/child.ts"),
 };
+
+pub const SUITES: ues_eval::Embedded = include!(concat!(env!("OUT_DIR"), "/suites.rs"));

@@ -41,6 +41,8 @@ impl Brief {
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub input_tokens: u64,
+    /// Of the first request alone.
+    pub first_input_tokens: u64,
     pub output_tokens: u64,
     pub total_tokens: u64,
     pub cost: f64,
@@ -50,6 +52,9 @@ pub struct Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
+        if self.first_input_tokens == 0 {
+            self.first_input_tokens = other.first_input_tokens;
+        }
         self.input_tokens += other.input_tokens;
         self.output_tokens += other.output_tokens;
         self.total_tokens += other.total_tokens;

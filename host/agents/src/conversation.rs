@@ -213,11 +213,12 @@ impl Worker {
     }
 }
 
-fn spent(message: &Message) -> Usage {
+pub(crate) fn spent(message: &Message) -> Usage {
     let tokens = &message.usage;
     let input_tokens = tokens.input + tokens.cache_read + tokens.cache_write;
     Usage {
         input_tokens,
+        first_input_tokens: input_tokens,
         output_tokens: tokens.output,
         total_tokens: input_tokens + tokens.output,
         cost: tokens.cost.total,

@@ -4,6 +4,7 @@ mod brief;
 mod conversation;
 mod model;
 mod pi;
+pub mod plain;
 pub mod reply;
 mod rescue;
 mod role;
@@ -13,8 +14,8 @@ mod worker;
 
 pub use brief::{Brief, Host, Reply, Sampling, Stop, ToolResult, Usage};
 pub use model::Model;
-pub use pi::Pi;
 pub use pi::wire::{AnchoredEdit, CodeEdit, CodeQuery, EvidenceQuery, Replacement, ToolCall};
+pub use pi::{Pi, default_model};
 pub use role::{Mode, Role, Roles};
 pub use throttle::Throttle;
 pub use worker::{Worker, WorkerConfig};

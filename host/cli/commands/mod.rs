@@ -3,7 +3,10 @@
 pub mod code;
 pub mod component;
 pub mod document;
+pub mod eval;
 pub mod fabric;
+pub mod learn;
+pub mod memory;
 pub mod models;
 pub mod plan;
 pub mod run;
@@ -138,6 +141,9 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             return Ok(i32::from(!fresh));
         }
         Command::Sandbox(command) => return sandbox::execute(command, context).await,
+        Command::Memory(command) => memory::execute(command, context)?,
+        Command::Learn(command) => learn::execute(command, context)?,
+        Command::Eval(command) => return eval::execute(command, context).await,
         Command::Work(command) => return work::execute(*command, context).await,
         Command::Plan(command) => return plan::execute(command, context),
         Command::Undo(at) => output.show(&undo::undo(&open(&at.dir)?)?, |it| {

@@ -209,12 +209,16 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
     };
     let stopped = resume.map(find).transpose()?;
     if let Some(Stopped { request: earlier, .. }) = &stopped {
-        let names_model = request.models.model.is_some() || request.models.default_model.is_some();
-        let models = if names_model { request.models } else { earlier.models.clone() };
+        let (new, old) = (request.models, earlier.models.clone());
+        let (model, default_model) = (new.model.or(old.model), new.default_model.or(old.default_model));
+        let models = ModelChoice { model, default_model, thinking: new.thinking.or(old.thinking) };
+        let (profile, check_timeout) =
+            (request.profile.or(earlier.profile), request.check_timeout.or(earlier.check_timeout));
         let (install, max_attempts) = (request.install, request.max_attempts.or(earlier.max_attempts));
         let strategy = if request.strategy == Strategy::Auto { earlier.strategy } else { request.strategy };
         let checks = if request.checks.is_empty() { earlier.checks.clone() } else { request.checks };
-        request = Request { models, install, max_attempts, strategy, checks, ..earlier.clone() };
+        request =
+            Request { models, install, max_attempts, strategy, checks, profile, check_timeout, ..earlier.clone() };
     }
     let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer()).await?;
     stream.finish(context, &report, render::report)?;
@@ -227,14 +231,15 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
 
 #[derive(Args)]
 pub struct DispatchArgs {
-    /// One of the twelve roles, such as reviewer
-    #[arg(required_unless_present = "spec", requires = "task")]
-    agent: Option<Role>,
+    /// One of the twelve roles, such as reviewer; with --spec, the project
+    #[arg(required_unless_present = "spec")]
+    agent: Option<String>,
+    #[arg(required_unless_present = "spec", conflicts_with = "spec")]
     task: Option<String>,
     #[command(flatten)]
     dir: Dir,
     /// A JSON file with `tasks` to run side by side or a `chain`, each a list of {agent, task, cwd}
-    #[arg(long, value_name = "FILE", conflicts_with = "agent")]
+    #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
     #[command(flatten)]
     models: ModelFlags,
@@ -243,6 +248,8 @@ pub struct DispatchArgs {
 }
 
 pub async fn dispatch(args: DispatchArgs, context: &Context<'_>) -> Result<i32> {
+    let dir = args.agent.as_ref().filter(|_| args.spec.is_some()).map_or(args.dir.dir, PathBuf::from);
+    let role = |name: String| name.parse::<Role>().map_err(|why| Problem::new("usage", why, "name one of them"));
     let spec = match args.spec {
         Some(file) => serde_json::from_str(&ues_workspace::text::read(&file, 1 << 20)?).map_err(|error| {
             Problem::new(
@@ -251,11 +258,9 @@ pub async fn dispatch(args: DispatchArgs, context: &Context<'_>) -> Result<i32> 
                 "give `tasks` or `chain`, each a list of {agent, task, cwd}",
             )
         })?,
-        None => Spec { agent: args.agent, task: args.task, ..Spec::default() },
+        None => Spec { agent: args.agent.map(role).transpose()?, task: args.task, ..Spec::default() },
     };
-    let done =
-        dispatch::dispatch(context.environment, spec, &args.dir.dir, &args.models.into(), args.stream.observer())
-            .await?;
+    let done = dispatch::dispatch(context.environment, spec, &dir, &args.models.into(), args.stream.observer()).await?;
     args.stream.finish(context, &done, dispatched)?;
     Ok(i32::from(!done.ok))
 }

@@ -15,7 +15,7 @@ use ues_workspace::text::listed;
 
 use super::Context;
 use crate::args::Dir;
-use crate::output::plain;
+use crate::output::{self, plain};
 use crate::render;
 
 #[derive(Args)]
@@ -118,10 +118,11 @@ fn saved(patch: Option<&PathBuf>) -> String {
 
 pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let Context { environment, output } = context;
-    let find = |which: &Which| Sandbox::find(&context.workspace(&which.dir.dir)?, &which.path);
+    let origin = |at: &Dir| context.workspace(context.workspace(&at.dir)?.state_root());
+    let find = |which: &Which| Sandbox::find(&origin(&which.dir)?, &which.path);
     match command {
         Command::List(at) => {
-            let all = Sandbox::all(&context.workspace(&at.dir)?);
+            let all = Sandbox::all(&origin(&at)?);
             let rows: Vec<_> =
                 all.iter().map(|it| json!({"path": it.dir, "head": it.head(), "branch": it.meta.branch})).collect();
             let row =
@@ -155,7 +156,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Integrate { which, keep } => {
             let found = find(&which)?;
             let base = found.meta.integration_base.clone();
-            let changed = sandbox::integrate(found, keep)?;
+            let changed = sandbox::integrate(found, keep, output::warn)?;
             let value = json!({"integrated": true, "changed": changed, "base": base, "empty": changed.is_empty()});
             output.show(&value, |_| {
                 if changed.is_empty() {
@@ -167,7 +168,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         }
         Command::Rollback { which, keep } => {
             let found = find(&which).ok().map(|it| (it.dir, it.meta.integration_base));
-            let (changed, patch) = sandbox::roll_back(&context.workspace(&which.dir.dir)?, &which.path, keep)?;
+            let (changed, patch) = sandbox::roll_back(&origin(&which.dir)?, &which.path, keep, output::warn)?;
             let (dir, base) = found.map_or((which.path, None), |(dir, base)| (dir, Some(base)));
             let value =
                 json!({"rolledBack": changed.is_some(), "dir": dir, "base": base, "changed": changed, "patch": patch});

@@ -7,8 +7,7 @@ use clap::Subcommand;
 use console::style;
 use serde_json::json;
 use ues_agents::Role;
-use ues_controller::policy;
-use ues_controller::skills::{self, Catalog, Occasion};
+use ues_controller::skills::{self, Catalog};
 use ues_workspace::Problem;
 
 use super::Context;
@@ -77,21 +76,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Compile { task, dir: Dir { dir }, role } => {
             let components = context.components(&dir)?;
             let facts = context.facts(ues_workspace::root_of(&dir).map(|_| dir.as_path()))?;
-            let decision = policy::classify(&components, &task, &facts).await?;
-            let files = task
-                .split_whitespace()
-                .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
-                .filter(|word| word.contains('.'));
-            let budget = decision.context_budget as usize;
-            let occasion = Occasion {
-                task: &task,
-                role: role.name(),
-                decision: &decision,
-                stacks: &facts.stacks,
-                files: files.collect(),
-                budget,
-            };
-            let picked = skills::compile(&components, &Catalog::load(environment, &dir)?, occasion).await?;
+            let picked = skills::for_task(&components, &Catalog::load(environment, &dir)?, &task, role, &facts).await?;
             output.show(&json!({"role": role, "skills": picked}), |_| {
                 let shown = picked
                     .iter()

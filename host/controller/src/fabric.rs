@@ -30,6 +30,7 @@ pub async fn open(components: &Components, workspace: &Workspace) -> Result<Fabr
         native("ues-index", Capability::CodeSearch, Box::new(|| Health::Healthy)),
         native("ues-reversible-compactor", Capability::OutputCompaction, Box::new(|| Health::Healthy)),
         native("ues-evidence-store", Capability::Evidence, writable()),
+        native("ues-memory", Capability::Memory, writable()),
         native("ues-filesystem", Capability::Filesystem, writable()),
         native("git", Capability::Git, Box::new(|| health(ues_workspace::git::version()))),
         native("pi", Capability::AgentHost, Box::new(|| health(Pi::find()))),

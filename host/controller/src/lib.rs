@@ -9,6 +9,8 @@ pub mod documents;
 mod events;
 pub mod fabric;
 pub mod inspect;
+mod learnt;
+pub mod memory;
 pub mod models;
 pub mod offline;
 pub mod pack;

@@ -6,10 +6,12 @@ use ues_context::{Corpus, Failure, History, Pack, PackOrder, Query, cached_pack,
 use ues_plugins::{Decision, Profile, Risk};
 use ues_workspace::RepoPath;
 
+use crate::memory::{self, Wanted};
 use crate::switches;
 
 /// A rough figure for code, on the safe side.
 pub(crate) const BYTES_PER_TOKEN: usize = 3;
+pub(crate) const MEMORIES: usize = 3;
 const WIDEST_RETRY: usize = 48_000;
 
 /// Bytes of code and output for one prompt. `window` is the model's in tokens, or zero where it is not known.
@@ -57,7 +59,10 @@ pub struct ContextPack {
 
 pub fn context_pack(corpus: &Corpus, task: &str, declared: &[RepoPath], budget: usize) -> Result<ContextPack> {
     let query = Query::new(corpus, task, &History::load(corpus.workspace(), corpus.tree()), declared)?;
-    let (Pack { instructions, code, files }, cached) = code_pack(corpus, &query, &[], budget);
-    let text = instructions + &code;
+    let wanted = Wanted { text: task, files: &query.files(), task_class: None, limit: MEMORIES };
+    let recalled = memory::recall(corpus.workspace(), corpus.tree(), &wanted).ok().filter(|_| switches::memory());
+    let notes = memory::notes(&recalled.unwrap_or_default(), budget / 10);
+    let (Pack { instructions, code, files }, cached) = code_pack(corpus, &query, &[], budget - notes.len());
+    let text = instructions + &notes + &code;
     Ok(ContextPack { budget, bytes: text.len(), cached, files, text })
 }

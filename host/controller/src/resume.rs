@@ -74,7 +74,11 @@ impl Stopped {
         items.sort_by_key(|item| written(&item.work.dir.join("STATE.json")));
         let mut hint = "`ues work status` lists the work; a new task needs a new run".to_owned();
         for item in items.iter().rev() {
-            let state = item.look()?.state;
+            let state = match item.look() {
+                Ok(found) => found.state,
+                Err(_) if named.is_none() && items.len() > 1 => continue,
+                Err(error) => return Err(error),
+            };
             let is_ours = state.patches_held || found.is_some();
             match state.status {
                 Status::Completed => {
@@ -127,7 +131,7 @@ impl Stopped {
             )?;
             Self::forget(workspace, &self.id);
         }
-        taken.map(|()| Bundle::discard(&folder))
+        taken.map(|_| Bundle::discard(&folder))
     }
 
     pub(crate) fn forget(workspace: &Workspace, id: &str) {

@@ -9,6 +9,7 @@ use ues_workspace::text::listed;
 use ues_workspace::{Problem, RepoPath, Workspace, git};
 
 use crate::config::ProjectConfig;
+use crate::inspect::Inspector;
 
 /// What to do with the repository's uncommitted work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,26 +37,36 @@ pub fn create(
         point => Start::Commit(point.unwrap_or("HEAD".into())),
     };
     let carry = &ProjectConfig::load(workspace)?.checks.carry;
-    Sandbox::create(workspace, &Order { slug: slug.as_str(), task, start, has_branch: true, carry })
+    let checks: Vec<String> = Inspector::new(workspace)?.checks()?.into_iter().map(|check| check.command).collect();
+    Sandbox::create(workspace, &Order { slug: slug.as_str(), task, start, has_branch: true, carry, checks: &checks })
 }
 
-/// A branch that has commits of its own outlasts its sandbox.
-fn discard(sandbox: Sandbox) -> Result<Option<PathBuf>> {
+/// A branch that has commits of its own outlasts its sandbox, and a sandbox that holds other work stays.
+fn discard(sandbox: Sandbox, warn: fn(&str)) -> Result<Option<PathBuf>> {
+    if let other @ [_, ..] = &sandbox.other_work()[..] {
+        warn(&format!("the sandbox is kept, since it holds {}", listed(other)));
+        return Ok(None);
+    }
     let is_unused = !sandbox.has_commits();
     sandbox.remove(is_unused)
 }
 
 /// Returns the files that it changed.
-pub fn integrate(sandbox: Sandbox, keep: bool) -> Result<Vec<RepoPath>> {
+pub fn integrate(sandbox: Sandbox, keep: bool, warn: fn(&str)) -> Result<Vec<RepoPath>> {
     let changed = sandbox.integrate()?;
-    (!keep).then(|| discard(sandbox)).transpose().map(|_| changed)
+    (!keep).then(|| discard(sandbox, warn)).transpose().map(|_| changed)
 }
 
 /// Returns the files that it changed back, if the sandbox had been integrated, and the patch of what the sandbox held.
-pub fn roll_back(workspace: &Workspace, path: &Path, keep: bool) -> Result<(Option<Vec<RepoPath>>, Option<PathBuf>)> {
+pub fn roll_back(
+    workspace: &Workspace,
+    path: &Path,
+    keep: bool,
+    warn: fn(&str),
+) -> Result<(Option<Vec<RepoPath>>, Option<PathBuf>)> {
     let changed = Sandbox::roll_back(workspace, path)?;
     let patch = match Sandbox::find(workspace, path) {
-        Ok(sandbox) if !keep => discard(sandbox)?,
+        Ok(sandbox) if !keep => discard(sandbox, warn)?,
         Err(error) if changed.is_none() => return Err(error),
         _ => None,
     };
@@ -70,5 +81,10 @@ pub fn remove(sandbox: Sandbox, force: bool, delete_branch: bool) -> Result<Opti
     ensure!(force || changed.is_empty(), Problem::new("sandbox-dirty", message, hint));
     let (message, hint) = ("its branch has commits of its own", "leave out --delete-branch, or pass --force");
     ensure!(force || !delete_branch || !sandbox.has_commits(), Problem::new("sandbox-dirty", message, hint));
+    let (other, hint) = (sandbox.other_work(), "save that yourself, and then pass --force");
+    ensure!(
+        force || other.is_empty(),
+        Problem::new("sandbox-dirty", format!("the sandbox holds {}", listed(&other)), hint)
+    );
     sandbox.remove(delete_branch)
 }

@@ -44,3 +44,7 @@ pub fn heartbeat() -> std::time::Duration {
     let given = std::env::var("UES_CHILD_HEARTBEAT_MS").ok().and_then(|value| value.trim().parse().ok());
     std::time::Duration::from_millis(given.unwrap_or(15_000).max(50))
 }
+
+pub fn memory() -> bool {
+    is_on("UES_MEMORY")
+}

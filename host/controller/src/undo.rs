@@ -33,11 +33,11 @@ pub fn undo(workspace: &Workspace) -> Result<Undone> {
     let patch = workspace.state_dir("work", "_attempts")?.join(format!("undone-{}.patch", ues_ledger::new_id()));
     files::write_atomic(&patch, &std::fs::read(change.write_patch()?)?)?;
     let reverse = change.reversed();
-    reverse.apply_to(
-        workspace,
-        Overlap::Merge,
-        &format!("take it back by hand; the run's change is in {}", patch.display()),
-    )?;
+    let hint = format!("take it back by hand; the run's change is in {}", patch.display());
+    if !reverse.apply_to(workspace, Overlap::Merge, &hint)? {
+        let hint = "if it is on another branch or in the stash, undo it there";
+        bail!(Problem::new("nothing-to-undo", "the last run's change is not in the working tree", hint));
+    }
     Bundle::discard(&folder(workspace));
     Ok(Undone { undone: reverse.paths().cloned().collect(), patch })
 }

@@ -2,14 +2,18 @@
 
 mod components;
 pub mod evidence;
+pub mod learning;
+pub mod memory;
 mod receipt;
 pub mod redact;
+mod stored;
 pub mod trace;
 pub mod work;
 
 pub use components::{ComponentLog, ComponentUse};
 pub use evidence::{EvidenceRef, EvidenceStore};
 pub use receipt::{Claim, Counts, Receipt, Receipts, Signed};
+pub use stored::Stored;
 pub use trace::{Trace, TraceId};
 
 /// A name that nothing else has.

@@ -138,6 +138,12 @@ impl Receipts {
         Ok(receipt)
     }
 
+    /// Every genuine one that is kept.
+    pub fn all(&self) -> impl Iterator<Item = Receipt> {
+        let files = ues_workspace::files::entries(&self.workspace.state_root().join(".ues-cache/receipts-v1"));
+        files.into_iter().filter_map(|file| self.authenticate(&fs::read(file).ok()?).ok())
+    }
+
     /// The latest genuine receipt for `check` on a tree that had `fingerprint` from its start to its end.
     pub fn find(&self, check: Digest, fingerprint: Fingerprint) -> Option<Receipt> {
         let path =

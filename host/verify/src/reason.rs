@@ -43,6 +43,7 @@ codes! {
     EditsKept "edits-kept" Notes "they are not part of this run's change",
     UncommittedReplaced "uncommitted-work-replaced" Notes "`git apply -R` on that patch brings it back",
     CutShort "cut-short" Notes "use a stronger model, or --strategy direct",
+    TaskUnchanged "task-unchanged" Notes "confirm that it had nothing left to do",
     Undone "undone" Notes "name the file in the task if it is meant to change",
 
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
@@ -74,7 +75,7 @@ codes! {
     MissingDependency "missing-dependency" Blocks "install the project's dependencies and run again",
     ServiceDown "service-down" Blocks "start the service, or have `setup` in .ues.toml start it",
     SetupFailed "setup-failed" Blocks "fix `setup` in .ues.toml",
-    WorktreeUnready "worktree-unready" Blocks "list the ignored files that tests need under `carry` in .ues.toml",
+    WorktreeUnready "worktree-unready" Blocks "list the ignored files that tests need under `carry` in .ues.toml, or work in place with --profile standard",
     ApprovalNeeded "approval-needed" Blocks "run again with --install-deps yes, or apply the saved patch and install it yourself",
     ExecutorBlocked "executor-blocked" Blocks "supply what it lacks, or reword the task",
     Interrupted "interrupted" Blocks "run again to start afresh",

@@ -100,6 +100,27 @@ fn linked_state(link: &Path) -> Problem {
     Problem::new("linked-state", message, "remove the link and run again")
 }
 
+/// Copies a file, a link as a link, or a folder with all that is in it.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let Ok(meta) = from.symlink_metadata() else { return Ok(()) };
+    to.parent().map(fs::create_dir_all).transpose()?;
+    if meta.is_dir() {
+        fs::create_dir_all(to)?;
+        return entries(from).iter().try_for_each(|it| copy(it, &to.join(it.file_name().unwrap_or_default())));
+    }
+    let copied = match meta.file_type() {
+        _ if to.symlink_metadata().is_ok() => Ok(()),
+        kind if kind.is_symlink() => sys::symlink(fs::read_link(from)?, to),
+        kind if kind.is_file() => fs::copy(from, to).map(drop),
+        _ => Ok(()),
+    };
+    copied.with_context(|| format!("cannot copy {}", from.display()))
+}
+
+pub fn link(target: &Path, link: &Path) -> Result<()> {
+    sys::symlink(std::path::absolute(target)?, link).with_context(|| format!("cannot create {}", link.display()))
+}
+
 /// The entries of a folder, by name. None if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();

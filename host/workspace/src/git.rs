@@ -62,6 +62,20 @@ pub(crate) fn head_or_empty(dir: &Path) -> Result<String> {
     })
 }
 
+/// A commit that was made on a detached HEAD at `dir`, and that no branch or tag has.
+pub(crate) fn loose_commit(dir: &Path) -> Option<String> {
+    let log = word(command(dir).args(["reflog", "--no-show-signature", "--max-count=200", "--format=%H %gs", "HEAD"]))
+        .ok()?;
+    // An amended commit is on no branch either, so only those count at which HEAD is or was left.
+    let steps = log.lines().zip([""].into_iter().chain(log.lines()));
+    let left = steps.filter(|(_, later)| later.is_empty() || later.contains(" checkout: "));
+    let made = left.filter_map(|(line, _)| line.split(' ').next());
+    let elsewhere = ["--not", "--branches", "--tags", "--remotes"];
+    word(command(dir).args(["rev-list", "--max-count=1", "--abbrev-commit"]).args(made).args(elsewhere))
+        .ok()
+        .filter(|it| !it.is_empty())
+}
+
 /// Each submodule in the index at `dir`, with its commit.
 pub(crate) fn submodules(dir: &Path) -> Result<Vec<(RepoPath, String)>> {
     let link = |record: &[u8]| {
@@ -77,6 +91,10 @@ fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
 
 fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+pub fn init(dir: &Path) -> Result<()> {
+    checked(command(dir).args(["init", "--quiet", "--template="])).map(drop)
 }
 
 pub fn version() -> Result<String> {

@@ -58,7 +58,7 @@ impl Workspace {
     }
 
     /// Drops what the user's folders hold of a working tree that is gone.
-    pub(crate) fn forget(&self) {
+    pub fn forget(&self) {
         let cached = crate::files::entries(&self.user.cache).into_iter().map(|kind| kind.join(self.id()));
         // What rollbacks have saved there stays.
         for path in

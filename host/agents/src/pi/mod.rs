@@ -20,7 +20,11 @@ pub struct Pi {
 
 impl Pi {
     pub fn find() -> Result<Self> {
-        let named = std::env::var_os("UES_PI_COMMAND").filter(|command| !command.is_empty());
+        Self::at(std::env::var_os("UES_PI_COMMAND").filter(|command| !command.is_empty()))
+    }
+
+    /// The program or script of this name, or else the one on PATH.
+    pub fn at(named: Option<OsString>) -> Result<Self> {
         let is_script = |path: &&OsString| {
             Path::new(path).is_file() && Path::new(path).extension().is_some_and(|extension| extension == "js")
         };

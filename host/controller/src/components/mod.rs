@@ -39,6 +39,16 @@ pub struct Components {
 impl Components {
     /// A component that a flag names has to be usable. One that a config file names is looked at when it is needed.
     pub fn open(environment: &Environment, dir: &Path, warn: Rc<dyn Fn(&str)>) -> Result<Self> {
+        Self::preferring(environment, dir, &[], warn)
+    }
+
+    /// Like `open`, with `preferred` as if flags before the user's own named them.
+    pub(crate) fn preferring(
+        environment: &Environment,
+        dir: &Path,
+        preferred: &[(Kind, String)],
+        warn: Rc<dyn Fn(&str)>,
+    ) -> Result<Self> {
         let Environment { assets, user, supervisor, components: flags } = environment;
         let registry = Registry::open(user, assets.built_ins, dir)?;
         let mut chosen: BTreeMap<Kind, Vec<_>> = BTreeMap::new();
@@ -54,7 +64,7 @@ impl Components {
             }
         }
         let mut flagged: Vec<Component> = Vec::new();
-        for (kind, name) in flags {
+        for (kind, name) in preferred.iter().chain(flags) {
             let adds = *kind == Kind::CapabilityProvider && name != "builtin";
             if !adds {
                 chosen.remove(kind);

@@ -95,6 +95,9 @@ impl Plan {
             Ok(value) if nesting(&value) > MAX_NESTING => Err(too_deep()),
             Ok(value) => validate::plan(value),
             Err(error) if error.to_string().contains("recursion limit") => Err(too_deep()),
+            Err(_) if text.trim_start().starts_with("```") => {
+                Err(vec!["the plan is not JSON: take away the Markdown fence".into()])
+            }
             Err(error) => Err(vec![format!("the plan is not JSON: {error}")]),
         }
     }

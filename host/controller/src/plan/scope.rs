@@ -58,6 +58,9 @@ impl Pattern {
 pub struct Scope {
     pub writes: Vec<Pattern>,
     pub reads: Vec<Pattern>,
+    /// What it lists under `create` and `test`, which has to exist once it is done.
+    #[serde(skip)]
+    pub products: Vec<Pattern>,
     /// Whether it creates, modifies or deletes anything, beside what it lists under `test`.
     #[serde(skip)]
     pub edits_code: bool,

@@ -69,12 +69,13 @@ impl Reader<'_> {
     fn scope(&mut self, files: &Value) -> Scope {
         let Value::Object(kinds) = files else {
             let writes = self.patterns("files", files);
-            return Scope { edits_code: !writes.is_empty(), writes, reads: Vec::new() };
+            return Scope { edits_code: !writes.is_empty(), writes, ..Scope::default() };
         };
         let mut scope = Scope::default();
         for (kind, paths) in kinds.iter().filter(|(kind, _)| FILE_KINDS.contains(&kind.as_str())) {
             let patterns = self.patterns(&format!("files.{kind}"), paths);
             scope.edits_code |= !patterns.is_empty() && !matches!(kind.as_str(), "test" | "read");
+            scope.products.extend(patterns.iter().filter(|_| matches!(kind.as_str(), "create" | "test")).cloned());
             if kind == "read" { &mut scope.reads } else { &mut scope.writes }.extend(patterns);
         }
         scope
@@ -115,7 +116,10 @@ impl Reader<'_> {
             Some("critical") => Risk::Critical,
             other => {
                 if other != Some("medium") && !value["risk"].is_null() {
-                    self.fault("risk", "must be low, medium, high or critical");
+                    self.fault(
+                        "risk",
+                        &format!("must be low, medium, high or critical, not {}", clip(&value["risk"].to_string(), 40)),
+                    );
                 }
                 Risk::Medium
             }
@@ -180,7 +184,7 @@ pub fn plan(source: Value) -> Result<Plan, Vec<String>> {
     }
     let is_newer = source["schemaVersion"].as_u64().is_some_and(|version| version > 1);
     let rules = [
-        (source["schemaVersion"] == 1 || is_newer, "schemaVersion must be 1"),
+        (source["schemaVersion"] == 1 || is_newer, "schemaVersion must be the number 1"),
         (!is_newer, "schemaVersion must be 1; a later version needs a newer UES"),
         (filled(&source["goal"]).is_some(), "goal must be a non-empty string"),
         (!listed.is_empty(), "tasks must be a non-empty array"),

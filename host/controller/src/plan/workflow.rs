@@ -93,10 +93,11 @@ impl Task {
     pub fn kind(&self) -> Kind {
         let (title, all) = (words::fold(&self.title), words::fold(&format!("{} {}", self.title, self.summary)));
         let is_among = |word: &str, list: &str| list.split(' ').any(|known| known == word);
-        let only_checks = !self.scope.edits_code
+        let only_runs = ["run ", "rerun ", "execute ", "chay "].iter().any(|verb| title.starts_with(verb));
+        let only_checks = (self.scope.writes.is_empty() || only_runs && !self.scope.edits_code)
             && words::identifiers(&title).next().is_some_and(|verb| is_among(verb, RUNNING))
             && words::identifiers(&title).any(|word| is_among(word, CHECKS))
-            && !words::identifiers(&title).any(|word| is_among(word, "fix add write update sua them"));
+            && !words::identifiers(&title).any(|word| is_among(word, "fix add write update new sua them"));
         match self.deterministic {
             Some(true) => Kind::Deterministic,
             _ if words::identifiers(&all).any(|word| is_among(word, SEEING)) => Kind::Vision,

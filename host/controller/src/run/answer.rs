@@ -89,7 +89,8 @@ impl Run<'_> {
             } else {
                 self.budget(role)
             };
-            let guidance = if mode.has_tools() { self.guidance(role).await? } else { String::new() };
+            let notes = crate::memory::notes(&self.recalled, budget / 10);
+            let guidance = if mode.has_tools() { self.guidance(role).await? + &notes } else { String::new() };
             let order = PackOrder {
                 budget: budget.saturating_sub(guidance.len() + subject.len() / 2),
                 numbered: true,

@@ -74,6 +74,7 @@ impl Run<'_> {
             self.reporter.warn(&format!("`ues undo` will not know this change: {error:#}"));
         }
         self.record_performance(conclusion.verdict);
+        self.remember(&conclusion);
         let replaced = self.snapshot.uncommitted_losses();
         if let Some(patch) = if replaced.is_empty() {
             None

@@ -7,6 +7,7 @@ mod claim;
 mod deep;
 mod direct;
 mod ending;
+mod memories;
 mod prompts;
 mod providers;
 mod recovery;
@@ -31,7 +32,10 @@ use ues_workspace::{Problem, Snapshot, Workspace};
 use crate::config::ProjectConfig;
 use crate::documents::Documents;
 use crate::events::Reporter;
+use crate::learnt::Learnt;
+use crate::memory::Recall;
 use crate::models::Router;
+use crate::plan::Scope;
 use crate::plan::workflow::Options;
 use crate::request::Material;
 use crate::resume::Stopped;
@@ -77,6 +81,11 @@ struct Run<'a> {
     part: Option<deep::Part<'a>>,
     /// What a plan says must pass, beside the project's checks.
     commands: Vec<Vec<String>>,
+    /// What a plan lets it change. Without one, anything.
+    scope: Scope,
+    learnt: Learnt,
+    /// The memories that fit the task, as they were when the run began.
+    recalled: Recall,
 }
 
 #[derive(Debug)]

@@ -89,6 +89,8 @@ impl Run<'_> {
     pub(super) async fn task_prompt(&self, role: Role, lesson: Option<&Lesson>) -> Result<String> {
         let budget = self.budget(role);
         let (targets, guidance) = (self.shown(self.judge.targets(), budget / 5).await?, self.guidance(role).await?);
+        let rules = if role == Role::Executor { self.learnt.rules() } else { String::new() };
+        let guidance = format!("{rules}{guidance}{}", crate::memory::notes(&self.recalled, budget / 10));
         let mut lately = self.background(budget / 5);
         let focus = self.snapshot.workspace().focus();
         for check in self.judge.checks().iter().filter(|check| check.kind == CheckKind::Test).take(3) {

@@ -15,6 +15,7 @@ use super::{Run, Surroundings};
 use crate::components::Components;
 use crate::config::ProjectConfig;
 use crate::events::Reporter;
+use crate::learnt::Learnt;
 use crate::models::Router;
 use crate::request::Material;
 use crate::services::Services;
@@ -69,14 +70,21 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let (workspace, warner) = (snapshot.workspace(), Rc::clone(&reporter));
         let config = ProjectConfig::load(workspace)?;
-        let components = Components::open(environment, &request.dir, Rc::new(move |warning| warner.warn(warning)))?;
+        let without =
+            |error: &anyhow::Error| reporter.warn(&format!("the run goes on without what was learnt: {error:#}"));
+        let learnt = Learnt::load(workspace).inspect_err(without).unwrap_or_default();
+        let warn = Rc::new(move |warning: &str| warner.warn(warning));
+        let components = Components::preferring(environment, &request.dir, &learnt.components(), warn)?;
         let project = Project { workspace, tree: snapshot.tree(), contents: &snapshot.contents() };
         let (facts, subject) = (policy::repository(&project), request.subject(&material));
         let decision = match decision {
             Some(decision) => decision,
-            None => decide(&components, request, &subject, &facts).await.inspect(|decision| {
+            None => {
+                let decision = learnt.budgeted(decide(&components, request, &subject, &facts).await?);
                 reporter.record("policy", policy::Summary::from(decision.clone()));
-            })?,
+                learnt.0.iter().for_each(|effect| reporter.record("learning", serde_json::json!({"effect": effect})));
+                decision
+            }
         };
         let mut router = Router::new(environment, &request.task, &decision, request.models.model.is_some())?;
         if !material.images.is_empty() {
@@ -126,6 +134,9 @@ impl<'a> Run<'a> {
             deep: None,
             part: None,
             commands: Vec::new(),
+            scope: Default::default(),
+            recalled: Default::default(),
+            learnt,
         })
     }
 
@@ -158,6 +169,7 @@ impl<'a> Run<'a> {
         self.reporter.record("baseline", serde_json::json!({"model": model.name(), "strategy": self.strategy, "checks": self.judge.checks(), "targets": &targets[..targets.len().min(50)]}));
         if unready.is_none() {
             self.consult_providers().await?;
+            self.recall();
         }
         Ok(unready)
     }
@@ -171,7 +183,8 @@ impl<'a> Run<'a> {
         {
             let is_weak = (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window)
                 || self.router.policy.cannot_use_tools(&model.name());
-            self.strategy = if is_weak { Strategy::Direct } else { Strategy::Agent };
+            self.strategy =
+                if self.learnt.prefers_direct().unwrap_or(is_weak) { Strategy::Direct } else { Strategy::Agent };
             self.used_tools = None;
         }
         Ok(self.model.insert(model).clone())

@@ -4,8 +4,9 @@ mod catalog;
 mod lint;
 
 use anyhow::Result;
+use ues_agents::Role;
 use ues_plugins::skills::{self, MicroSkill, Request, Skill};
-use ues_plugins::{Component, Decision, Kind};
+use ues_plugins::{Component, Decision, Kind, Repository};
 
 use crate::components::Components;
 pub use catalog::{Catalog, Entry};
@@ -41,4 +42,20 @@ pub async fn compile(components: &Components, catalog: &Catalog, occasion: Occas
     let catalog: Vec<Skill> = catalog.entries.iter().map(|entry| entry.skill.clone()).collect();
     let compile = async |it: &Component| skills::compile(&components.sandbox, it, &request, &catalog).await;
     components.ask(Kind::SkillCompiler, compile).await
+}
+
+/// Outside a run, at the full budget.
+pub async fn for_task(
+    components: &Components,
+    catalog: &Catalog,
+    task: &str,
+    role: Role,
+    facts: &Repository,
+) -> Result<Vec<MicroSkill>> {
+    let decision = &crate::policy::classify(components, task, facts).await?;
+    let words = task.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let (files, budget) =
+        (words.filter(|word| word.contains('.')).map(String::from).collect(), decision.context_budget as usize);
+    compile(components, catalog, Occasion { task, role: role.name(), decision, stacks: &facts.stacks, files, budget })
+        .await
 }

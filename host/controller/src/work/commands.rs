@@ -94,7 +94,7 @@ impl Item {
                     continue;
                 }
             };
-            if is_strict {
+            if is_strict || code == "failed-receipt" {
                 let place = if cwd.is_root() { String::new() } else { format!(" {}", listed([cwd])) };
                 let again =
                     format!("ues work verify-command {} {task}{place} --run-id {run_id} -- {line}", self.slug());

@@ -39,6 +39,13 @@ fn require_all_completed(state: &State) -> Result<()> {
     Ok(())
 }
 
+fn objects(later: &GateReceipt, to: &GateReceipt) -> bool {
+    let subject = |it: &GateReceipt| {
+        (it.kind, it.plan_hash, (it.kind == Gate::IntegrationVerification).then_some(it.workspace_fingerprint))
+    };
+    later.verdict != Word::Pass && later.created_at > to.created_at && subject(later) == subject(to)
+}
+
 fn approve(locked: &mut Locked, evidence: String, receipt: Option<Signed<GateReceipt>>) {
     let (status, plan_hash) = ("approved".into(), locked.state.plan_hash);
     locked.record("plan.approved", json!({"planHash": plan_hash}));
@@ -92,7 +99,8 @@ impl Item {
     }
 
     /// The receipt in `file`, if it says PASS at this gate for this plan. A strict plan must have one.
-    fn shown(&self, file: Option<&Path>, kind: Gate, state: &State) -> Result<Option<Signed<GateReceipt>>> {
+    fn shown(&self, file: Option<&Path>, kind: Gate, locked: &Locked) -> Result<Option<Signed<GateReceipt>>> {
+        let state = &locked.state;
         let hint = format!("run `{}`", state.next_action);
         let Some(file) = file else {
             ensure!(
@@ -111,6 +119,9 @@ impl Item {
                 ("stale-receipt", "is stale: the plan has changed")
             }
             Some(it) if it.record.verdict != Word::Pass => ("failed-receipt", "does not say PASS"),
+            Some(it) if locked.evidence.gate_receipts().any(|later| objects(&later, &it.record)) => {
+                ("vetoed", "is overruled by a later receipt")
+            }
             genuine => return Ok(genuine),
         };
         bail!(refusal(code, format!("{} {why}", file.display()), hint))
@@ -120,7 +131,7 @@ impl Item {
         self.change(|locked, plan| {
             let hint = format!("run `{}`", locked.state.next_action);
             ensure!(plan.is_some(), refusal("no-plan", format!("{} has no plan", self.slug()), hint));
-            let receipt = self.shown(receipt, Gate::PlanVerification, &locked.state)?;
+            let receipt = self.shown(receipt, Gate::PlanVerification, locked)?;
             approve(locked, noted(evidence)?, receipt);
             Ok(())
         })
@@ -164,14 +175,15 @@ impl Item {
                 return Ok(Vec::new());
             }
             let current = self.fingerprint_beside(receipt)?;
-            let receipt = self.shown(receipt, Gate::IntegrationVerification, &locked.state)?;
+            let receipt = self.shown(receipt, Gate::IntegrationVerification, locked)?;
             let hint = format!("run `{}`", locked.state.next_action);
             let is_fresh = receipt.is_none_or(|it| [current, fingerprint].contains(&it.record.workspace_fingerprint));
             ensure!(
                 is_fresh,
                 refusal("stale-receipt", "the integration's receipt is stale: files have changed since", hint)
             );
-            let tasks = plan.tasks.iter().filter(|task| plan.is_strict || !task.commands.is_empty());
+            super::require_harmless(&self.work.workspace, plan)?;
+            let tasks = plan.tasks.iter();
             let required: std::collections::BTreeSet<_> =
                 tasks.flat_map(|task| self.required(&locked.state, task, &checks)).collect();
             Ok(required.into_iter().collect())

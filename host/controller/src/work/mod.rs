@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use ues_ledger::Receipts;
 use ues_ledger::work::{Approval, Locked, Note, Slug, State, Status, TaskState, Work};
+use ues_workspace::guard::{self, Caller};
 use ues_workspace::text::clip;
 use ues_workspace::{Problem, RepoPath, Workspace};
 
@@ -86,7 +87,7 @@ impl Item {
             locked.state.plan_hash != Some(plan.hash)
                 || plan.tasks.iter().any(|it| !locked.state.tasks.contains_key(&it.id))
         };
-        if let Some(plan) = plan.as_ref().filter(is_new) {
+        if let Some(plan) = plan.as_ref().filter(is_new).filter(|_| locked.state.status != Status::Completed) {
             self.adopt(&mut locked, plan)?;
         }
         standing::refresh(&mut locked.state, plan.as_ref());
@@ -214,5 +215,19 @@ fn require_patches_in_tree(state: &State) -> Result<()> {
     let message = format!("the finished tasks of {} are saved, and are not in the working tree", state.slug);
     let is_held = state.patches_held && state.tasks.values().any(|task| task.patch.is_some());
     ensure!(!is_held, refusal("patches-held", message, format!("run `ues run --resume {}`", state.slug)));
+    Ok(())
+}
+
+/// A plan is in the repository and may be a model's, so the host runs its commands only if the guard lets a child.
+pub(crate) fn require_harmless(workspace: &Workspace, plan: &Plan) -> Result<()> {
+    for line in plan.tasks.iter().flat_map(|task| &task.commands).map(|argv| crate::plan::command_line(argv)) {
+        if let Some(risk) = guard::judge(&line, workspace.root(), &workspace.path(workspace.focus()), Caller::Child) {
+            bail!(refusal(
+                "risky-command",
+                format!("`{line}` is not allowed as a check: {}", risk.reason),
+                "take it out of the plan"
+            ));
+        }
+    }
     Ok(())
 }

@@ -132,6 +132,10 @@ impl Evidence {
         self.receipts.iter().filter_map(|receipt| T::deserialize(receipt).ok())
     }
 
+    pub fn gate_receipts(&self) -> impl Iterator<Item = GateReceipt> {
+        self.gate_receipts.iter().filter_map(|receipt| GateReceipt::deserialize(receipt).ok())
+    }
+
     /// The entries, the receipts and the gate receipts.
     pub fn counts(&self) -> [usize; 3] {
         [self.entries.len(), self.receipts.len(), self.gate_receipts.len()]

@@ -6,23 +6,19 @@ mod state;
 
 use std::fmt;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use ues_workspace::text::{self, clip};
+use ues_workspace::text::clip;
 use ues_workspace::{Problem, RepoPath, Workspace, files};
 
+use crate::stored;
 pub use events::Event;
 pub use evidence::{AgentReceipt, CommandReceipt, Entry, Evidence, Gate, GateReceipt, Strength, Word};
 pub use state::{Approval, Checkpoint, Integration, Note, Owner, State, Status, TaskState, TaskStatus};
-
-const LOCK_WAIT: Duration = Duration::from_secs(30);
-const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -90,7 +86,7 @@ impl Work {
 
     pub fn create(workspace: &Workspace, slug: Slug, goal: &str) -> Result<Self> {
         let work = Self::at(workspace, slug);
-        let lock = work.wait_for_lock()?;
+        let lock = stored::lock(&work.place(".lock")?)?;
         if work.exists() {
             let hint = format!("see `ues work status {}`, or choose another name", work.slug);
             bail!(Problem::new("work-exists", format!("the work item {} exists already", work.slug), hint));
@@ -126,58 +122,16 @@ impl Work {
         files::write_atomic(&self.place(name)?, bytes)
     }
 
-    /// The system releases the lock of a process that dies, so none is ever stale.
-    fn wait_for_lock(&self) -> Result<File> {
-        let (lock, started) = (files::open_state(&self.place(".lock")?)?, Instant::now());
-        while let Err(error) = lock.try_lock() {
-            if let std::fs::TryLockError::Error(error) = error {
-                return Err(error).with_context(|| format!("cannot lock {}", self.dir.display()));
-            }
-            let message = format!("another process has held {} for {} s", self.slug, LOCK_WAIT.as_secs());
-            ensure!(started.elapsed() < LOCK_WAIT, Problem::new("busy", message, "try again when it has ended"));
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        Ok(lock)
-    }
-
     pub fn lock(&self) -> Result<Locked> {
-        let lock = self.wait_for_lock()?;
-        let state: State = read(&self.dir.join("STATE.json"), state::VERSION)?;
+        let lock = stored::lock(&self.place(".lock")?)?;
+        let state: State = stored::read(&self.dir.join("STATE.json"), state::VERSION)?;
         let file = self.dir.join("EVIDENCE.json");
-        let evidence = if file.exists() { read(&file, evidence::VERSION)? } else { Evidence::default() };
+        let evidence = if file.exists() { stored::read(&file, evidence::VERSION)? } else { Evidence::default() };
         let cwd = RepoPath::within(self.workspace.root(), state.cwd.as_str().as_ref()).unwrap_or_default();
         let state = State { slug: self.slug.clone(), cwd, ..state };
         let loaded = [serde_json::to_vec_pretty(&evidence)?, serde_json::to_vec_pretty(&state)?];
         Ok(Locked { work: self.clone(), state, evidence, loaded, events: Vec::new(), _lock: lock })
     }
-}
-
-fn copy_of(file: &Path) -> PathBuf {
-    file.with_added_extension("copy")
-}
-
-fn read<T: DeserializeOwned>(file: &Path, newest: u32) -> Result<T> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Versioned {
-        schema_version: u32,
-    }
-    let damaged = |why: String| {
-        let hint = match copy_of(file) {
-            copy if copy.is_file() => format!("copy {} over it", copy.display()),
-            _ => "correct it, or move the work item's folder away".into(),
-        };
-        Problem::new("damaged-state", format!("{} is cut off or damaged: {why}", file.display()), hint)
-    };
-    let text = text::read(file, MAX_FILE_BYTES).map_err(|error| damaged(error.to_string()))?;
-    if let Some(Versioned { schema_version }) =
-        serde_json::from_str(&text).ok().filter(|it: &Versioned| it.schema_version > newest)
-    {
-        let message =
-            format!("{} has format version {schema_version}, and this UES reads up to {newest}", file.display());
-        bail!(Problem::new("newer-format", message, "update UES; the file was left as it is"));
-    }
-    Ok(serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?)
 }
 
 impl Locked {
@@ -193,9 +147,7 @@ impl Locked {
         let now = [serde_json::to_vec_pretty(&self.evidence)?, serde_json::to_vec_pretty(&self.state)?];
         for ((name, bytes), loaded) in ["EVIDENCE.json", "STATE.json"].into_iter().zip(now).zip(&self.loaded) {
             if bytes != *loaded {
-                let file = self.work.place(name)?;
-                files::write_durable(&file, &bytes)?;
-                files::write_atomic(&copy_of(&file), &bytes)?;
+                stored::write(&self.work.place(name)?, &bytes)?;
             }
         }
         self.work.append(&self.events)?;

@@ -9,7 +9,7 @@ use crate::snapshot::{Bundle, store};
 use crate::{Overlap, RepoPath, Workspace};
 
 /// It outlasts the sandbox, so that an integration can be rolled back after it is gone.
-fn last_integration(origin: &Workspace, name: &str) -> Result<PathBuf> {
+pub(super) fn last_integration(origin: &Workspace, name: &str) -> Result<PathBuf> {
     Ok(origin.state_dir("work", "_sandboxes")?.join(format!("{name}-integrated")))
 }
 
@@ -28,7 +28,7 @@ impl Sandbox {
         trial.apply_to(
             &self.origin,
             Overlap::Refuse,
-            "the sandbox is kept; bring those edits into it, or take them back",
+            "the sandbox is kept; make the same edits in it or take them back, or `sandbox remove --force` for a patch",
         )?;
         Bundle::save(&last_integration(&self.origin, &self.name())?, trial.changes.clone(), trial.objects())?
             .write_patch()?;

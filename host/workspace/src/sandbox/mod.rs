@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::scan::Scanner;
 use crate::snapshot::{Bundle, Objects, load, store};
-use crate::{Change, Problem, RepoPath, Tree, Workspace, files, git};
+use crate::{Change, Digest, Problem, RepoPath, Tree, Workspace, files, git};
 
 pub use packages::return_packages;
 
@@ -36,6 +36,8 @@ pub struct Order<'a> {
     pub has_branch: bool,
     /// Paths and globs of the ignored files to copy.
     pub carry: &'a [String],
+    /// The checks that will run in it, whose programs may be those of a Python environment elsewhere.
+    pub checks: &'a [String],
 }
 
 /// What the file beside a sandbox says of it. Only a folder that has one is ours.
@@ -51,6 +53,8 @@ pub struct Meta {
     pub inherited_dirty_root: bool,
     /// Ignored files and empty submodules that it does not have.
     pub left_behind: Vec<RepoPath>,
+    /// The ignored files that it was given, as they were.
+    carried: BTreeMap<RepoPath, Digest>,
     /// What its commands need in order to use its code, and not the repository's.
     pub variables: BTreeMap<String, String>,
     /// False while it is being made or removed, when it holds nobody's work.
@@ -97,11 +101,17 @@ impl Sandbox {
         );
         let name = format!("{}-{}", order.slug, order.task);
         let (dir, branch) = (home(origin)?.join(&name), order.has_branch.then(|| format!("ues/{name}")));
-        let is_branch = |branch: &String| git::commit(origin.root(), &format!("refs/heads/{branch}")).is_some();
-        if dir.symlink_metadata().is_ok() || meta_file(&dir).exists() || branch.as_ref().is_some_and(is_branch) {
-            let hint = "use another name, or first run `ues sandbox remove --delete-branch` on it";
-            bail!(Problem::new("sandbox-exists", format!("the sandbox or the branch ues/{name} exists already"), hint));
+        if dir.symlink_metadata().is_ok() || meta_file(&dir).exists() {
+            let hint = format!("use another name, or first run `ues sandbox remove {name}`");
+            bail!(Problem::new("sandbox-exists", format!("{} exists already", dir.display()), hint));
         }
+        // The branch of an earlier sandbox is used again, unless that would lose a commit.
+        let tip = branch.as_ref().and_then(|branch| git::commit(origin.root(), &format!("refs/heads/{branch}")));
+        if tip.is_some_and(|tip| git::merge_base(origin, &tip) != Some(tip)) {
+            let hint = format!("use another name, or merge it, or drop it with `git branch -D ues/{name}`");
+            bail!(Problem::new("sandbox-exists", format!("the branch ues/{name} has commits of its own"), hint));
+        }
+        Bundle::discard(&integrate::last_integration(origin, &name)?);
         let commit = match &order.start {
             Start::Commit(revision) => git::commit(origin.root(), revision).ok_or_else(|| {
                 Problem::new("usage", format!("`{revision}` is no commit"), "give a branch, a tag or a commit")
@@ -116,6 +126,7 @@ impl Sandbox {
             integration_base: commit,
             inherited_dirty_root: order.start == Start::WorkingTree && !git::status(origin)?.is_empty(),
             left_behind: Vec::new(),
+            carried: BTreeMap::new(),
             variables: BTreeMap::new(),
             is_whole: false,
         };
@@ -192,7 +203,14 @@ impl Sandbox {
 
     /// What was changed in it and is not integrated, committed or not.
     pub fn changes(&self) -> Result<Vec<Change>> {
-        if self.meta.is_whole && self.dir.is_dir() { Ok(self.base()?.diff(&self.scan()?.0)) } else { Ok(Vec::new()) }
+        if !self.meta.is_whole || !self.dir.is_dir() {
+            return Ok(Vec::new());
+        }
+        // A file that Git has been told to ignore is no longer a source, and is still there.
+        let is_real = |it: &Change| {
+            it.after.is_some() || !it.path.under(&self.dir).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+        };
+        Ok(self.base()?.diff(&self.scan()?.0).into_iter().filter(is_real).collect())
     }
 
     /// Saves the part of those changes that `chosen` picks in `folder`.
@@ -235,6 +253,17 @@ impl Sandbox {
             let _ = fs::remove_file(home.join(".gitignore")).and_then(|()| fs::remove_dir(home));
         }
         Ok(())
+    }
+
+    /// Names the work in it that neither a patch nor a branch would keep.
+    pub fn other_work(&self) -> Vec<String> {
+        let is_edited = |(path, then): &(&RepoPath, &Digest)| {
+            fs::read(path.under(&self.dir)).is_ok_and(|now| Digest::of(now) != **then)
+        };
+        let edited =
+            self.meta.carried.iter().filter(is_edited).map(|(path, _)| format!("an edit of the ignored {path}"));
+        let loose = self.meta.branch.as_ref().and_then(|_| git::loose_commit(&self.dir));
+        edited.chain(loose.map(|commit| format!("the commit {commit}, which is on no branch"))).collect()
     }
 
     /// Whether it has commits of its own.

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::populate::copy;
+use crate::files::copy;
 use crate::scan::byproducts;
 use crate::{RepoPath, Tree, Workspace, files, sys};
 
@@ -106,7 +106,7 @@ pub fn share(root: &Path, sandbox: &Path, tree: &Tree, large: &BTreeSet<RepoPath
 }
 
 /// For tools that are told of the repository's folders from outside it.
-pub fn variables(root: &Path, sandbox: &Path, tree: &Tree) -> BTreeMap<String, String> {
+pub fn variables(root: &Path, sandbox: &Path, tree: &Tree, checks: &[String]) -> BTreeMap<String, String> {
     let (mirror, mut variables) = (Mirror { root, sandbox }, BTreeMap::new());
     let mut set = |name: &str, paths: Vec<PathBuf>| {
         let joined = std::env::join_paths(paths).ok().and_then(|it| it.into_string().ok());
@@ -119,10 +119,22 @@ pub fn variables(root: &Path, sandbox: &Path, tree: &Tree) -> BTreeMap<String, S
     };
     ["NODE_PATH", "VIRTUAL_ENV"].into_iter().for_each(|name| set(name, inherited(name)));
     if tree.files().any(|path| path.extension() == "py") {
-        let mut python = Command::new("python3");
-        python.args(["-c", IMPORT_FOLDERS]).current_dir("/").stdin(Stdio::null());
-        let printed = python.output().map(|output| output.stdout).unwrap_or_default();
-        let printed = String::from_utf8_lossy(&printed);
+        let programs = checks
+            .iter()
+            .flat_map(|line| shlex::split(line))
+            .flatten()
+            .filter(|word| word.contains("py") || word.contains("bin/"));
+        let beside = programs.filter_map(|word| {
+            Some(which::which_in(word, std::env::var_os("PATH"), root).ok()?.with_file_name("python"))
+        });
+        // One inside the repository is lent to the sandbox, and is the repository's to write.
+        let pythons: BTreeSet<PathBuf> =
+            beside.chain(which::which("python3")).filter(|it| !it.starts_with(root)).collect();
+        let ask = |python: &PathBuf| {
+            Command::new(python).args(["-c", IMPORT_FOLDERS]).current_dir("/").stdin(Stdio::null()).output().ok()
+        };
+        let printed: String =
+            pythons.iter().filter_map(ask).map(|it| format!("{}\n", String::from_utf8_lossy(&it.stdout))).collect();
         let own = printed.lines().map(Path::new).filter(|it| it.starts_with(root) && name(it) != "site-packages");
         set("PYTHONPATH", own.map(|folder| mirror.twin(folder)).chain(inherited("PYTHONPATH")).collect());
     }

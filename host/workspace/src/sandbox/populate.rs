@@ -4,34 +4,18 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use globset::{Glob, GlobSetBuilder};
 use rayon::prelude::*;
 
 use super::{Order, Sandbox, Start, packages};
+use crate::files::copy;
 use crate::scan::{Scanner, byproducts};
 use crate::snapshot::store;
-use crate::{Area, Kind, Problem, RepoPath, Tree, files, git, sys};
+use crate::{Area, Kind, Problem, RepoPath, Tree, files, git};
 
 /// UES's own settings go along even where Git ignores them.
 const ALWAYS_CARRIED: [&str; 2] = ["**/.ues.toml", ".ues-capabilities.json"];
-
-/// Copies a file, a link as a link, or a folder with all that is in it.
-pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
-    let Ok(meta) = from.symlink_metadata() else { return Ok(()) };
-    to.parent().map(fs::create_dir_all).transpose()?;
-    if meta.is_dir() {
-        fs::create_dir_all(to)?;
-        return files::entries(from).iter().try_for_each(|it| copy(it, &to.join(it.file_name().unwrap_or_default())));
-    }
-    let copied = match meta.file_type() {
-        _ if to.symlink_metadata().is_ok() => Ok(()),
-        kind if kind.is_symlink() => sys::symlink(fs::read_link(from)?, to),
-        kind if kind.is_file() => fs::copy(from, to).map(drop),
-        _ => Ok(()),
-    };
-    copied.with_context(|| format!("cannot copy {}", from.display()))
-}
 
 /// Gives `dir` the index of its HEAD, and the files too unless they are to be copied.
 fn check_out(dir: &Path, start: &Start) -> Result<()> {
@@ -67,7 +51,7 @@ impl Sandbox {
         let mut add = git::command(root);
         add.args(["worktree", "add", "--quiet", "--no-checkout"]);
         match &self.meta.branch {
-            Some(branch) => add.args(["--no-track", "-b", branch]),
+            Some(branch) => add.args(["--no-track", "-B", branch]),
             None => add.arg("--detach"),
         };
         git::checked(add.arg(dir).arg(&self.meta.integration_base))?;
@@ -84,7 +68,13 @@ impl Sandbox {
         let installed = packages::share(root, dir, &tree, &scanner.opaque)?;
         let ignored = self.carry(&tree, scanner.opaque.difference(&installed), order.carry)?;
         self.meta.left_behind.extend(ignored);
-        self.meta.variables = packages::variables(root, dir, &tree);
+        self.meta.variables = packages::variables(root, dir, &tree, order.checks);
+        let carried = tree
+            .0
+            .iter()
+            .filter(|(path, it)| it.area == Area::Ignored && it.kind == Kind::File && path.under(dir).is_file());
+        let carried = carried.filter(|(path, _)| !installed.iter().any(|folder| path.is_in(folder)));
+        self.meta.carried = carried.map(|(path, entry)| (path.clone(), entry.digest)).collect();
 
         store(&self.keep().join("base.json"), &self.scan()?.0)?;
         self.meta.is_whole = true;

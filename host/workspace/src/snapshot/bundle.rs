@@ -67,12 +67,13 @@ impl Bundle {
         &self.objects
     }
 
-    /// Makes the change in a working tree, outside any run. `hint` is for when it does not fit.
-    pub fn apply_to(&self, workspace: &Workspace, overlap: Overlap, hint: &str) -> Result<()> {
+    /// Makes the change in a working tree, outside any run. `hint` is for when it does not fit. Says whether anything changed.
+    pub fn apply_to(&self, workspace: &Workspace, overlap: Overlap, hint: &str) -> Result<bool> {
         let (mut snapshot, _) = Snapshot::take(workspace)?;
         let merged = snapshot.merge_in(&[(self, overlap)])?;
+        let has_changed = !snapshot.changes().is_empty();
         snapshot.finish()?;
-        let (Merged::Overlapping(paths) | Merged::Conflicting(paths)) = merged else { return Ok(()) };
+        let (Merged::Overlapping(paths) | Merged::Conflicting(paths)) = merged else { return Ok(has_changed) };
         let message = format!("nothing was changed, because of edits made meanwhile to {}", listed(paths));
         Err(Problem::new("edit-overlap", message, hint).into())
     }

@@ -53,12 +53,14 @@ impl Snapshot {
             for change in &bundle.changes {
                 let path = change.path.as_str();
                 let is_as = |side: &Option<Entry>| is_same(self.now.get(path), side.as_ref());
-                if *overlap == Overlap::Refuse && !is_as(&change.before) && !is_as(&change.after) {
-                    overlapping.push(change.path.clone());
-                } else if let Some(entry) = self.joined(bundle, change, staged.get(path), *overlap)? {
-                    staged.set(&change.path, entry);
-                } else {
-                    conflicting.push(change.path.clone());
+                let is_edited = *overlap == Overlap::Refuse && !is_as(&change.before) && !is_as(&change.after);
+                match self.joined(bundle, change, staged.get(path), *overlap)? {
+                    // A change that has the same edits in it loses none of them.
+                    Some(entry) if !is_edited || is_same(entry.as_ref(), change.after.as_ref()) => {
+                        staged.set(&change.path, entry)
+                    }
+                    _ if is_edited => overlapping.push(change.path.clone()),
+                    _ => conflicting.push(change.path.clone()),
                 }
             }
         }

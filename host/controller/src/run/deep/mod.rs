@@ -73,6 +73,7 @@ impl Run<'_> {
         }
         let found = item.take_over()?;
         let plan = self.settle_plan(item, found.plan, found.state.status != Status::AwaitingPlanApproval).await?;
+        crate::work::require_harmless(&workspace, &plan)?;
         let tasks = item.look()?.state.tasks;
         if plan.tasks.iter().any(|task| task.risk >= crate::plan::Risk::High) {
             self.decision.risk = ues_plugins::Risk::High;
@@ -154,6 +155,9 @@ impl Run<'_> {
             return self.verify_claim().await;
         }
         self.commands = plan.tasks.iter().flat_map(|task| task.commands.clone()).collect();
+        if plan.tasks.iter().all(|task| !task.scope.is_open() || part::only_checks(task)) {
+            self.scope.writes = plan.tasks.iter().flat_map(|task| task.scope.writes.clone()).collect();
+        }
         self.commands.sort();
         self.commands.dedup();
         let findings = self.examine().await?;
@@ -192,7 +196,10 @@ impl Run<'_> {
         }
         for reason in conclusion.reasons.iter_mut().filter(|reason| reason.rejects()).take(1) {
             let lead = if reason.is(Code::Interrupted) { String::new() } else { format!("{}; ", reason.hint) };
-            reason.hint = format!("{lead}finished tasks are saved, and `ues run --resume {}` goes on", item.slug());
+            reason.hint = format!(
+                "{lead}`ues run --resume {0}` goes on with any finished tasks, from .ues-work/{0}/PLAN.json",
+                item.slug()
+            );
         }
         Ok(())
     }

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use ues_agents::{Mode, Role, Worker};
 use ues_ledger::work::TaskState;
 use ues_plugins::{Decision, Intent, Profile};
 use ues_verify::{Code, Effect, Findings, Proof, Reason, Verdict, decide};
 use ues_workspace::sandbox::Sandbox;
 use ues_workspace::text::{clip_middle, listed};
-use ues_workspace::{Author, Bundle, Change, Problem, RepoPath, Snapshot};
+use ues_workspace::{Author, Bundle, Change, RepoPath, Snapshot};
 
 use crate::plan::workflow::Kind;
-use crate::plan::{Plan, Scope, Task, command_line};
+use crate::plan::{Plan, Task, command_line};
 use crate::request::Attachment;
 use crate::run::recovery::Lesson;
 use crate::run::{Conclusion, Run, reason_for};
@@ -27,9 +27,8 @@ const LOCK_FILES: &str = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock Ca
 pub struct Part<'a> {
     pub item: &'a Item,
     pub lease: &'a Lease,
-    pub scope: &'a Scope,
-    /// Whether other tasks share the goal, and may be the ones to turn its red tests green.
-    is_one_of_many: bool,
+    /// What other tasks may yet mend, and so is left to the judging of the whole.
+    deferred: Vec<Code>,
 }
 
 pub struct Ended {
@@ -50,15 +49,6 @@ impl Ended {
 /// Whether there is nothing in it for an executor.
 pub fn only_checks(task: &Task) -> bool {
     task.kind() == Kind::Deterministic || task.scope.writes.is_empty() && !task.scope.is_undeclared()
-}
-
-impl Part<'_> {
-    /// A new test can harm nothing, and a plan often forgets to list the one that proves its task.
-    pub fn allows(&self, path: &RepoPath, is_new: bool) -> bool {
-        self.scope.allows(path)
-            || is_new && ues_syntax::is_test_file(path.as_str())
-            || LOCK_FILES.split(' ').any(|name| name == path.name())
-    }
 }
 
 impl<'a> Run<'a> {
@@ -105,9 +95,6 @@ impl<'a> Run<'a> {
         (lease, state): (&Lease, &TaskState),
         worker: &mut Option<Worker>,
     ) -> Result<Ended> {
-        if let Some(why) = self.refusal_of(&task.commands) {
-            bail!(Problem::new("risky-command", why, "take it out of the plan"));
-        }
         let (is_one_of_many, is_whole) = (plan.tasks.len() > 1, task.summary == self.request.task);
         let text = if is_whole { task.summary.clone() } else { task.brief(self.snapshot.workspace().focus()) };
         let request = self.request_in(sandbox, text)?;
@@ -122,7 +109,11 @@ impl<'a> Run<'a> {
             stored: None,
         };
         run.material.texts.extend((!is_whole).then_some(goal));
-        run.part = Some(Part { item, lease, scope: &task.scope, is_one_of_many });
+        let has_dependents = plan.tasks.iter().flat_map(|it| &it.depends_on).any(|on| plan.tasks[*on].id == task.id);
+        let deferred =
+            [(Code::TargetRed, is_one_of_many), (Code::NewTestRed, has_dependents), (Code::Regression, has_dependents)];
+        let deferred = deferred.into_iter().filter_map(|(code, is_deferred)| is_deferred.then_some(code)).collect();
+        (run.part, run.scope) = (Some(Part { item, lease, deferred }), task.scope.clone());
         run.worker = worker.take().map(|worker| worker.moved_to(request.dir.clone()));
         run.commands = task.commands.clone();
         run.reporter.attempt.set(state.attempts.saturating_sub(1));
@@ -134,7 +125,19 @@ impl<'a> Run<'a> {
             match unready {
                 Some(reason) => Ok(Conclusion::blocked(reason)),
                 None if only_checks(task) => run.settle_by_commands(task).await,
-                None => run.change().await,
+                None => match run.change().await? {
+                    // An earlier task may have done its work too.
+                    idle if is_one_of_many
+                        && idle.reasons.iter().filter(|it| it.rejects()).map(|it| it.is(Code::NoChange)).eq([true]) =>
+                    {
+                        let settled = run.settle_by_commands(task).await?;
+                        let note = Code::TaskUnchanged
+                            .because(format!("{} changed nothing, and its verifier found it done", task.id));
+                        run.notes.extend((settled.verdict == Verdict::Pass).then_some(note));
+                        Ok(if settled.verdict == Verdict::Pass { settled } else { idle })
+                    }
+                    conclusion => Ok(conclusion),
+                },
             }
         };
         let conclusion = concluded.await.unwrap_or_else(|error| Conclusion::blocked(reason_for(error)));
@@ -167,12 +170,13 @@ impl<'a> Run<'a> {
         let (green, start) = (self.judge.green_at_start(), there.judge.unchanged());
         let lost: Vec<String> = there.judge.red_at_start().into_iter().filter(|it| green.contains(it)).collect();
         let is_in_the_way = start.red.iter().any(|target| lost.contains(&target.label));
-        let ran_none = start.evidence.tests_passed == 0 && !there.judge.red_at_start().is_empty() && !green.is_empty();
+        let ran_none =
+            start.evidence.tests_passed == 0 && !there.judge.red_at_start().is_subset(&self.judge.red_at_start());
         (self.snapshot.changes().is_empty() && (is_in_the_way || ran_none)).then(|| {
             let left = Some(listed(&sandbox.meta.left_behind)).filter(|it| !it.is_empty());
-            let left = left.map(|it| format!(", which lacks {it}")).unwrap_or_default();
+            let left = left.map(|it| format!(", and it lacks {it}")).unwrap_or_default();
             Code::WorktreeUnready.because(format!(
-                "tests that pass in your tree fail in a worktree{left}: {}",
+                "tests fail in a worktree as they do not in your tree{left}: {}",
                 listed(there.judge.red_at_start())
             ))
         })
@@ -204,16 +208,20 @@ impl<'a> Run<'a> {
     /// Adds what a plan asks of a change to what any run does.
     pub(in crate::run) async fn hold_to_plan(&mut self, findings: &mut Findings) -> Result<()> {
         let reasons = &mut findings.evidence.reasons;
-        if let Some(part) = &self.part {
-            let is_stray = |change: &Change| !part.allows(&change.path, change.before.is_none());
-            let stray: Vec<RepoPath> = self.snapshot.changes().into_iter().filter(is_stray).map(|it| it.path).collect();
-            let allowed = listed(part.scope.writes.iter().map(|it| it.as_str()));
-            let message =
-                format!("{} is outside the task's files ({allowed}), and must stay as it was", listed(&stray));
-            reasons.extend((!stray.is_empty()).then(|| Code::OutOfScope.because(message)));
-            let waits = |reason: &&mut Reason| part.is_one_of_many && reason.is(Code::TargetRed);
-            reasons.iter_mut().filter(waits).for_each(|reason| reason.effect = Effect::Notes);
-        }
+        // A new test can harm nothing, and a plan often forgets to list the one that proves its task.
+        let is_allowed = |Change { path, before, .. }: &Change| {
+            self.scope.allows(path)
+                || before.is_none() && ues_syntax::is_test_file(path.as_str())
+                || (before.is_some() || !self.installed.is_empty()) && LOCK_FILES.split(' ').any(|it| it == path.name())
+        };
+        let stray: Vec<RepoPath> =
+            self.snapshot.changes().into_iter().filter(|it| !is_allowed(it)).map(|it| it.path).collect();
+        let allowed = listed(self.scope.writes.iter().map(|it| it.as_str()));
+        let message = format!("{} is outside the task's files ({allowed}), and must stay as it was", listed(&stray));
+        reasons.extend((!stray.is_empty()).then(|| Code::OutOfScope.because(message)));
+        let waits =
+            |reason: &&mut Reason| self.part.iter().flat_map(|part| &part.deferred).any(|code| reason.is(*code));
+        reasons.iter_mut().filter(waits).for_each(|reason| reason.effect = Effect::Notes);
         if !self.commands.is_empty() && !reasons.iter().any(Reason::rejects) {
             reasons.extend(self.run_commands(Author::Check).await?);
             findings.evidence.fresh = findings.is_fresh(&self.snapshot);
@@ -223,10 +231,12 @@ impl<'a> Run<'a> {
 
     /// A task without an executor. Its commands may be what changes its files, as a formatter does.
     async fn settle_by_commands(&mut self, task: &Task) -> Result<Conclusion> {
-        self.reporter.attempt.update(|attempt| attempt + 1);
+        self.reporter.attempt.update(|attempts| attempts.max(1));
         self.reporter.stage("check", "");
         let mut findings = self.judge.unchanged();
-        let failed = self.run_commands(if task.scope.edits_code { Author::Agent } else { Author::Check }).await?;
+        let failed = self
+            .run_commands(if task.scope.edits_code && only_checks(task) { Author::Agent } else { Author::Check })
+            .await?;
         if failed.is_none() && !self.snapshot.changes().is_empty() {
             let findings = self.examine().await?;
             return self.verdict_on(findings).await;
@@ -236,6 +246,12 @@ impl<'a> Run<'a> {
             .evidence
             .reasons
             .extend(failed.or((task.commands.is_empty() && !findings.red.is_empty()).then_some(red)));
+        let absent = task.scope.products.iter().filter(|it| !self.snapshot.tree().files().any(|path| it.covers(path)));
+        let absent = Some(listed(absent.map(|it| it.as_str()))).filter(|it| !it.is_empty());
+        findings
+            .evidence
+            .reasons
+            .extend(absent.map(|it| Code::NoChange.because(format!("the task lists {it}, which does not exist"))));
         if findings.rejected() {
             return Ok(Conclusion::new((Verdict::Fail, findings.evidence.reasons), findings.receipts));
         }
@@ -244,8 +260,10 @@ impl<'a> Run<'a> {
         } else {
             "The task's commands exit with 0.\n".into()
         };
-        let question =
-            format!("The host ran these checks:\n{ran}\nQuestion: Is this done? {}\n\nAnswer: Yes.", self.request.task);
+        let question = format!(
+            "The host ran these checks:\n{ran}\nNo file was changed for this task.\nQuestion: Is it done as the code stands? {}\n\nAnswer: Yes.",
+            self.request.task
+        );
         let mode = if self.mode() == Mode::Direct { Mode::DirectAnswer } else { Mode::Answer };
         let review = self.review(Role::Verifier, mode, question).await?;
         findings.evidence.proof = Proof::Answer("nothing was to change, and its checks pass".into());

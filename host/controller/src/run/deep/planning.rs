@@ -4,11 +4,10 @@ use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, reply};
 use ues_ledger::work::Word;
 use ues_verify::Review;
-use ues_workspace::guard::{self, Caller};
 use ues_workspace::text::clip;
 
 use crate::Strategy;
-use crate::plan::{self, Plan, command_line};
+use crate::plan::{self, Plan};
 use crate::request::Attachment;
 use crate::run::Run;
 use crate::run::roles::Turn;
@@ -25,18 +24,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Why the host would not run one of these commands, if it would not.
-    pub(super) fn refusal_of<'c>(&self, commands: impl IntoIterator<Item = &'c Vec<String>>) -> Option<String> {
-        let workspace = self.snapshot.workspace();
-        commands.into_iter().map(|argv| command_line(argv)).find_map(|line| {
-            let risk = guard::judge(&line, workspace.root(), &workspace.path(workspace.focus()), Caller::Child)?;
-            Some(format!("`{line}` is not allowed as a check: {}", risk.reason))
-        })
-    }
-
     async fn check_plan(&mut self, plan: &Plan) -> Result<Review> {
-        if let Some(why) = self.refusal_of(plan.tasks.iter().flat_map(|task| &task.commands)) {
-            return Ok(Review::Objected(why));
+        if let Err(why) = crate::work::require_harmless(self.snapshot.workspace(), plan) {
+            return Ok(Review::Objected(why.to_string()));
         }
         let shown = plan.tasks.iter().map(|task| {
             let after: String = task.depends_on.iter().map(|on| format!(", after {}", plan.tasks[*on].id)).collect();

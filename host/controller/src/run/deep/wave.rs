@@ -17,10 +17,9 @@ impl Run<'_> {
     /// A worktree with the tree as it is now.
     pub(super) fn sandbox(&self, item: &Item, name: &str) -> Result<Sandbox> {
         let (slug, carry) = (item.slug().as_str(), &self.config.checks.carry);
-        Sandbox::create(
-            self.snapshot.workspace(),
-            &Order { slug, task: name, start: Start::WorkingTree, has_branch: false, carry },
-        )
+        let checks: Vec<String> = self.judge.checks().iter().map(|check| check.command.clone()).collect();
+        let order = Order { slug, task: name, start: Start::WorkingTree, has_branch: false, carry, checks: &checks };
+        Sandbox::create(self.snapshot.workspace(), &order)
     }
 
     /// From its lease to its record. Its worktree goes only once its change is saved.

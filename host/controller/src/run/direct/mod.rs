@@ -224,7 +224,8 @@ impl Run<'_> {
         let shown = splice::Shown::of(site, !red.is_empty());
         // Every third try leaves the first lines to the model too, since the fault may be in them.
         let lead = if tries % 3 == 2 || red.is_empty() { String::new() } else { shown.lead() };
-        let (message, mut sampling) = prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, hint);
+        let (message, mut sampling) =
+            prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, &(self.learnt.rules() + hint));
         sampling.prefill += &lead;
         let brief = Brief {
             sampling: Some(sampling),
@@ -339,7 +340,7 @@ impl Run<'_> {
         let sites = locate(&view.corpus, &view.query, &failures, &suspects)
             .into_iter()
             .filter(|site| site.text.len() <= MAX_SITE_BYTES)
-            .filter(|site| self.part.as_ref().is_none_or(|part| part.allows(&site.path, false)));
+            .filter(|site| self.scope.allows(&site.path));
         let sites: Vec<Site> = sites.take(MAX_SITES).collect();
         self.reporter.record(
             "sites",

@@ -1,0 +1,163 @@
+//! A fresh copy of a task's project for one arm, and its grading.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+use ues_controller::Environment;
+use ues_workspace::process::{Confinement, Ending, Job};
+use ues_workspace::text::clip_middle;
+use ues_workspace::{Digest, Problem, RepoPath, Workspace, files, git};
+
+use crate::suite::{Fixture, Grader, Suite, Task};
+
+const PREPARING: Duration = Duration::from_secs(900);
+const GRADING: Duration = Duration::from_secs(300);
+const COMMIT: &str =
+    "git init -qb main --template= && mkdir -p .git/info && printf '.venv\\nnode_modules\\n' > .git/info/exclude";
+
+pub struct Copy<'a> {
+    environment: &'a Environment,
+    suite: &'a Suite,
+    pub task: &'a Task,
+    /// All that an arm may write: the project, and the folders that stand in for the user's.
+    pub folder: TempDir,
+    pub root: PathBuf,
+    pristine: PathBuf,
+}
+
+impl<'a> Copy<'a> {
+    /// A step of our own, which gets its operands as `$1` and so on. It has to succeed.
+    async fn step(&self, dir: &Path, script: &str, operands: &[&std::ffi::OsStr]) -> Result<()> {
+        let mut job = Job::shell(script, dir.into(), PREPARING).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        job.argv.extend(["step".as_ref()].iter().chain(operands).map(Into::into));
+        let finished = self.environment.supervisor.run(job).await?;
+        let said = clip_middle(String::from_utf8_lossy(&finished.output).trim(), 1500);
+        let message = format!("the task {} cannot be set up, since `{script}` failed:\n{said}", self.task.id);
+        ensure!(
+            finished.ending == Ending::Exited(0),
+            Problem::new("bad-suite", message, "mend the task, or leave it out with --task")
+        );
+        Ok(())
+    }
+
+    /// A published package is fetched once for all its tasks.
+    async fn fetch(&self) -> Result<PathBuf> {
+        let (script, package) = match &self.task.fixture {
+            Fixture::Folder(folder) => return Ok(self.suite.path(folder)),
+            Fixture::Pypi { pypi } => ("python3 -m pip download -q --no-deps --no-binary \"${1%%=*}\" -- \"$1\"", pypi),
+            Fixture::Npm { npm } => ("npm pack --silent --ignore-scripts -- \"$1\"", npm),
+        };
+        let place = self.suite.secret.path().join(Digest::of(format!("{script} {package}")).short());
+        if !place.join("source").exists() {
+            fs::create_dir_all(&place)?;
+            let unpack = "mkdir source && tar -xzf ./*gz -C source --strip-components 1 --no-same-owner";
+            self.step(&place, &format!("{script} && {unpack}"), &[package.as_ref()]).await?;
+        }
+        Ok(place.join("source"))
+    }
+
+    pub async fn make(environment: &'a Environment, suite: &'a Suite, task: &'a Task) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("ues-eval-").tempdir()?;
+        let root = folder.path().canonicalize()?.join("project");
+        let mut copy = Self { environment, suite, task, folder, root, pristine: PathBuf::new() };
+        copy.pristine = copy.fetch().await?;
+        files::copy(&copy.pristine, &copy.root)?;
+        fs::create_dir(copy.folder.path().join("tmp"))?;
+        copy.step(&copy.root, COMMIT, &[]).await?;
+        if let Some(setup) = &task.setup {
+            copy.apply(&suite.path(setup), false).await?;
+        }
+        if let Some(prepare) = &task.prepare {
+            copy.step(&copy.root, prepare, &[]).await?;
+        }
+        let commit = "git add -A && git -c user.name=UES -c user.email=ues@invalid commit -qm Start --allow-empty";
+        copy.step(&copy.root, commit, &[]).await.map(|()| copy)
+    }
+
+    pub async fn apply(&self, patch: &Path, is_reversed: bool) -> Result<()> {
+        let script =
+            if is_reversed { "git apply --unidiff-zero -R -- \"$1\"" } else { "git apply --unidiff-zero -- \"$1\"" };
+        self.step(&self.root, script, &[patch.as_os_str()]).await
+    }
+
+    /// Applies the reference solution. Says whether there is one.
+    pub async fn solve(&self) -> Result<bool> {
+        let Some(patch) = self.task.solution.as_ref().or(self.task.setup.as_ref()) else { return Ok(false) };
+        self.apply(&self.suite.path(patch), self.task.solution.is_none()).await.map(|()| true)
+    }
+
+    /// Empty if the arm has broken the repository.
+    pub fn changed_files(&self) -> Vec<RepoPath> {
+        let status = Workspace::open(&self.root, &self.environment.user).and_then(|workspace| git::status(&workspace));
+        status.into_iter().flatten().map(|change| change.path).collect()
+    }
+
+    /// Lets a job write this copy and the build caches, and read anything but `hidden`.
+    pub fn confined(&self, job: Job, hidden: &[PathBuf]) -> Job {
+        let (scratch, user) = (self.folder.path(), &self.environment.user);
+        let mut rules = Workspace::open(&self.root, user).map_or_else(
+            |_| Confinement::only(user, scratch),
+            |workspace| Confinement::read_only(&workspace, scratch, &[]),
+        );
+        rules.hidden.extend(hidden.iter().map(|path| files::resolve_links(path)));
+        // Cargo would take another copy's build in a shared folder for this one's.
+        let job = job.for_check().env("TMPDIR", scratch.join("tmp")).env("CARGO_TARGET_DIR", scratch.join("target"));
+        Job { confinement: Confinement::available().then_some(rules), ..job }
+    }
+
+    /// Puts `from` at `path`, whatever the arm has left there.
+    fn replace(&self, from: &Path, path: &RepoPath) -> Result<()> {
+        for above in path
+            .and_above()
+            .skip(1)
+            .map(|above| above.under(&self.root))
+            .filter(|above| above.is_symlink() || above.is_file())
+        {
+            fs::remove_file(above)?;
+        }
+        let to = path.under(&self.root);
+        let _ = fs::remove_file(&to).or_else(|_| fs::remove_dir_all(&to));
+        files::copy(from, &to)
+    }
+
+    fn overlay(&self, from: &Path, path: &RepoPath) -> Result<()> {
+        let inner =
+            |entry: &PathBuf| self.overlay(entry, &path.join(&entry.file_name().unwrap_or_default().to_string_lossy()));
+        if from.is_dir() { files::entries(from).iter().try_for_each(inner) } else { self.replace(from, path) }
+    }
+
+    /// The grader's exit status, and the end of what it said. It leaves its tests in the copy.
+    pub async fn grade(&self) -> Result<(i32, String)> {
+        let job = match &self.task.grader {
+            Grader::Script(script) => {
+                let script = self.suite.path(script);
+                let program = match script.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
+                    Some("py") => "python3",
+                    Some("sh") => "bash",
+                    _ => "node",
+                };
+                Job::new(vec![program.into(), script.into()], self.root.clone(), GRADING)
+            }
+            Grader::Command { command, restore, files } => {
+                for path in
+                    restore.iter().filter_map(|path| RepoPath::within(&self.root, path.replace('\\', "/").as_ref()))
+                {
+                    self.replace(&path.under(&self.pristine), &path)?;
+                }
+                files.iter().try_for_each(|folder| self.overlay(&self.suite.path(folder), &RepoPath::default()))?;
+                Job::shell(command, self.root.clone(), GRADING)
+            }
+        };
+        // Compiled Python of an earlier state would pass for this one's.
+        let bytecode = tempfile::tempdir_in(self.folder.path())?;
+        let job = job
+            .env("UES_EVAL_WORKSPACE", &self.root)
+            .env("UES_EVAL_TASK", &self.task.id)
+            .env("PYTHONPYCACHEPREFIX", bytecode.path());
+        let finished = self.environment.supervisor.run(self.confined(job, &[])).await?;
+        Ok((finished.ending.code(), clip_middle(String::from_utf8_lossy(&finished.output).trim(), 1000)))
+    }
+}

@@ -1,0 +1,23 @@
+//! Measures UES against plain Pi, and turns recurring failures into changes that have to prove themselves.
+
+mod arms;
+mod chart;
+mod copy;
+pub mod learn;
+mod markdown;
+mod matrix;
+mod results;
+pub mod routing;
+mod session;
+mod statistics;
+mod suite;
+
+pub use chart::chart;
+pub use markdown::markdown;
+pub use matrix::{Matrix, Summary};
+pub use results::{Arm, Attempt, Results, Settings, Shard};
+pub use session::{Order, Progress, SelfCheck, check_suite, evaluate};
+pub use suite::Suite;
+
+/// The built-in suites' files, each with its path from `evals/`.
+pub type Embedded = &'static [(&'static str, &'static [u8])];

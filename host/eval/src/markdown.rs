@@ -1,0 +1,70 @@
+//! A report for people.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::matrix::{Confidence, Matrix};
+use crate::results::Arm;
+
+/// Text that stays text in Markdown, and within its cell.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| ["\\`*_[]<>|&#!".contains(c).then_some('\\'), Some(if c.is_control() { ' ' } else { c })];
+    text.chars().flat_map(escape).flatten().collect()
+}
+
+impl Matrix {
+    pub(crate) fn name_of(&self, arm: Arm) -> &'static str {
+        match (arm, self.settings.shadow.is_some()) {
+            (Arm::Baseline, false) => "Plain Pi",
+            (Arm::Ues, false) | (Arm::Baseline, true) => "UES",
+            (Arm::Ues, true) => "UES with the proposal",
+        }
+    }
+}
+
+fn gate(checks: &BTreeMap<&str, bool>) -> String {
+    let failed: Vec<&str> = checks.iter().filter(|(_, holds)| !**holds).map(|(name, _)| *name).collect();
+    if failed.is_empty() { "passes".into() } else { format!("fails on {}", failed.join(", ")) }
+}
+
+fn comparison(group: &str, it: &Confidence) -> String {
+    let ratio = |ratio: Option<f64>| ratio.map_or("unknown".into(), |ratio| format!("{ratio:.2}"));
+    let [delta, low, high] = [it.delta, it.interval[0], it.interval[1]].map(|share| share * 100.0);
+    let p = if it.p_value < 0.001 { format!("{:.1e}", it.p_value) } else { format!("{:.3}", it.p_value) };
+    let (duration, tokens) = (ratio(it.ratios.duration), ratio(it.ratios.tokens));
+    format!(
+        "| {} | {} | {} to {} | {delta:+.0} ({low:+.0} to {high:+.0}) | {p} | {duration} | {tokens} |\n",
+        escaped(group),
+        it.pairs,
+        it.wins,
+        it.losses
+    )
+}
+
+pub fn markdown(matrix: &Matrix) -> String {
+    let mut text =
+        format!("# {}, {} s for each run\n\n", escaped(&matrix.settings.model), matrix.settings.timeout_ms / 1000);
+    text += "| Tasks | Arm | Solved | False PASS | False refusals | Timed out | Tokens | Tool calls | Minutes |\n|---|---|---|---|---|---|---|---|---|\n";
+    for (group, arm, it) in
+        matrix.groups.iter().flat_map(|(group, it)| it.modes.iter().map(move |(arm, it)| (group, arm, it)))
+    {
+        let is_judged = *arm == Arm::Ues || matrix.settings.shadow.is_some();
+        let [passes, refusals] =
+            [it.false_passes, it.false_refusals].map(|count| if is_judged { count.to_string() } else { "".into() });
+        let tokens = format!("{}{}", if it.without_telemetry > 0 { "at least " } else { "" }, it.tokens);
+        let (group, arm, minutes) = (escaped(group), matrix.name_of(*arm), it.duration_ms as f64 / 60_000.0);
+        let _ = writeln!(
+            text,
+            "| {group} | {arm} | {} of {} | {passes} | {refusals} | {} | {tokens} | {} | {minutes:.1} |",
+            it.passed, it.runs, it.timed_out, it.tool_calls
+        );
+    }
+    let Some(whole) = matrix.summary.as_ref().and_then(|summary| summary.confidence.as_ref()) else { return text };
+    text += "\n| Tasks | Pairs | Tasks won to lost | Points gained (95% interval) | p | Time ratio | Token ratio |\n|---|---|---|---|---|---|---|\n";
+    text.extend(matrix.groups.iter().filter_map(|(group, it)| Some(comparison(group, it.confidence.as_ref()?))));
+    if matrix.groups.values().all(|it| it.confidence.as_ref().is_none_or(|it| it.pairs < whole.pairs)) {
+        text += &comparison("all", whole);
+    }
+    let _ = write!(text, "\nThe promotion gate {}. The turbo gate {}.", gate(&whole.checks), gate(&whole.turbo.checks));
+    text + if matrix.coverage_complete { "\n" } else { " Some trials lack one arm or both.\n" }
+}
