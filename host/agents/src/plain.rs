@@ -36,18 +36,36 @@ impl Pi {
     }
 }
 
-/// Makes `to` a configuration with the settings and logins of `from`, and with no extension but `provider`.
+fn object(file: &Path) -> Option<Map<String, Value>> {
+    serde_json::from_str(&text::read(file, 1 << 20).ok()?).ok()
+}
+
+/// Makes `to` a configuration with the models, settings and logins of `from`, and with no extension but `provider`.
 pub fn furnish(from: &Path, to: &Path, provider: Option<&Path>) -> Result<()> {
-    let settings = text::read(&from.join("settings.json"), 1 << 20).ok().and_then(|it| serde_json::from_str(&it).ok());
-    let mut settings: Map<String, Value> = settings.unwrap_or_default();
+    let mut settings = object(&from.join("settings.json")).unwrap_or_default();
     settings.retain(|key, _| !ADDITIONS.contains(&key.as_str()));
     settings.extend(provider.map(|file| ("extensions".into(), serde_json::json!([file]))));
     files::write_atomic(&to.join("settings.json"), &serde_json::to_vec(&settings)?)?;
-    // A login that Pi renews has to stay the user's one login.
-    ["auth.json", "bin"]
+    ["auth.json", "models.json", "bin"]
         .iter()
-        .filter(|name| from.join(name).exists())
-        .try_for_each(|name| files::link(&from.join(name), &to.join(name)))
+        .try_for_each(|name| files::copy(&files::resolve_links(&from.join(name)), &to.join(name)))
+}
+
+/// Takes back into the user's configuration each login that Pi has renewed in `copy`, since that may void the old one.
+pub fn keep_logins(copy: &Path, own: &Path) -> Result<()> {
+    let (Some(renewed), Some(mut logins)) = (object(&copy.join("auth.json")), object(&own.join("auth.json"))) else {
+        return Ok(());
+    };
+    let expiry = |login: &Value| login["expires"].as_f64();
+    let is_newer = |(provider, new): &(String, Value)| {
+        logins.get(provider).and_then(expiry).is_some_and(|old| expiry(new) > Some(old))
+    };
+    let newer: Vec<_> = renewed.into_iter().filter(is_newer).collect();
+    if newer.is_empty() {
+        return Ok(());
+    }
+    logins.extend(newer);
+    files::rewrite(&own.join("auth.json"), &serde_json::to_vec_pretty(&logins)?)
 }
 
 pub fn read(output: &str) -> Transcript {

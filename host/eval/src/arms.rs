@@ -20,7 +20,7 @@ pub struct Stage<'a> {
     pub settings: &'a Settings,
     pub pi: Pi,
     pub provider_extension: Option<PathBuf>,
-    /// Shared by the copies, so that only the first compiles UES's components.
+    /// Shared by the copies, so that UES's components are compiled once at most. It is never the user's own.
     pub cache: PathBuf,
     pub hidden: Vec<PathBuf>,
 }
@@ -123,17 +123,15 @@ impl Performance {
 }
 
 impl Stage<'_> {
-    /// Gives a job the user's models and components, and nothing else of theirs. Returns what else it has to write.
-    fn furnish(&self, copy: &Copy) -> Result<Vec<PathBuf>> {
+    /// Gives a job the user's models and components, and nothing else of theirs.
+    fn furnish(&self, copy: &Copy) -> Result<()> {
         let (user, home) = (&self.environment.user, copy.folder.path());
         let own = [
-            (user.pi().join("models.json"), "pi/models.json"),
             (user.config.join("components.toml"), "config/components.toml"),
             (user.state.join("components"), "state/ues/components"),
         ];
         own.iter().try_for_each(|(from, to)| files::copy(from, &home.join(to)))?;
-        ues_agents::plain::furnish(&user.pi(), &home.join("pi"), self.provider_extension.as_deref())?;
-        Ok(vec![self.cache.clone(), files::resolve_links(&user.pi().join("auth.json"))])
+        ues_agents::plain::furnish(&user.pi(), &home.join("pi"), self.provider_extension.as_deref())
     }
 
     fn ues(&self, copy: &Copy, effects: &[&Effect]) -> Result<(Vec<OsString>, Option<PathBuf>)> {
@@ -174,10 +172,15 @@ impl Stage<'_> {
             // Pi takes piped text for its prompt, where no word of it can be a flag or a file.
             None => files::write_atomic(job.input.insert(home.join("prompt.txt")), copy.task.prompt.as_bytes())?,
         }
-        let (writable, mut job) = (self.furnish(copy)?, copy.confined(job, &self.hidden));
-        job.confinement = job.confinement.map(|rules| rules.allowing(writable));
+        self.furnish(copy)?;
+        let mut job = copy.confined(job, &self.hidden);
+        job.confinement = job.confinement.map(|rules| rules.allowing([self.cache.clone()]));
 
-        let finished = self.environment.supervisor.run(job).await?;
+        let finished = self.environment.supervisor.run(job).await;
+        ues_agents::plain::keep_logins(&home.join("pi"), &self.environment.user.pi())?;
+        // A copy may be kept, and handed to someone.
+        let _ = std::fs::remove_file(home.join("pi/auth.json"));
+        let finished = finished?;
         std::fs::write(home.join("output.jsonl"), &finished.output)?;
         let (ending, duration, output) =
             (finished.ending, finished.duration, String::from_utf8_lossy(&finished.output));

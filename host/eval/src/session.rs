@@ -117,6 +117,7 @@ pub async fn evaluate(
 ) -> Result<(PathBuf, Results)> {
     let (tasks, cache) = (suite.tasks(&order.only)?, tempfile::Builder::new().prefix("ues-eval-cache-").tempdir()?);
     let (file, mut results) = results_for(order, suite, &tasks)?;
+    files::copy(&environment.user.cache.join("compiled"), &cache.path().join("ues/compiled"))?;
     // A checkout's own copy of the suites holds their solutions too.
     let hidden = [suite.secret.path(), &suite.folder, "evals".as_ref()].map(std::path::absolute);
     let stage = Stage {

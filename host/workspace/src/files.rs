@@ -117,10 +117,6 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     copied.with_context(|| format!("cannot copy {}", from.display()))
 }
 
-pub fn link(target: &Path, link: &Path) -> Result<()> {
-    sys::symlink(std::path::absolute(target)?, link).with_context(|| format!("cannot create {}", link.display()))
-}
-
 /// The entries of a folder, by name. None if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();

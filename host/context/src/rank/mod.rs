@@ -85,19 +85,18 @@ pub fn rank(corpus: &Corpus, text: &str, history: &History, declared: &[RepoPath
     let candidates: Vec<usize> =
         (0..records.len()).filter(|at| priors[*at] > 0.0 && found.iter().any(|it| it[*at] > 0.0)).collect();
     let mut signals = vec![
-        signal("graph", 1.3, "is imported by files that match", signals::walk(records, &lexical, &priors)),
-        signal("stem", 0.5, "the text says its name", signals::stems(records, &question, &lexical.path)),
-        signal("text", 1.6, "has the text's words", lexical.text),
-        signal("path", 1.0, "its path has the text's words", lexical.path),
-        signal("names", 1.0, "its symbols have the text's words", lexical.names),
-        signal("defines", 1.0, "defines", defines),
+        signal("graph", 1.1, "is imported by files that match", signals::walk(records, &lexical, &priors)),
+        signal("text", 1.4, "has the text's words", lexical.text),
+        signal("path", 1.3, "its path has the text's words", lexical.path),
+        signal("names", 1.3, "its symbols have the text's words", lexical.names),
+        signal("defines", 0.9, "defines", defines),
         signal("named", 1.0, "is named", named),
-        signal("frame", 1.5, "is in a stack trace", frames),
+        signal("frame", 1.3, "is in a stack trace", frames),
         signal("history", 1.0, "similar commits changed it", alike),
         signal("recent", 0.7, "was changed lately", recent),
         signal("declared", 12.0, "is declared", declared),
-        signal("logic", 0.8, "", records.iter().map(|it| f64::from(it.branches).ln_1p() / 6.0).collect()),
-        signal("code", 2.0, "", records.iter().map(|it| f64::from(it.code_percent) / 100.0).collect()),
+        signal("logic", 1.0, "", records.iter().map(|it| f64::from(it.branches).ln_1p() / 6.0).collect()),
+        signal("code", 1.6, "", records.iter().map(|it| f64::from(it.code_percent) / 100.0).collect()),
     ];
     let mut ranked: Vec<(usize, f64)> = candidates.into_iter().map(|at| (at, priors[at] * sum(&signals, at))).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -151,8 +150,8 @@ fn read_signals(readings: &BTreeMap<usize, Reading>, priors: &[f64]) -> [Signal;
     let own_phrases =
         |reading: &Reading| 1.0 - 6.0 / (6.0 + reading.phrases.iter().map(|it| holders(it).powi(-2)).sum::<f64>());
     [
-        signal("symbol", 1.7, "one symbol fits the text", scaled(values(&|it| it.best), priors)),
-        signal("symbol-title", 1.6, "one symbol fits the first line", scaled(values(&|it| it.best_for_title), priors)),
-        signal("phrase", 0.5, "has the text's phrases", values(&own_phrases)),
+        signal("symbol", 1.9, "one symbol fits the text", scaled(values(&|it| it.best), priors)),
+        signal("symbol-title", 2.4, "one symbol fits the first line", scaled(values(&|it| it.best_for_title), priors)),
+        signal("phrase", 0.8, "has the text's phrases", values(&own_phrases)),
     ]
 }

@@ -75,20 +75,6 @@ pub fn lexical(index: &Index, question: &Question, priors: &[f64]) -> Result<Lex
     Ok(Lexical { text, title, path, names, rarities })
 }
 
-/// How much of each file's own name the question says. Only the files with `in_path` can have any.
-pub fn stems(records: &[Record], question: &Question, in_path: &[f64]) -> Values {
-    let mut analyzer = words::Analyzer::knowing(question.terms.iter().map(|term| term.text.as_str()));
-    let mut said = |path: &RepoPath| {
-        let named = if imports::is_index(path) { path.parent() } else { path.clone() };
-        let fit = |(number, _): (usize, _)| {
-            question.terms.get(number).map_or(0.0, |term| if term.in_title { 1.0 } else { 0.4 })
-        };
-        let fits: Vec<f64> = analyzer.count_numbers(named.stem()).map(fit).collect();
-        fits.iter().sum::<f64>() / fits.len().max(1) as f64
-    };
-    records.iter().zip(in_path).map(|(record, in_path)| if *in_path > 0.0 { said(&record.path) } else { 0.0 }).collect()
-}
-
 /// The files that define what the question names. A name that many files define or use says little.
 pub fn defines(index: &Index, question: &Question, priors: &[f64]) -> Result<(Values, BTreeMap<usize, Vec<String>>)> {
     let (mut values, mut names) = (vec![0.0; priors.len()], BTreeMap::<_, Vec<_>>::new());
