@@ -30,7 +30,7 @@ is_python() {
 is_python_source() {
   case $1 in
     */tests/* | */examples/* | */test_*.py | *_test.py) false ;;
-    host/*.py | evals/*.py) true ;;
+    host/*.py | evals/releases/*.py) true ;;
     *) false ;;
   esac
 }

@@ -114,7 +114,8 @@ pub enum Command {
         lease_ms: u64,
     },
     /// Run a task's check for a receipt, and exit with its status
-    VerifyCommand {
+    #[command(name = "verify-command")]
+    Verify {
         #[command(flatten)]
         lease: Leased,
         #[arg(last = true, required = true)]
@@ -240,6 +241,6 @@ pub enum Command {
 
 impl Command {
     pub fn runs_checks(&self) -> bool {
-        matches!(self, Self::VerifyCommand { .. } | Self::VerifyIntegration { .. })
+        matches!(self, Self::Verify { .. } | Self::VerifyIntegration { .. })
     }
 }

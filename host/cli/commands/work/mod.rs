@@ -135,7 +135,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 })
                 .map(|()| 0)
         }
-        Command::VerifyCommand { lease, command } => {
+        Command::Verify { lease, command } => {
             let (item, lease) = context.leased(lease)?;
             let ran = item.verify_command(environment, &lease, &command).await?;
             let receipt = &ran.receipt.record;
