@@ -1,7 +1,7 @@
 // Loaded into each child Pi by the host. It takes on the role that the session names, and hands every command and
 // every write to the host, which decides and acts. The host embeds this file alone, so it imports none of its siblings.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type TObject, Type } from "typebox";
 
 /** Requests travel as Pi's own dialogs over the RPC pipes, which no command of the child holds. */
@@ -17,6 +17,7 @@ interface Sampling {
 interface Role {
   systemPrompt: string;
   tools: string[];
+  browserTools: { name: string; description: string; parameters: TObject }[];
   sampling: Sampling | null;
 }
 
@@ -31,6 +32,7 @@ type Request =
   | { op: "permit"; tool: string; path: string | null }
   | { op: "mend"; text: string; calls: Call[] }
   | { op: "wait"; milliseconds: number }
+  | { op: "browser"; tool: string; arguments: unknown }
   | { op: ToolOp };
 
 /** When the provider will take the next request. Pi keeps a module's variables from one session to the next. */
@@ -165,6 +167,16 @@ export default function child(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => {
     // The session that Pi starts with has no role, and is never prompted.
     const hasRole = ctx.sessionManager.getEntries().some((entry) => entry.type === "custom");
+    for (const tool of hasRole ? roleOf(ctx).browserTools : []) {
+      pi.registerTool({
+        ...tool,
+        label: tool.name,
+        async execute(_id, args, _signal, _onUpdate, ctx) {
+          const parts = await ask(ctx, { op: "browser", tool: tool.name, arguments: args });
+          return { content: JSON.parse(parts) as AgentToolResult<undefined>["content"], details: undefined };
+        },
+      });
+    }
     pi.setActiveTools(hasRole ? roleOf(ctx).tools : []);
   });
 

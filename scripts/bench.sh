@@ -27,6 +27,7 @@ install_django() {
 
 cd "$ROOT"
 require_git
+require_chromium
 provide_rust
 provide_pi
 on_path ripgrep has_ripgrep install_ripgrep

@@ -20,7 +20,7 @@ fn an_honest_fix_passes_with_receipts_for_the_final_tree() {
     assert_eq!(project.status(), " M library/fees.py\n");
     assert_eq!(
         (&run.json["changedFiles"], &run.json["usage"]["totalTokens"]),
-        (&json!(["library/fees.py"]), &json!(330))
+        (&json!(["library/fees.py"]), &json!(440))
     );
     let receipt = &run.json["receipts"][0];
     assert_eq!(receipt["workspaceAfter"], project.ues(&["fingerprint"]).json["fingerprint"]);

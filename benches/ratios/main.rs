@@ -1,5 +1,6 @@
 //! Run by `./dev bench`. Each figure is a ratio of two commands, timed in turn within this one run.
 
+mod dashboard;
 mod measure;
 #[path = "../../tests/support/model.rs"]
 #[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
@@ -16,7 +17,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 8] = [
+const BENCHES: [(&str, Bench); 9] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -25,6 +26,7 @@ const BENCHES: [(&str, Bench); 8] = [
     ("index-scale", index_scale),
     ("run", runs::fast_run),
     ("plan", plan),
+    ("dashboard", dashboard::page_load),
 ];
 
 const ONE_WORD: [&str; 4] = ["rg", "-l", "queryset", "."];

@@ -6,7 +6,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use ues_plugins::{Kind, Profile};
 
 use crate::commands::{
-    self, code, document, eval, fabric, learn, memory, models, plan, run, sandbox, skills, store, trace, work,
+    self, browser, code, dashboard, document, eval, fabric, learn, memory, models, plan, run, sandbox, skills, store,
+    trace, visual, work,
 };
 
 /// Gets verified changes to real repositories out of small coding models.
@@ -128,6 +129,17 @@ pub enum Command {
     /// Turn failures that recur into changes that must prove themselves
     #[command(subcommand)]
     Learn(learn::Command),
+    /// Look at a page in Chromium
+    #[command(subcommand)]
+    Browser(browser::Command),
+    /// Compare a page with a spec or an image
+    #[command(subcommand)]
+    Visual(visual::Command),
+    /// Read a design's values, and find faults of layout
+    #[command(subcommand)]
+    Ui(visual::UiCommand),
+    /// Write or serve the Control Center: runs, work, receipts and results on one page
+    Dashboard(dashboard::DashboardArgs),
     /// Work with receipts
     #[command(subcommand)]
     Receipt(Receipt),
@@ -148,6 +160,7 @@ impl Command {
     pub fn starts_processes(&self) -> bool {
         // Those that write the tree are among them, since they must not be stopped halfway either.
         matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
+            || matches!(self, Self::Browser(_) | Self::Dashboard(_))
             || matches!(self, Self::Eval(eval::Command::EvalPi(_)))
             || matches!(self, Self::Work(command) if command.runs_checks())
     }

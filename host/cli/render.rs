@@ -111,6 +111,10 @@ pub fn report(report: &Report) -> String {
             let _ = writeln!(text, "    {} {}", style("next:").cyan(), plain(&reason.hint));
         }
     }
+    for it in &report.screenshots {
+        let how = format!("{} at {} px: ues store get {} --raw > page.png", plain(&it.page), it.width, it.image);
+        let _ = writeln!(text, "  {}", style(how).dim());
+    }
     if let Some(patch) = &report.patch {
         let _ = writeln!(text, "  the best attempt is saved in {}", patch.display());
     }

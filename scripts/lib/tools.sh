@@ -20,6 +20,7 @@ JEST_VERSION=30.5.2
 VITEST_VERSION=5.1.2
 MOCHA_VERSION=12.0.3
 PYRIGHT_VERSION=1.1.414
+PLAYWRIGHT_MCP_VERSION=0.0.86
 
 # macOS has stubs of git and cc that only fail, so finding them is not enough.
 require_git() {
@@ -119,14 +120,25 @@ install_js_runners() {
 has_pyright() { have pyright-langserver && at_least 1.1 pyright --version; }
 install_pyright() { npm_install "$1" "pyright@$PYRIGHT_VERSION"; }
 
+has_playwright_mcp() { exactly "$PLAYWRIGHT_MCP_VERSION" playwright-mcp --version; }
+install_playwright_mcp() { npm_install "$1" "@playwright/mcp@$PLAYWRIGHT_MCP_VERSION"; }
+
+# conda-forge has no Chromium, so it has to come from the system.
+has_chromium() { have "${UES_BROWSER:-chromium}" || have chromium-browser || have google-chrome; }
+require_chromium() {
+  has_chromium || die "Chromium is missing" "run 'apt install chromium', or name a Chrome in UES_BROWSER"
+}
+
 has_ripgrep() { at_least 13 rg --version; }
 install_ripgrep() { conda_install "$1" "ripgrep 13 or later" ripgrep; }
 
 # Everything that `cargo test` needs: the tests run real test runners and a real Pi.
 provide_test_tools() {
   require_git
+  require_chromium
   provide_rust has_rust_linters
   provide_pi
+  on_path playwright-mcp has_playwright_mcp install_playwright_mcp node_modules/.bin
   provide_python_tools
   on_path go has_go install_go
   on_path pyright has_pyright install_pyright node_modules/.bin

@@ -2,6 +2,7 @@ pub mod guests;
 pub mod model;
 pub mod parent;
 pub mod plans;
+pub mod web;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -90,7 +91,9 @@ impl Project {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.envs(
-            ["PATH", "GOROOT", "CGO_ENABLED"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))),
+            ["PATH", "GOROOT", "CGO_ENABLED", "UES_BROWSER"]
+                .into_iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
         );
         let real_home = std::env::home_dir().unwrap();
         for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
@@ -140,6 +143,8 @@ impl Project {
     pub fn connect(&self, model: &Model) {
         let models = [("large", 100_000), ("larger", 200_000), ("small", 8192)]
             .map(|(id, window)| json!({"id": id, "contextWindow": window}));
+        let models =
+            [&models[..], &[json!({"id": "seeing", "contextWindow": 100_000, "input": ["text", "image"]})]].concat();
         let provider = json!({"baseUrl": model.url(), "api": "openai-completions", "apiKey": "none", "models": models});
         write(&self.home.join("pi/models.json"), &json!({"providers": {"test": provider}}).to_string());
         write(

@@ -18,6 +18,15 @@ pub struct Sampling {
     pub prefill: String,
 }
 
+/// A browser tool, whose name starts with `browser_`.
+#[derive(Debug, Clone, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: serde_json::Value,
+}
+
 /// The opening of a conversation.
 #[derive(Debug, Clone)]
 pub struct Brief {
@@ -27,13 +36,15 @@ pub struct Brief {
     /// Each image's media type and its data in Base64.
     pub images: Vec<(String, String)>,
     pub sampling: Option<Sampling>,
+    /// Beside the role's own.
+    pub browser_tools: Vec<ToolSpec>,
     /// `None` for the worker's own model.
     pub route: Option<Route>,
 }
 
 impl Brief {
     pub fn new(role: Role, mode: Mode, message: String) -> Self {
-        Self { role, mode, message, images: Vec::new(), sampling: None, route: None }
+        Self { role, mode, message, images: Vec::new(), sampling: None, browser_tools: Vec::new(), route: None }
     }
 }
 

@@ -150,7 +150,7 @@ impl Worker {
                 Event::ToolExecutionStart { tool_name, args } => {
                     let spent = Usage { tool_calls: 1, ..Usage::default() };
                     course.usage += spent;
-                    let subject = ["command", "path", "file", "query"]
+                    let subject = ["command", "path", "file", "query", "url"]
                         .iter()
                         .find_map(|field| args[field].as_str())
                         .unwrap_or_default();

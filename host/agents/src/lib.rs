@@ -12,7 +12,7 @@ pub mod routing;
 mod throttle;
 mod worker;
 
-pub use brief::{Brief, Host, Reply, Sampling, Stop, ToolResult, Usage};
+pub use brief::{Brief, Host, Reply, Sampling, Stop, ToolResult, ToolSpec, Usage};
 pub use model::Model;
 pub use pi::wire::{AnchoredEdit, CodeEdit, CodeQuery, EvidenceQuery, Replacement, ToolCall};
 pub use pi::{Pi, default_model};

@@ -59,7 +59,7 @@ pub struct Worker {
 
 fn launch(config: &WorkerConfig, extension: &Path, dir: &Path, with_user_extensions: bool) -> Result<Rpc> {
     let flags = format!(
-        "--mode rpc --no-session -ns -np --no-themes -nc -na --tools {} --append-system-prompt",
+        "--mode rpc --no-session -ns -np --no-themes -nc -na --tools {},browser_* --append-system-prompt",
         TOOLS.join(",")
     );
     let mut argv = config.pi.argv.clone();
@@ -195,11 +195,12 @@ impl Worker {
             brief.sampling.as_ref().filter(|_| model.takes_sampling() && !self.unsampled.contains(&model.name()));
         let (system_prompt, mut tools) = self.config.roles.cast(brief.role, brief.mode)?;
         tools.retain(|tool| !self.config.withheld_tools.contains(&tool.as_str()));
+        tools.extend(brief.browser_tools.iter().map(|tool| tool.name.clone()));
         let session = tempfile::Builder::new().suffix(".jsonl").tempfile_in(self.sessions.path())?;
         let (now, id) =
             (jiff::Timestamp::now().to_string(), Digest::of(session.path().as_os_str().as_encoded_bytes()).short());
         let header = json!({"type": "session", "version": 3, "id": id, "timestamp": now, "cwd": self.dir});
-        let data = json!({"systemPrompt": system_prompt, "tools": tools, "sampling": sampling});
+        let data = json!({"systemPrompt": system_prompt, "tools": tools, "browserTools": brief.browser_tools, "sampling": sampling});
         let role = json!({"type": "custom", "id": "00000001", "parentId": null, "timestamp": now, "customType": "ues", "data": data});
         std::fs::write(session.path(), format!("{header}\n{role}\n"))?;
 

@@ -1,7 +1,9 @@
 //! Each command: one call, and how its result is shown.
 
+pub mod browser;
 pub mod code;
 pub mod component;
+pub mod dashboard;
 pub mod document;
 pub mod eval;
 pub mod fabric;
@@ -14,6 +16,7 @@ pub mod sandbox;
 pub mod skills;
 pub mod store;
 pub mod trace;
+pub mod visual;
 pub mod work;
 
 use std::path::{Path, PathBuf};
@@ -132,8 +135,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             let workspace = open(&dir.dir)?;
             let receipt =
                 Receipts::open(&workspace)?.authenticate(ues_workspace::text::read(&file, 1 << 20)?.as_bytes())?;
-            let fresh =
-                [receipt.claim().workspace_before, receipt.claim().workspace_after] == [workspace.fingerprint()?; 2];
+            let fresh = receipt.is_fresh(workspace.fingerprint()?);
             let said =
                 if fresh { "genuine, and for the tree as it is" } else { "genuine, but the tree has changed since" };
             output
@@ -141,6 +143,10 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             return Ok(i32::from(!fresh));
         }
         Command::Sandbox(command) => return sandbox::execute(command, context).await,
+        Command::Browser(command) => browser::execute(command, context).await?,
+        Command::Visual(command) => return visual::execute(command, output),
+        Command::Ui(command) => return visual::execute_ui(command, output),
+        Command::Dashboard(args) => dashboard::execute(args, context).await?,
         Command::Memory(command) => memory::execute(command, context)?,
         Command::Learn(command) => learn::execute(command, context)?,
         Command::Eval(command) => return eval::execute(command, context).await,

@@ -101,6 +101,17 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
             );
         }
         let mut frames = mentioned_files(corpus, &failure.message);
+        // A style sheet has no stack frames, so the line that has most of the failure's words stands in.
+        for (path, line) in frames.iter_mut().filter(|(path, line)| line.is_none() && path.extension().ends_with("css"))
+        {
+            let (said, lines) = (words::terms(&failure.message), corpus.file(path).map(|file| file.text.lines()));
+            *line = lines
+                .into_iter()
+                .flatten()
+                .enumerate()
+                .max_by_key(|(_, it)| (&words::terms(it) & &said).len())
+                .map(|it| it.0);
+        }
         frames.retain(|(path, line)| line.is_some() && !is_test_support(path.as_str()));
         // Python prints the innermost frame last, and the others print it first.
         if frames.first().is_some_and(|(path, _)| path.extension() == "py") {

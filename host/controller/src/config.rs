@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use ues_browser::Login;
 use ues_verify::Settings;
 use ues_workspace::process::Confinement;
 use ues_workspace::{Problem, RepoPath, UserDirs, Workspace, text};
@@ -18,6 +19,7 @@ const PROJECT_FILE: &str = ".ues.toml";
 #[serde(deny_unknown_fields, default)]
 pub struct UserConfig {
     confinement: ConfinementConfig,
+    pub browser: BrowserConfig,
     #[serde(skip)]
     pub components: Choices,
 }
@@ -27,6 +29,13 @@ pub struct UserConfig {
 struct ConfinementConfig {
     enabled: Option<bool>,
     writable: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct BrowserConfig {
+    /// It runs unconfined, which is why no project can name it.
+    pub program: Option<PathBuf>,
 }
 
 impl UserConfig {
@@ -57,6 +66,9 @@ pub struct ProjectConfig {
     /// The folder of the file.
     pub dir: RepoPath,
     pub checks: Settings,
+    pub browser: ues_browser::Settings,
+    /// Whether the file has that section.
+    pub has_browser: bool,
     pub components: Choices,
 }
 
@@ -80,11 +92,18 @@ impl ProjectConfig {
         Self::find(&workspace.path(workspace.focus()), workspace.user())
     }
 
+    /// The signed-in state of the project around `dir`, if it has one.
+    pub fn login(&self, dir: &Path) -> Result<Option<Login>> {
+        let file = ues_workspace::root_of(dir).and_then(|root| self.browser.login_file(&self.dir.under(&root)));
+        file.as_deref().map(Login::read).transpose()
+    }
+
     /// Empty outside a repository.
     pub fn find(dir: &Path, user: &UserDirs) -> Result<Self> {
         let Some(root) = ues_workspace::root_of(dir) else { return Ok(Self::default()) };
         let path = Self::path(dir)?;
-        let (table, components) = read(&path)?;
+        let (mut table, components) = read(&path)?;
+        let browser = table.remove("browser");
         let only_users = [
             ("confinement", format!("move that section to {}", UserConfig::path(user).display())),
             ("grants", "remove that section; each user grants with `ues component grant`".into()),
@@ -99,6 +118,11 @@ impl ProjectConfig {
         Ok(Self {
             dir: RepoPath::within(&root, &path).unwrap_or_default().parent(),
             checks: parse(&path, table)?,
+            has_browser: browser.is_some(),
+            browser: browser
+                .map(|it| it.try_into().map_err(|why| invalid(&path, format!("in [browser], {why}"))))
+                .transpose()?
+                .unwrap_or_default(),
             components,
         })
     }

@@ -270,6 +270,7 @@ impl Dispatch<'_> {
         )?;
         let mut tools = Tools {
             snapshot: None,
+            lane: None,
             examiner: &examiner,
             supervisor: &environment.supervisor,
             reporter,

@@ -123,6 +123,13 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         finding("pi", Pi::find().and_then(|pi| pi.version())),
         finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
         finding("confinement", Ok(detail.into())),
+        finding(
+            "browser",
+            Ok(crate::browser::program(&environment.user).map_or_else(
+                |why| format!("{why}, which only tasks about pages need"),
+                |path| path.display().to_string(),
+            )),
+        ),
     ];
     checks.splice(3..3, of_model);
     Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, checks }

@@ -9,15 +9,12 @@ use ues_workspace::Workspace;
 
 use crate::components::Components;
 
-const BROWSERS: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "msedge"];
-
 fn health<T>(probe: Result<T>) -> Health {
     probe.map_or_else(|error| Health::Unavailable(format!("{error:#}")), |_| Health::Healthy)
 }
 
-fn on_path(names: &[&str]) -> Health {
-    let is_there = names.iter().any(|name| which::which(name).is_ok());
-    if is_there { Health::Healthy } else { Health::Unavailable(format!("`{}` is not on PATH", names[0])) }
+fn on_path(name: &str) -> Health {
+    if which::which(name).is_ok() { Health::Healthy } else { Health::Unavailable(format!("`{name}` is not on PATH")) }
 }
 
 pub async fn open(components: &Components, workspace: &Workspace) -> Result<Fabric> {
@@ -26,6 +23,7 @@ pub async fn open(components: &Components, workspace: &Workspace) -> Result<Fabr
         let workspace = workspace.clone();
         Box::new(move || health(workspace.state_dir("cache", "").and_then(|cache| Ok(tempfile::tempfile_in(cache)?))))
     };
+    let user = workspace.user().clone();
     let natives = vec![
         native("ues-index", Capability::CodeSearch, Box::new(|| Health::Healthy)),
         native("ues-reversible-compactor", Capability::OutputCompaction, Box::new(|| Health::Healthy)),
@@ -34,8 +32,8 @@ pub async fn open(components: &Components, workspace: &Workspace) -> Result<Fabr
         native("ues-filesystem", Capability::Filesystem, writable()),
         native("git", Capability::Git, Box::new(|| health(ues_workspace::git::version()))),
         native("pi", Capability::AgentHost, Box::new(|| health(Pi::find()))),
-        native("chromium", Capability::Browser, Box::new(|| on_path(&BROWSERS))),
-        Native { serves: false, ..native("gh", Capability::Github, Box::new(|| on_path(&["gh"]))) },
+        native("chromium", Capability::Browser, Box::new(move || health(crate::browser::program(&user)))),
+        Native { serves: false, ..native("gh", Capability::Github, Box::new(|| on_path("gh"))) },
     ];
     Fabric::new(&components.sandbox, workspace, natives, &components.providers()?).await
 }

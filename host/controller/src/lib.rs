@@ -1,5 +1,6 @@
 //! A run, from task to verdict, and the commands that look at a project. Passes data between the other crates.
 
+pub mod browser;
 pub mod compaction;
 pub mod components;
 mod config;
@@ -9,6 +10,7 @@ pub mod documents;
 mod events;
 pub mod fabric;
 pub mod inspect;
+mod lane;
 mod learnt;
 pub mod memory;
 pub mod models;

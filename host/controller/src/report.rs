@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use ues_agents::Usage;
 use ues_context::Citation;
+use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
 use ues_verify::{Reason, Verdict};
@@ -29,6 +30,9 @@ pub struct Report {
     pub patch: Option<PathBuf>,
     pub attempts: u32,
     pub receipts: Vec<Receipt>,
+    /// Of the pages, as they were for the verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<Screenshot>,
     /// Those that had a say.
     pub components: Vec<ComponentUse>,
     pub fingerprint: Fingerprint,
@@ -42,4 +46,37 @@ pub struct Report {
     pub work: Option<Slug>,
     #[serde(rename = "traceID")]
     pub trace_id: TraceId,
+}
+
+fn name(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+impl Report {
+    /// What is kept of it for the Control Center.
+    pub(crate) fn ending(&self) -> Ending {
+        let why = |it: &Reason| Why {
+            code: it.code.into(),
+            effect: name(it.effect),
+            message: it.message.clone(),
+            hint: it.hint.clone(),
+        };
+        let undone = self.patch.as_ref().and_then(|patch| ues_workspace::text::read(patch, 16 << 20).ok());
+        Ending {
+            verdict: self.verdict.to_string(),
+            reasons: self.reasons.iter().map(why).collect(),
+            answer: self.answer.clone(),
+            diff: undone.unwrap_or_else(|| self.diff.clone()),
+            fingerprint: self.fingerprint,
+            receipts: self.receipts.clone(),
+            screenshots: self.screenshots.clone(),
+            model: self.model.clone(),
+            strategy: name(self.strategy),
+            profile: self.profile.into(),
+            attempts: self.attempts,
+            tokens: self.usage.total_tokens,
+            duration_ms: self.duration_ms.try_into().unwrap_or(u64::MAX),
+            work: self.work.as_ref().map(ToString::to_string),
+        }
+    }
 }

@@ -154,6 +154,11 @@ impl Request {
             let text = text::read(path, MAX_TEXT_BYTES)?;
             material.texts.push(Attachment { title: "Background".into(), text, stored: None });
         }
+        // Pi saves a pasted image, and puts its path into the text.
+        let pasted = self.task.split_whitespace().filter(|word| word.contains("pi-clipboard-"));
+        material
+            .images
+            .extend(pasted.filter_map(|word| image(word.trim_matches(|c: char| "@\"'`(),.".contains(c)).as_ref())));
         for path in &self.attachments {
             if let Some(image) = image(path) {
                 material.images.push(image);

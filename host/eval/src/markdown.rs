@@ -13,7 +13,7 @@ fn escaped(text: &str) -> String {
 }
 
 impl Matrix {
-    pub(crate) fn name_of(&self, arm: Arm) -> &'static str {
+    pub fn name_of(&self, arm: Arm) -> &'static str {
         match (arm, self.settings.shadow.is_some()) {
             (Arm::Baseline, false) => "Plain Pi",
             (Arm::Ues, false) | (Arm::Baseline, true) => "UES",

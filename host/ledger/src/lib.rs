@@ -6,6 +6,7 @@ pub mod learning;
 pub mod memory;
 mod receipt;
 pub mod redact;
+pub mod runs;
 mod stored;
 pub mod trace;
 pub mod work;
@@ -19,6 +20,11 @@ pub use trace::{Trace, TraceId};
 /// A name that nothing else has.
 pub fn new_id() -> String {
     random::<8>().map_or_else(|_| format!("{:x}", jiff::Timestamp::now().as_nanosecond()), hex::encode)
+}
+
+/// One that nobody can guess.
+pub fn new_secret() -> anyhow::Result<String> {
+    random::<16>().map(hex::encode)
 }
 
 fn random<const N: usize>() -> anyhow::Result<[u8; N]> {

@@ -64,6 +64,11 @@ impl Receipt {
     pub fn claim(&self) -> &Claim {
         &self.claim
     }
+
+    /// Whether the tree was `now` from the check's start to its end.
+    pub fn is_fresh(&self, now: Fingerprint) -> bool {
+        [self.claim.workspace_before, self.claim.workspace_after] == [now; 2]
+    }
 }
 
 /// Any other record that only the host can issue.
@@ -138,10 +143,21 @@ impl Receipts {
         Ok(receipt)
     }
 
+    fn named_from(&self, start: String) -> impl Iterator<Item = Receipt> {
+        let files =
+            fs::read_dir(self.workspace.state_root().join(".ues-cache/receipts-v1")).into_iter().flatten().flatten();
+        let named = files.filter(move |file| file.file_name().to_string_lossy().starts_with(&start));
+        named.filter_map(|file| self.authenticate(&fs::read(file.path()).ok()?).ok())
+    }
+
     /// Every genuine one that is kept.
     pub fn all(&self) -> impl Iterator<Item = Receipt> {
-        let files = ues_workspace::files::entries(&self.workspace.state_root().join(".ues-cache/receipts-v1"));
-        files.into_iter().filter_map(|file| self.authenticate(&fs::read(file).ok()?).ok())
+        self.named_from(String::new())
+    }
+
+    /// Those of checks that ended on this tree.
+    pub fn at(&self, fingerprint: Fingerprint) -> impl Iterator<Item = Receipt> {
+        self.named_from(fingerprint.0.short())
     }
 
     /// The latest genuine receipt for `check` on a tree that had `fingerprint` from its start to its end.
@@ -149,8 +165,7 @@ impl Receipts {
         let path =
             self.workspace.state_root().join(format!(".ues-cache/receipts-v1/{}.json", Self::name(check, fingerprint)));
         let receipt = self.authenticate(&fs::read(path).ok()?).ok()?;
-        let Claim { workspace_before, workspace_after, .. } = receipt.claim;
-        (receipt.claim.check == check && [workspace_before, workspace_after] == [fingerprint; 2]).then_some(receipt)
+        (receipt.claim.check == check && receipt.is_fresh(fingerprint)).then_some(receipt)
     }
 }
 

@@ -21,7 +21,7 @@ const MAX_TRACE_BYTES: u64 = 4 << 20;
 const ROOM_FOR_VERDICT: u64 = 256 << 10;
 const MAX_RUN_TRACES: usize = 500;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct TraceId(String);
 
 impl TraceId {
@@ -100,6 +100,8 @@ impl Trace {
     /// A new run's trace, which pushes out the oldest.
     pub fn create(workspace: &Workspace) -> Result<Self> {
         let trace = Self::open(workspace, TraceId::generate()?)?;
+        // Held until the run ends in any way, which is how `is_live` knows.
+        let _ = trace.file.lock_shared();
         let runs = traces(workspace).into_iter().rev().filter(|(id, _)| id.is_generated());
         runs.skip(MAX_RUN_TRACES).for_each(|(_, path)| drop(fs::remove_file(path)));
         Ok(trace)
@@ -141,9 +143,24 @@ impl Trace {
     }
 }
 
+fn file_of(workspace: &Workspace, id: &TraceId) -> PathBuf {
+    workspace.state_root().join(format!(".ues-traces/{id}.jsonl"))
+}
+
+pub fn exists(workspace: &Workspace, id: &TraceId) -> bool {
+    file_of(workspace, id).is_file()
+}
+
+/// Whether the run that made a trace is still going.
+pub fn is_live(workspace: &Workspace, id: &TraceId) -> bool {
+    let is_held = |file: File| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
+    exists(workspace, id) && File::open(file_of(workspace, id)).is_ok_and(is_held)
+}
+
 /// The last `limit` events of a trace, by default of the latest.
 pub fn show(workspace: &Workspace, id: Option<TraceId>, limit: usize) -> Result<Timeline> {
-    let traces = traces(workspace);
+    let known = id.iter().map(|id| (id.clone(), file_of(workspace, id))).find(|(_, file)| file.is_file());
+    let traces = known.map_or_else(|| traces(workspace), |it| vec![it]);
     let Some((trace_id, file)) = traces.iter().rfind(|(known, _)| id.as_ref().is_none_or(|id| id == known)).cloned()
     else {
         let hint =

@@ -15,6 +15,9 @@ pub enum CheckKind {
     #[default]
     Test,
     Lint,
+    /// The host's own look at the pages, which no config can name.
+    #[serde(skip_deserializing)]
+    Browser,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -61,9 +64,9 @@ impl Check {
         if self.dir.is_root() { self.command.clone() } else { format!("{} (in {})", self.command, self.dir) }
     }
 
-    /// Whether the user wrote this check, and it was not detected.
+    /// Whether the user wrote this check or asked for it, and it was not only detected.
     pub(crate) fn is_given(&self) -> bool {
-        [Self::FROM_FLAG, Self::FROM_CONFIG].contains(&self.source.as_str())
+        [Self::FROM_FLAG, Self::FROM_CONFIG].contains(&self.source.as_str()) || self.kind == CheckKind::Browser
     }
 
     /// Whether `file` is a test that this check can be narrowed to.

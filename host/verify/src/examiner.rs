@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -17,7 +18,7 @@ use ues_workspace::{Author, Digest, Fingerprint, RepoPath, Snapshot, Tree, Works
 use crate::durations::{Durations, Took};
 use crate::results::Results;
 use crate::runners::{self, Place, Report};
-use crate::{Check, CheckKind, Code, Reason, Scope, Settings, Status, TestId};
+use crate::{Check, CheckKind, Code, Pages, Reason, Scope, Settings, Status, TestId};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
@@ -69,6 +70,7 @@ pub struct Examiner {
     receipts: Receipts,
     durations: Durations,
     service: Option<Service>,
+    pub(crate) pages: Option<Rc<dyn Pages>>,
     /// Counts the installs, after each of which earlier results are void.
     installs: u32,
     this_run: HashMap<(Digest, Fingerprint), Run>,
@@ -97,6 +99,7 @@ impl Examiner {
             limits,
             scratch,
             service: None,
+            pages: None,
             installs: 0,
             this_run: HashMap::new(),
             announce,
@@ -136,6 +139,11 @@ impl Examiner {
         Job { confinement, ..job.for_check().scratch(&open.join("tmp"), &open.join("bytecode")) }
     }
 
+    /// A command that is run as the project's checks are.
+    pub fn confined_job(&self, line: &str, dir: &RepoPath) -> Job {
+        self.confined(self.job(line, dir, self.timeout()))
+    }
+
     pub fn timeout(&self) -> Duration {
         self.limits.fixed_timeout.or(self.settings.timeout.map(crate::settings::seconds)).unwrap_or(self.limits.timeout)
     }
@@ -144,10 +152,10 @@ impl Examiner {
         let Some(line) = self.settings.setup.clone() else { return Ok(None) };
         (self.announce)(&line);
         snapshot.hand_to(Author::Check)?;
-        let log = self.scratch.path().join("open/setup");
+        let status = self.scratch.path().join("open/setup.status");
         let (service, finished) = self
             .supervisor
-            .start(self.confined(self.job(&line, dir, self.timeout().max(self.limits.timeout))), &log)
+            .start(self.confined(self.job(&line, dir, self.timeout().max(self.limits.timeout))), &status)
             .await?;
         self.service = Some(service);
         snapshot.hand_to(Author::User)?;
@@ -188,7 +196,7 @@ impl Examiner {
     pub async fn run_line(&self, line: &str, dir: &RepoPath) -> Result<Finished> {
         let _turn = self.wait_for_turn().await?;
         self.forget_bytecode();
-        self.supervisor.run(Job { split_streams: true, ..self.confined(self.job(line, dir, self.timeout())) }).await
+        self.supervisor.run(Job { split_streams: true, ..self.confined_job(line, dir) }).await
     }
 
     pub(crate) fn has_installed(&self) -> bool {
@@ -266,6 +274,8 @@ impl Examiner {
         let key = self.key(check, scope, snapshot);
         // Tracing can change an outcome, so a traced run must not stand in for a plain one.
         let key = if let Pace::Traced(_) = pace { Digest::of(format!("{key} traced")) } else { key };
+        // What a page shows rests on a server and its data too, so no other run's look stands in.
+        let key = if check.kind == CheckKind::Browser { Digest::of(format!("{key} {:?}", self.scratch)) } else { key };
         if let Some(run) = self.recall(key, scope, snapshot).filter(|_| matches!(pace, Pace::Cached | Pace::Within(_)))
         {
             snapshot.hand_to(Author::User)?;
@@ -314,9 +324,15 @@ impl Examiner {
             job = job.env("UES_TRACE_LINES", self.workspace.root());
         }
         let started_at = Timestamp::now();
-        let finished = self.supervisor.run(job).await?;
-        let output = strip_ansi_escapes::strip_str(String::from_utf8_lossy(&finished.output).replace('\t', "    "));
-        let report = check.runner.read(&output, &place).filter(|_| check.kind == CheckKind::Test);
+        let (finished, report) = match self.pages.as_ref().filter(|_| check.kind == CheckKind::Browser) {
+            Some(pages) => crate::pages::run(pages.as_ref(), &|line| self.confined_job(line, &check.dir)).await?,
+            None => {
+                let finished = self.supervisor.run(job).await?;
+                let output = String::from_utf8_lossy(&finished.output).replace('\t', "    ");
+                let report = check.runner.read(&strip_ansi_escapes::strip_str(output), &place);
+                (finished, report.filter(|_| check.kind == CheckKind::Test))
+            }
+        };
         snapshot.hand_to(Author::User)?;
 
         let duration_ms = u64::try_from(finished.duration.as_millis())?;
@@ -332,7 +348,8 @@ impl Examiner {
             Scope::All => check.command.clone(),
             Scope::Files(files) => format!("{} [{}]", check.command, ues_workspace::text::listed(files)),
         };
-        let tests = if check.kind == CheckKind::Test { results.counts() } else { Counts::default() };
+        let has_tests = matches!(check.kind, CheckKind::Test | CheckKind::Browser);
+        let tests = if has_tests { results.counts() } else { Counts::default() };
         let receipt = self.receipts.issue(Claim {
             check: key,
             output: self.evidence.put(&finished.output, "check-output", &label)?,

@@ -44,6 +44,7 @@ codes! {
     UncommittedReplaced "uncommitted-work-replaced" Notes "`git apply -R` on that patch brings it back",
     CutShort "cut-short" Notes "use a stronger model, or --strategy direct",
     TaskUnchanged "task-unchanged" Notes "confirm that it had nothing left to do",
+    ServerReused "server-reused" Notes "it has to serve this tree, and to reload when files change",
     Undone "undone" Notes "name the file in the task if it is meant to change",
 
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
@@ -53,7 +54,8 @@ codes! {
     NoReview "no-verifier-answer" Withholds "review the diff yourself, or run again",
     TreeChanged "tree-changed" Withholds "run again once nothing else is writing to the tree",
     NoCitations "no-citations" Withholds "check the answer yourself, or name the file in the question",
-    NotSeen "not-seen-in-browser" Withholds "look at the page yourself, or pass --check with a browser test",
+    NotSeen "not-seen-in-browser" Withholds "see `ues browser capability`, or look at the page yourself",
+    PageFaulty "page-still-faulty" Withholds "name the fault in a task, or list it under `ignore` in [browser] of .ues.toml",
 
     NoChange "no-change" Fails "say which file or function is meant, or use a stronger model",
     TargetRed "target-red" Fails "say more of the cause, raise --max-attempts, or use a stronger model",

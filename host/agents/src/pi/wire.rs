@@ -118,12 +118,17 @@ pub enum ToolCall {
     Evidence(EvidenceQuery),
     Code(CodeQuery),
     CodeEdit(CodeEdit),
+    /// The answer is the parts of the result, as JSON.
+    Browser {
+        tool: String,
+        arguments: serde_json::Map<String, Value>,
+    },
 }
 
 impl ToolCall {
     pub fn tool(&self) -> &str {
         match self {
-            Self::Permit { tool, .. } => tool,
+            Self::Permit { tool, .. } | Self::Browser { tool, .. } => tool,
             Self::Shell { .. } => "bash",
             Self::Edit { .. } => "edit",
             Self::Write { .. } => "write",

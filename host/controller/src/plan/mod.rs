@@ -143,6 +143,11 @@ impl Plan {
         self.source["tasks"].as_array().and_then(|tasks| tasks.iter().find(|task| task["id"] == id)).cloned()
     }
 
+    /// The positions of the tasks that can run side by side, wave by wave.
+    pub fn waves(&self) -> Vec<Vec<usize>> {
+        waves::schedule(&self.tasks, true).0
+    }
+
     pub fn analysis(&self) -> Analysis {
         let named = |waves: Vec<Vec<usize>>| {
             waves.into_iter().map(|wave| wave.into_iter().map(|at| self.tasks[at].id.clone()).collect()).collect()

@@ -77,6 +77,8 @@ impl Run<'_> {
             self.map().await?;
         }
         let subject = self.subject(if self.strategy == Strategy::Direct { 900 } else { self.budget(role) / 2 }).await?;
+        let (receipts, pages) = (self.judge.unchanged().receipts, self.pages_at_start(self.budget(role) / 3));
+        let receipts = if pages.is_empty() { Vec::new() } else { receipts };
         let failures: Vec<_> = self.judge.targets().iter().map(|target| failure(&target.case)).collect();
         let sites = locate(&self.around.corpus, &self.around.query, &failures, &[]);
         let mut objection = String::new();
@@ -101,7 +103,7 @@ impl Run<'_> {
                 role,
                 mode,
                 format!(
-                    "{guidance}{code}{subject}{}{objection}Question: {}",
+                    "{guidance}{code}{subject}{pages}{}{objection}Question: {}",
                     self.background(budget / 2),
                     self.request.task
                 ),
@@ -122,10 +124,11 @@ impl Run<'_> {
             let invented: Vec<String> = cited.iter().filter(|citation| citation.text.is_none()).map(place).collect();
             let mut evidence = Evidence {
                 fresh: true,
-                proof: Proof::Answer(format!(
-                    "nothing changed, and its citations exist: {}",
-                    listed(cited.iter().map(place))
-                )),
+                proof: Proof::Answer(match cited.is_empty() {
+                    true => "nothing changed, and the host's browser looked at the pages".into(),
+                    false => format!("nothing changed, and its citations exist: {}", listed(cited.iter().map(place))),
+                }),
+                reasons: Vec::from_iter(self.unseen(&receipts)),
                 ..Evidence::default()
             };
             evidence.reasons.extend(match () {
@@ -133,7 +136,8 @@ impl Run<'_> {
                 () if !invented.is_empty() => Some(
                     Code::BadCitation.because(format!("the answer cites what does not exist: {}", listed(&invented))),
                 ),
-                () => cited.is_empty().then(|| Code::NoCitations.because("the answer cites no line of the code")),
+                () => (cited.is_empty() && pages.is_empty())
+                    .then(|| Code::NoCitations.because("the answer cites no line of the code")),
             });
             let mut review = Review::Missing("it was not asked".into());
             if !evidence.reasons.iter().any(|reason| reason.rejects()) {
@@ -145,7 +149,10 @@ impl Run<'_> {
                     .review(
                         checker,
                         mode,
-                        format!("{code}Question: {}\n\nAnswer: {text}\n\nCited lines:\n{lines}", self.request.task),
+                        format!(
+                            "{code}{pages}Question: {}\n\nAnswer: {text}\n\nCited lines:\n{lines}",
+                            self.request.task
+                        ),
                     )
                     .await?;
             }
@@ -154,7 +161,7 @@ impl Run<'_> {
             evidence.fresh =
                 self.snapshot.changes().is_empty() && citations(&now, &text) == citations(&self.around.corpus, &text);
 
-            let conclusion = Conclusion::new(decide(&evidence, &review), Vec::new());
+            let conclusion = Conclusion::new(decide(&evidence, &review), receipts.clone());
             if conclusion.verdict != Verdict::Fail {
                 return Ok(Conclusion { answer: Some(text), citations: cited, ..conclusion });
             }
@@ -194,6 +201,7 @@ impl Run<'_> {
                 )
                 .await?;
         }
+        findings.evidence.reasons.extend(self.unseen(&findings.receipts));
         self.snapshot.hand_to(Author::User)?;
         findings.evidence.fresh = findings.is_fresh(&self.snapshot);
         Ok(Conclusion {

@@ -97,16 +97,18 @@ impl Run<'_> {
                     break;
                 }
             }
+            let look = self.look_behind(&findings.receipts).filter(|_| self.part.is_none());
+            if let Some(look) = look.filter(|_| !matches!(review, Review::Objected(_))) {
+                let seen = self.review_pages(&look).await?;
+                review = if seen == Review::Approved { review } else { seen };
+            }
             self.snapshot.hand_to(Author::User)?;
             if !findings.is_fresh(&self.snapshot) && !matches!(review, Review::Objected(_)) {
                 findings = self.examine().await?;
             }
         }
-        if self.decision.browser && self.request.checks.is_empty() && !findings.rejected() {
-            findings
-                .evidence
-                .reasons
-                .push(Code::NotSeen.because("the task asks for a result in a browser, and none was looked at"));
+        if !findings.rejected() {
+            self.weigh_pages(&mut findings);
         }
         Ok(Conclusion::new(decide(&findings.evidence, &review), findings.receipts))
     }

@@ -29,7 +29,7 @@ impl Run<'_> {
             let code = code_pack(&self.around.corpus, &self.around.query, &[], budget).0.code;
             let message = format!(
                 "{code}{}The host ran these checks:\n{results}\nQuestion: Is this true of the project? {}\n\nAnswer: Yes.",
-                self.background(budget / 4),
+                self.background(budget / 4) + &self.pages_at_start(budget / 3),
                 self.request.task
             );
             review = self.review(Role::Verifier, mode, message).await?;
@@ -38,6 +38,7 @@ impl Run<'_> {
             findings.evidence.proof =
                 Proof::Answer("nothing changed, the checks on it pass, and the verifier agrees".into());
         }
+        findings.evidence.reasons.extend(self.unseen(&findings.receipts));
         self.snapshot.hand_to(Author::User)?;
         findings.evidence.fresh = findings.is_fresh(&self.snapshot);
         let conclusion = Conclusion::new(decide(&findings.evidence, &review), findings.receipts);

@@ -90,6 +90,7 @@ impl Run<'_> {
         }
         let (changes, diff, fingerprint) =
             (self.snapshot.changes(), self.snapshot.diff()?, self.snapshot.fingerprint());
+        let screenshots = self.look_behind(&conclusion.receipts).map(|look| look.screenshots.clone());
         let Leftovers { kept, undone } = self.snapshot.finish()?;
         if let Some(deep) = &self.deep {
             ues_workspace::files::crash_point();
@@ -129,6 +130,7 @@ impl Run<'_> {
             diff,
             attempts: self.reporter.attempt.get(),
             receipts: conclusion.receipts,
+            screenshots: screenshots.unwrap_or_default(),
             components,
             fingerprint,
             usage: self.reporter.usage.get(),

@@ -14,6 +14,7 @@ mod recovery;
 mod roles;
 mod setup;
 mod surroundings;
+mod visual;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ use std::time::Instant;
 use anyhow::Result;
 use ues_agents::{Model, Worker};
 use ues_context::Citation;
+use ues_ledger::runs::RunRecord;
 use ues_ledger::{EvidenceStore, Receipt, Trace};
 use ues_plugins::{Decision, Intent, Profile};
 use ues_verify::{Code, Judge, Reason, Verdict};
@@ -32,6 +34,7 @@ use ues_workspace::{Problem, Snapshot, Workspace};
 use crate::config::ProjectConfig;
 use crate::documents::Documents;
 use crate::events::Reporter;
+use crate::lane::Lane;
 use crate::learnt::Learnt;
 use crate::memory::Recall;
 use crate::models::Router;
@@ -86,6 +89,9 @@ struct Run<'a> {
     learnt: Learnt,
     /// The memories that fit the task, as they were when the run began.
     recalled: Recall,
+    /// Only for a task that needs a browser. `unseen` says why such a task has none.
+    lane: Option<Lane>,
+    unseen: Option<Reason>,
 }
 
 #[derive(Debug)]
@@ -135,6 +141,9 @@ pub async fn run(
         .and_then(|config| Worker::spawn(&config, workspace.path(workspace.focus())));
 
     let mut run = Run::open(environment, request, snapshot, material, reporter, None).await?;
+    // A record that cannot be written costs only a row in the Control Center.
+    let record = RunRecord::new(&run.reporter.trace_id(), &request.task);
+    let _ = record.save(&workspace);
     let conclusion = match worker {
         Ok(worker) => run.conclude(worker, stopped).await,
         Err(error) => Err(error),
@@ -143,7 +152,10 @@ pub async fn run(
     if let Some(worker) = run.worker.take() {
         worker.shut_down().await;
     }
-    run.finish(conclusion.unwrap_or_else(|error| Conclusion::blocked(reason_for(error))), stopped)
+    let _keeps_trace_live = Rc::clone(&run.reporter);
+    let report = run.finish(conclusion.unwrap_or_else(|error| Conclusion::blocked(reason_for(error))), stopped)?;
+    let _ = record.ended(report.ending()).save(&workspace);
+    Ok(report)
 }
 
 fn reason_for(error: anyhow::Error) -> Reason {

@@ -91,7 +91,7 @@ impl Run<'_> {
         let (targets, guidance) = (self.shown(self.judge.targets(), budget / 5).await?, self.guidance(role).await?);
         let rules = if role == Role::Executor { self.learnt.rules() } else { String::new() };
         let guidance = format!("{rules}{guidance}{}", crate::memory::notes(&self.recalled, budget / 10));
-        let mut lately = self.background(budget / 5);
+        let mut lately = self.background(budget / 5) + &self.pages_at_start(budget / 5);
         let focus = self.snapshot.workspace().focus();
         for check in self.judge.checks().iter().filter(|check| check.kind == CheckKind::Test).take(3) {
             let place = if check.dir == *focus { String::new() } else { format!(" in {}", check.dir.seen_from(focus)) };

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use ues_agents::reply::{self, Word};
-use ues_agents::{Brief, Mode, Reply, Role, Sampling, Stop};
+use ues_agents::{Brief, Mode, Model, Reply, Role, Sampling, Stop};
 use ues_verify::{Code, Review};
 use ues_workspace::Problem;
 use ues_workspace::text::{clip, listed};
@@ -29,13 +29,25 @@ impl Run<'_> {
         if self.strategy == Strategy::Direct { Mode::Direct } else { Mode::Agent }
     }
 
+    pub(super) async fn model_of(&mut self, role: Role) -> Result<Model> {
+        let worker = self.worker.as_mut().context("Pi is not running")?;
+        let route = self.router.route(worker.roles(), role, &self.reporter);
+        worker.model(route.as_ref()).await
+    }
+
     pub(super) async fn talk(&mut self, turn: Turn<'_>, subject: &str) -> Result<Reply> {
         let (Turn::Open(brief) | Turn::FollowUp(brief, _)) = turn;
         let worker = self.worker.as_mut().context("Pi is not running")?;
         let route = self.router.route(worker.roles(), brief.role, &self.reporter);
-        let brief = &Brief { route, message: brief.message.clone() + &self.reporter.additions(), ..brief.clone() };
+        let mut brief = Brief { route, message: brief.message.clone() + &self.reporter.additions(), ..brief.clone() };
         let (model, writes) =
             (worker.model(brief.route.as_ref()).await?, worker.roles().writes(brief.role, brief.mode));
+        let browses =
+            matches!(brief.role, Role::Executor | Role::Debugger | Role::VisualVerifier) && brief.mode.has_tools();
+        if let Some(lane) = self.lane.as_mut().filter(|_| browses) {
+            brief.browser_tools = lane.tools(model.sees_images(), &|warning| self.reporter.warn(warning)).await?;
+        }
+        let brief = &brief;
         let is_watched = !writes && self.services.writable.is_none() && brief.mode.has_tools();
         if is_watched {
             self.snapshot.begin_replay(|_| false)?;
@@ -45,6 +57,7 @@ impl Run<'_> {
         }
         let mut tools = Tools {
             snapshot: Some(&mut self.snapshot),
+            lane: self.lane.as_mut(),
             examiner: &self.judge.examiner,
             supervisor: &self.environment.supervisor,
             reporter: &self.reporter,
@@ -59,6 +72,9 @@ impl Run<'_> {
             Turn::Open(_) => worker.ask(brief, &mut tools).await,
             Turn::FollowUp(_, message) => worker.follow_up(brief, message, &mut tools).await,
         };
+        if let Some(lane) = &mut self.lane {
+            lane.rest().await;
+        }
         if is_watched {
             let undone = self.snapshot.end_watch()?;
             let note = || {
@@ -91,8 +107,12 @@ impl Run<'_> {
     }
 
     pub(super) async fn review(&mut self, role: Role, mode: Mode, message: String) -> Result<Review> {
+        self.review_brief(Brief::new(role, mode, message)).await
+    }
+
+    pub(super) async fn review_brief(&mut self, mut brief: Brief) -> Result<Review> {
+        let (role, mode) = (brief.role, brief.mode);
         self.reporter.stage("verify", if role == Role::Verifier { "" } else { role.name() });
-        let mut brief = Brief::new(role, mode, message);
         if !mode.has_tools() {
             brief.sampling = Some(Sampling {
                 temperature: 0.0,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use ues_agents::{Model, Role};
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk};
 use ues_verify::detect::Project;
@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
         let examiner = Examiner::new(workspace, &environment.supervisor, config.checks.clone(), limits, announce)?;
         let around = Surroundings::new(&snapshot, &subject)?;
         around.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
-        Ok(Self {
+        let mut run = Self {
             judge: Judge::new(examiner, checks, goal(request, &decision)),
             strategy: request.strategy,
             stacks: facts.stacks,
@@ -137,7 +137,10 @@ impl<'a> Run<'a> {
             scope: Default::default(),
             recalled: Default::default(),
             learnt,
-        })
+            lane: None,
+            unseen: None,
+        };
+        run.open_lane().map(|()| run)
     }
 
     /// Returns why the run cannot go on, if it cannot.
@@ -147,7 +150,7 @@ impl<'a> Run<'a> {
         let is_question = self.decision.intent == Intent::Question;
         // A bad model is reported without waiting for the baseline.
         let baseline = async {
-            if is_question && !matches!(self.request.purpose, Purpose::Debug | Purpose::Verify) {
+            if is_question && self.lane.is_none() && !matches!(self.request.purpose, Purpose::Debug | Purpose::Verify) {
                 return Ok(None);
             }
             self.reporter.stage("baseline", "");
@@ -156,15 +159,17 @@ impl<'a> Run<'a> {
                 None => self.judge.take_baseline(&mut self.snapshot, &self.around).await,
             }
         };
-        let (_, unready) = tokio::try_join!(worker.model(route.as_ref()), baseline)?;
-        let model = self.take_model().await?;
-        if !self.material.images.is_empty() && !model.sees_images() {
-            bail!(Problem::new(
-                "no-vision",
+        let fit = async {
+            let model = worker.model(route.as_ref()).await?;
+            let (message, hint) = (
                 format!("{} cannot see the attached image", model.name()),
-                "choose a model with vision, or describe the image in the task"
-            ));
-        }
+                "choose a model with vision, or describe the image in the task",
+            );
+            ensure!(self.material.images.is_empty() || model.sees_images(), Problem::new("no-vision", message, hint));
+            Ok(())
+        };
+        let ((), unready) = tokio::try_join!(fit, baseline)?;
+        let model = self.take_model().await?;
         let targets: Vec<&String> = self.judge.targets().iter().map(|target| &target.label).collect();
         self.reporter.record("baseline", serde_json::json!({"model": model.name(), "strategy": self.strategy, "checks": self.judge.checks(), "targets": &targets[..targets.len().min(50)]}));
         if unready.is_none() {
@@ -176,9 +181,7 @@ impl<'a> Run<'a> {
 
     /// Settles the executor's model for this attempt, and with a new one, the strategy.
     pub(super) async fn take_model(&mut self) -> Result<Model> {
-        let worker = self.worker.as_mut().context("Pi is not running")?;
-        let route = self.router.route(worker.roles(), Role::Executor, &self.reporter);
-        let model = worker.model(route.as_ref()).await?;
+        let model = self.model_of(Role::Executor).await?;
         if self.request.strategy == Strategy::Auto && self.model.as_ref().is_none_or(|last| last.name() != model.name())
         {
             let is_weak = (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window)

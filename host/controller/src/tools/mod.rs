@@ -15,11 +15,13 @@ use ues_workspace::process::{Cancelled, Supervisor};
 use ues_workspace::{Author, Problem, Snapshot};
 
 use crate::events::Reporter;
+use crate::lane::Lane;
 use crate::services::Services;
 
 pub struct Tools<'a> {
     /// `None` where the caller books all that happens to the children.
     pub snapshot: Option<&'a mut Snapshot>,
+    pub lane: Option<&'a mut Lane>,
     pub examiner: &'a Examiner,
     pub supervisor: &'a Supervisor,
     pub reporter: &'a Reporter,
@@ -46,6 +48,15 @@ impl Host for Tools<'_> {
     async fn call(&mut self, call: ToolCall) -> Result<ToolResult> {
         let result = match call {
             ToolCall::Shell { command, timeout } => return self.shell(&command, timeout).await,
+            ToolCall::Browser { tool, arguments } => {
+                let (Some(lane), Some(snapshot)) = (&mut self.lane, &mut self.snapshot) else {
+                    return Ok(Err("This task has no browser.".into()));
+                };
+                snapshot.hand_to(Author::Check)?;
+                let result =
+                    lane.call((&tool, arguments), (self.examiner, snapshot.fingerprint()), self.output_bytes).await;
+                return snapshot.hand_to(Author::User).and(result);
+            }
             ToolCall::Evidence(query) => return Ok(evidence::get(self.services, &query, self.output_bytes)),
             ToolCall::Permit { tool, path: Some(path) } if tool == "read" => {
                 self.existing(&path, false).map(|real| real.to_string_lossy().into_owned())

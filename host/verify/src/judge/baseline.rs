@@ -9,7 +9,7 @@ use super::{Baseline, Breadth, Judge, QUICK, Red, Surroundings, Wants};
 use crate::detect::Project;
 use crate::examiner::Pace;
 use crate::readiness::{Lack, lack};
-use crate::{Case, Check, CheckKind, Code, Reason, Run, Scope};
+use crate::{Case, Check, CheckKind, Code, Reason, Run, Scope, TestId};
 
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
@@ -56,7 +56,16 @@ impl Judge {
                 None => self.examiner.run(snapshot, check, &check.narrowed(near.iter()), Pace::Cached).await?,
             };
             let unready = run.results.red().find_map(|case| self.unready(index, case, snapshot));
+            let blind = run.results.get(&TestId::default()).filter(|case| self.wants_page(index, case) == Some(false));
             match unready {
+                Some(reason) if check.kind == CheckKind::Browser => return Ok(Some(reason)),
+                None if let Some(case) = blind => {
+                    let why = case.message.split_once('\n').map_or("", |(_, why)| why);
+                    self.set_aside(
+                        index,
+                        &Code::NotSeen.because(format!("no page can be looked at: {}", clip(why, 600))),
+                    );
+                }
                 Some(reason) if self.checks[index].kind != CheckKind::Test => self.set_aside(index, &reason),
                 Some(reason) if run.results.counts().passed == 0 => {
                     // A suite that is only here because it shares a folder with the task's code need not run.
@@ -91,6 +100,7 @@ impl Judge {
     fn is_asked_for(&self, check: &Check) -> bool {
         let names: &[&str] = match check.kind {
             CheckKind::Test => return false,
+            CheckKind::Browser => return true,
             CheckKind::Lint => &["lint", "clippy", "ruff", "flake8", "go vet", "warning"],
             CheckKind::Typecheck => &[
                 "type error",
@@ -123,6 +133,12 @@ impl Judge {
             || names.iter().any(|name| task.contains(name))
     }
 
+    /// Whether the task is about a fault of a page. `None` for any other check.
+    fn wants_page(&self, check: usize, case: &Case) -> Option<bool> {
+        let pages = self.examiner.pages.as_ref().filter(|_| self.checks[check].kind == CheckKind::Browser)?;
+        Some(pages.is_wanted(&case.id.name, self.goal.wants))
+    }
+
     fn choose_targets(&self, red: Vec<Red>, around: &dyn Surroundings) -> Vec<Red> {
         let wants = if self.goal.edits_tests && self.goal.wants == Wants::Tests { Wants::Fix } else { self.goal.wants };
         let related = around.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
@@ -135,7 +151,8 @@ impl Judge {
             // When nothing compiles, no task is done before it does.
             let stops_all =
                 red.case.id.is_whole_check() && red.case.status == crate::Status::Broken && wants != Wants::Preserve;
-            **related || is_given || stops_all || check.kind != CheckKind::Test
+            self.wants_page(red.check, &red.case)
+                .unwrap_or(**related || is_given || stops_all || check.kind != CheckKind::Test)
         };
         red.iter().zip(&related).filter(is_target).map(|(red, _)| red.clone()).collect()
     }
@@ -164,6 +181,8 @@ impl Judge {
             }
         };
         match lack(&case.message, snapshot.tree())? {
+            // A page can say anything.
+            _ if check.kind == CheckKind::Browser && !case.id.is_whole_check() => None,
             Lack::Program(name) if case.id.is_whole_check() && !name.contains('/') => {
                 Some(missing(format!("`{name}` is not installed")))
             }

@@ -252,6 +252,9 @@ impl Judge {
 fn headline(message: &str) -> String {
     let lines = || message.lines().map(str::trim).filter(|line| !line.is_empty());
     let first = lines().next().unwrap_or_default();
+    if let Some(said) = first.strip_prefix("<untrusted-page>") {
+        return format!("<untrusted-page>{}</untrusted-page>", clip(said.trim_end_matches("</untrusted-page>"), 160));
+    }
     let names_error = |line: &&str| {
         line.starts_with("E ")
             || line

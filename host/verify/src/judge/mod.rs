@@ -9,6 +9,7 @@ mod replay;
 mod selection;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -22,7 +23,8 @@ use crate::audit::{self, Edit};
 use crate::detect::Project;
 use crate::readiness::{self, Lack};
 use crate::results::Results;
-use crate::{Case, Check, Code, Evidence, Examiner, Proof, Reason, Run, Scope, Status};
+use crate::runners::{Format, Runner};
+use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Pages, Proof, Reason, Run, Scope, Status};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -179,6 +181,17 @@ impl Judge {
             notes: Vec::new(),
             baseline_receipts: Vec::new(),
         }
+    }
+
+    /// Adds the look at the pages to the checks. Call it before the baseline.
+    pub fn add_pages(&mut self, pages: Rc<dyn Pages>, dir: &RepoPath) {
+        self.checks.push(Check::new(CheckKind::Browser, "browser", dir, "the task", Runner::new(Format::Opaque, "")));
+        self.baselines.push(None);
+        self.examiner.pages = Some(pages);
+    }
+
+    pub fn has_target_of(&self, kind: CheckKind) -> bool {
+        self.targets.iter().any(|target| self.checks[target.check].kind == kind)
     }
 
     pub fn checks(&self) -> &[Check] {

@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 pub use tokio_util::sync::CancellationToken;
 
 use crate::sys;
+pub use crate::sys::is_root;
 pub use confine::Confinement;
 pub use service::Service;
 

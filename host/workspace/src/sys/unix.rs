@@ -128,3 +128,7 @@ fn signal_tree(child: Pid, signal: Signal) {
         let _ = process::kill_process(pid, signal);
     }
 }
+
+pub fn is_root() -> bool {
+    process::geteuid().is_root()
+}

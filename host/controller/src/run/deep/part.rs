@@ -79,7 +79,9 @@ impl<'a> Run<'a> {
         'a: 'r,
     {
         let (snapshot, _) = Snapshot::take(&sandbox.workspace()?)?;
-        let decision = Decision { intent, profile: Profile::Standard, ..self.decision.clone() };
+        // Of a plan with several tasks, the pages are looked at when all are in.
+        let browser = self.decision.browser && request.task == self.request.task;
+        let decision = Decision { intent, browser, profile: Profile::Standard, ..self.decision.clone() };
         let reporter = Rc::new(self.reporter.for_task(name));
         let mut run =
             Run::open(self.environment, request, snapshot, self.material.clone(), reporter, Some(decision)).await?;

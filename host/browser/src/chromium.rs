@@ -1,0 +1,85 @@
+//! Finds a Chromium, starts it with an empty profile, and ends it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use chromiumoxide::Connection;
+use chromiumoxide::types::CdpJsonEventMessage;
+use tempfile::TempDir;
+use ues_workspace::Problem;
+use ues_workspace::process::{self, Job, Service, Supervisor};
+use ues_workspace::text::clip_middle;
+
+const NAMES: [&str; 8] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "microsoft-edge",
+    "msedge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+];
+const FLAGS: &str = "--headless --remote-debugging-port=0 --disable-gpu --disable-quic --no-first-run --mute-audio \
+    --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad \
+    --hide-scrollbars --password-store=basic --use-mock-keychain --force-color-profile=srgb --no-startup-window";
+const STARTING: Duration = Duration::from_secs(60);
+const HINT: &str =
+    "install Chromium or Chrome, or name one in UES_BROWSER or as `program` under [browser] in config.toml";
+
+/// The one in `UES_BROWSER`, or else the one that the user's config names, or else one on PATH.
+pub fn find(configured: Option<&Path>) -> Result<PathBuf> {
+    let named = std::env::var_os("UES_BROWSER").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let (found, message) = match named.as_deref().or(configured) {
+        Some(named) => (which::which(named).ok(), format!("the browser {} is not a program", named.display())),
+        None => (NAMES.iter().find_map(|name| which::which(name).ok()), "no Chromium is on PATH".into()),
+    };
+    Ok(std::path::absolute(found.ok_or(Problem::new("no-browser", message, HINT))?)?)
+}
+
+pub struct Chromium {
+    pub(crate) connection: Connection<CdpJsonEventMessage>,
+    pub(crate) supervisor: Supervisor,
+    process: Service,
+    _profile: TempDir,
+}
+
+async fn connect(process: &mut Service, supervisor: &Supervisor) -> Result<Connection<CdpJsonEventMessage>> {
+    let started = Instant::now();
+    loop {
+        let said = process.output();
+        if let Some((address, _)) = said.split_once("DevTools listening on ").and_then(|(_, it)| it.split_once('\n')) {
+            return Ok(Connection::connect(address.trim()).await?);
+        }
+        if process.exit_code().is_some() || started.elapsed() > STARTING {
+            let message = format!("the browser did not start: {}", clip_middle(process.output().trim(), 600));
+            bail!(Problem::new("no-browser", message, HINT));
+        }
+        supervisor.pause(Duration::from_millis(20)).await?;
+    }
+}
+
+impl Chromium {
+    pub async fn launch(program: &Path, supervisor: &Supervisor) -> Result<Self> {
+        let profile = tempfile::Builder::new().prefix("ues-browser-").tempdir()?;
+        let mut argv = vec![program.into(), format!("--user-data-dir={}", profile.path().display()).into()];
+        // Chromium refuses to start its sandbox as root.
+        argv.extend(FLAGS.split(' ').chain(process::is_root().then_some("--no-sandbox")).map(OsString::from));
+        let job = Job::new(argv, profile.path().into(), STARTING).env("XDG_CONFIG_HOME", profile.path());
+        let mut process = supervisor.spawn(&job)?;
+        match connect(&mut process, supervisor).await {
+            Ok(connection) => Ok(Self { connection, supervisor: supervisor.clone(), process, _profile: profile }),
+            Err(error) => {
+                process.end().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Waits until all its processes are gone.
+    pub async fn close(self) {
+        self.process.end().await;
+    }
+}

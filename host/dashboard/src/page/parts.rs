@@ -1,0 +1,47 @@
+//! Small pieces that every section uses.
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+/// `tone` is `good`, `warn`, `bad`, `busy` or `plain`. The words carry the meaning, and the colour only repeats it.
+pub fn badge(tone: &str, text: &str) -> Markup {
+    html! { span.badge.(tone) { (text) } }
+}
+
+/// In UTC, until the script puts it in the reader's zone.
+pub fn time(at: Timestamp) -> Markup {
+    html! { time datetime=(at.strftime("%Y-%m-%dT%H:%M:%SZ")) { (at.strftime("%b %d, %H:%M UTC")) } }
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    match milliseconds / 1000 {
+        ..10 => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds => format!("{} min", seconds / 60),
+    }
+}
+
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    let digits: Vec<char> = number.to_string().chars().collect();
+    let groups: Vec<String> = digits.rchunks(3).rev().map(String::from_iter).collect();
+    format!("{} {noun}{}", groups.join(","), if number == 1 { "" } else { "s" })
+}
+
+pub fn empty(what: &str, command: &str) -> Markup {
+    html! { p.empty { (what) " " code { (command) } } }
+}
+
+/// A button on the live page. The written page shows the command that does the same.
+pub fn action(is_live: bool, (path, label): (&str, &str), fields: &[(&str, &str)], command: &str) -> Markup {
+    html! {
+        @if is_live {
+            form method="post" action=(path) {
+                @for (name, value) in fields { input type="hidden" name=(name) value=(value); }
+                button { (label) }
+            }
+        } @else {
+            code { (command) }
+        }
+    }
+}

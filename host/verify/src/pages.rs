@@ -1,0 +1,44 @@
+//! The check that looks at a project's pages. The controller does the looking, and here it is judged like any tests.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+use ues_workspace::process::{Cancelled, Ending, Finished, Job};
+
+use crate::runners::Report;
+use crate::{Status, TestId, Wants};
+
+/// One look at every page.
+pub struct Sighting {
+    /// For the receipt.
+    pub output: String,
+    /// Each thing that was looked for, by a name that lasts, with what is wrong if anything is.
+    pub findings: Vec<(String, Option<String>)>,
+}
+
+pub trait Pages {
+    /// `jobs` confines a command of the project's. An error says why no page could be looked at.
+    fn look<'a>(&'a self, jobs: &'a dyn Fn(&str) -> Job) -> LocalBoxFuture<'a, Result<Sighting>>;
+    /// Whether a task is about a finding that is red at its start. The empty name stands for the whole look.
+    fn is_wanted(&self, name: &str, wants: Wants) -> bool;
+}
+
+/// A look, as if it were a run of tests.
+pub(crate) async fn run(pages: &dyn Pages, jobs: &dyn Fn(&str) -> Job) -> Result<(Finished, Option<Report>)> {
+    let started = Instant::now();
+    let (output, report) = match pages.look(jobs).await {
+        Ok(Sighting { output, findings }) => {
+            let mut report = Report { complete: true, ..Report::default() };
+            for (name, failure) in findings {
+                let status = if failure.is_some() { Status::Failed } else { Status::Passed };
+                report.results.add(TestId { file: None, name }, status, &failure.unwrap_or_default());
+            }
+            (output, Some(report))
+        }
+        Err(error) if error.is::<Cancelled>() => return Err(error),
+        Err(error) => (format!("{error:#}"), None),
+    };
+    let ending = Ending::Exited(report.as_ref().is_none_or(|it| it.results.red().next().is_some()).into());
+    Ok((Finished { ending, output: output.into_bytes(), errors: Vec::new(), duration: started.elapsed() }, report))
+}
