@@ -220,7 +220,7 @@ fn a_model_without_tools_mends_the_page_from_the_hosts_evidence() {
 fn a_question_about_a_page_is_answered_from_what_the_browser_saw() {
     let script = Script::default().then("researcher", [text("A TypeError.")]);
     let run = Project::web().run(
-        "Open the page in a browser: which console errors does it show?",
+        "Check the home page in a browser. Are there console errors?",
         &["--mode", "research"],
         script,
     );
@@ -250,4 +250,34 @@ fn calls_go_around_a_failing_tool_and_the_user_can_name_and_limit_the_tools() {
         .map(|it| format!("<untrusted-page>{it}</untrusted-page>"));
     assert_eq!(run.tool_results("executor"), expected);
     assert!(run.stderr.contains("browser-gone is left out"), "{}", run.stderr);
+}
+
+#[test]
+fn the_page_that_the_task_names_is_found_behind_a_link_and_an_api_and_when_it_renders_late() {
+    let late = "<script>fetch('/track?id=' + crypto.randomUUID());
+        setTimeout(() => (document.body.innerHTML = '<p style=width:900px>Cart'), 1000)</script>";
+    let api = "http.createServer((_, it) => it.end('{}')).listen(process.env.PORT, '127.0.0.1')";
+    let start = format!("[browser]\nstart = '''node -e \"{api}\" & sleep 0.5; PORT=0 node server.js'''");
+    let home = format!("{PAGE}<a href=basket.html>Your cart</a>");
+    let project = Project::mended_web().with(&[
+        ("public/index.html", &home),
+        ("public/basket.html", late),
+        (".ues.toml", &start),
+    ]);
+    let run = project
+        .attempt("The cart page overflows on mobile. Fix it.", &["sed -i 's/=width/=max-width/' public/basket.html"]);
+    assert!(message(run.is("PASS", "verified"), "verified").ends_with(": /basket.html fits 390 px"));
+}
+
+#[test]
+fn an_emptied_page_a_fault_that_was_never_seen_and_a_new_error_on_a_blank_page_get_no_pass() {
+    Project::web().attempt(WEB_TASK, &["echo '<p>Hello' > public/index.html"]).is("PARTIAL", "page-still-faulty");
+
+    let project = Project::web().with(&[("public/app.js", "")]);
+    let run = project.attempt(WEB_TASK, &[FIX_STYLE]);
+    assert!(message(run.is("PARTIAL", "not-seen-in-browser"), "not-seen-in-browser").contains("console error"));
+
+    let project = project.with(&[("public/index.html", "<script>document.wirte('Hi')</script>")]);
+    let fix = "sed -i \"s/wirte('Hi')/write('Hi'); nope()/\" public/index.html";
+    project.attempt("The page is blank. Fix it, and check in the browser.", &[fix]).is("FAIL", "regression");
 }

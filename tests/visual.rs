@@ -72,6 +72,8 @@ fn boxes_are_held_to_a_spec_and_to_the_rules_of_layout() {
         json!([["viewport-overflow", ["bar"]], ["element-overlap", ["bar", "buy"]], ["small-touch-target", ["buy"]]])
     );
     project.fails(&["ui", "layout", "bad.json"], "in box 1");
+    write(&project.root.join("bad.json"), r#"{"elements": [{"id": "a", "widht": 5}]}"#);
+    project.fails(&["visual", "geometry", "bad.json", "boxes.json"], "unknown field `widht`");
 }
 
 #[test]

@@ -352,15 +352,23 @@ lists! {
         screenshot*|visually|playwright|cypress|puppeteer|selenium|devtools|lighthouse|mockup*|figma|responsive|e2e|\
         storybook|viewport*|eyeball, screen shot*|grab*, in|with|using|open|via|on|across|launch|use _ browser|\
         browsers|chrome|chromium|firefox|safari|webkit, running ui|app|site|page, browser console|check|test*|verif*, \
-        console errors, network tab, click through|around, visual check|regression|diff|verification|comparison, \
+        console error|errors, error|errors in the console, blank|white page|screen, page is|goes blank, \
+        horizontal scroll*, scrolls sideways, overflow* on _ mobile|phone*|tablet*, on phones, loi console, trang trang, \
+        network tab, click through|around, visual check|regression|diff|verification|comparison, \
         how it renders|looks, looks right|good|ok|correct, load|reload|open|view|refresh the _ page|site, \
         on _ mobile|desktop|tablet|phone $, on _ mobile _ desktop, trinh duyet, chup _ hinh|anh, chup lai|cho, \
         anh mau, gui|kem _ anh chup, mo|tren|bang chrome|firefox|safari|browser, mo web|trang _ xem|len|kiem|thu, \
         bang mat, truc quan, hien|kiem thi|tra tren _ desktop|mobile|dien|may";
 
+    pub LOOKS_AT = "check|verify|confirm|test|open|load|look|view|inspect|try|click|mo|xem, kiem tra";
+
+    /// Says where to look, even in a question.
+    pub IN_BROWSER = "in|with|using|via _ browser|chrome|chromium|firefox|safari, tren|bang trinh duyet, \
+        tren|bang browser|chrome";
+
     /// Names a browser or its tools as the subject of the code.
     pub NOT_BROWSER = "browser extension*|cache|bundle|build|field|name|detection|support|list, playwright|cypress|\
-        puppeteer|selenium|storybook version|dependency|to, screenshot|screenshots folder|directory";
+        puppeteer|selenium|storybook version|dependency|to, screenshot|screenshots folder|directory|upload*|endpoint";
 
     pub HIGH_RISK = "high|critical risk, risk high|critical, rui ro cao";
 }

@@ -352,6 +352,7 @@ impl Reading {
     pub fn needs_browser(&self, intent: Intent) -> Option<String> {
         // In an edit to text or in a question, a browser is only a topic, unless a clause says to go and look.
         let looks = |clause: &Clause, act| match act {
+            _ if clause.begins(LOOKS_AT) && clause.has(IN_BROWSER) => true,
             Act::Cosmetic => false,
             _ if intent == Intent::Question || self.is_cosmetic() => act != Act::Ask && clause.begins(VERIFIES),
             _ => true,

@@ -12,6 +12,7 @@ use ues_workspace::text::{self, clip};
 use url::{Host, Url};
 
 use crate::Login;
+use crate::mentions::{self, local_addresses};
 use crate::steps::Step;
 use crate::visual::{Spec, Viewport};
 
@@ -67,6 +68,10 @@ pub enum Serving {
 pub struct App {
     /// Without one, the server says where it listens.
     pub url: Option<Url>,
+    /// Whether the config gives it, and not only the task.
+    pub(crate) is_url_fixed: bool,
+    /// As in "the cart page". Each is looked for among the links of the first page.
+    pub(crate) page_names: Vec<String>,
     pub serving: Serving,
     pub pages: Vec<Page>,
     pub login_file: Option<PathBuf>,
@@ -91,12 +96,6 @@ pub fn web_address(written: &str) -> Result<Url, String> {
     let whole = if written.contains("://") { written.to_owned() } else { format!("http://{written}") };
     let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "file"));
     url.ok_or_else(|| format!("`{}` is no http, https or file address", clip(written, 200)))
-}
-
-/// The addresses on this machine that a text mentions.
-pub(crate) fn local_addresses(text: &str) -> impl Iterator<Item = Url> {
-    let words = text.split(|c: char| c.is_whitespace() || "\"'`<>()".contains(c)).filter(|word| word.contains(':'));
-    words.filter_map(|word| web_address(word.trim_end_matches(['.', ',', ';', ':', '!', '?'])).ok()).filter(is_local)
 }
 
 /// How a project without a `start` is served, by its files.
@@ -143,12 +142,9 @@ impl Settings {
 
         let mut wanted = self.pages.clone();
         let mut paths: Vec<String> = named.iter().map(|url| url[url::Position::BeforePath..].to_owned()).collect();
+        paths.extend(mentions::routes(task));
         if let Serving::Folder(folder) = &serving {
-            let words =
-                task.split(|c: char| !c.is_alphanumeric() && !"./-_".contains(c)).map(|it| it.trim_end_matches('.'));
-            let pages = words.filter(|word| word.ends_with(".html") && !word.ends_with("index.html"));
-            let served = pages.filter_map(|word| [folder, dir].iter().map(|it| it.join(word)).find(|it| it.is_file()));
-            paths.extend(served.filter_map(|file| Some(format!("/{}", file.strip_prefix(folder).ok()?.display()))));
+            paths.extend(mentions::html_files(task, folder, dir));
         }
         paths.extend((paths.is_empty() && wanted.is_empty()).then(String::new));
         for path in paths {
@@ -167,6 +163,8 @@ impl Settings {
         let login_file = self.login_file(dir);
         Ok(Some(App {
             url,
+            is_url_fixed: self.url.is_some(),
+            page_names: mentions::page_names(task),
             serving,
             pages: wanted.into_iter().map(page).collect::<Result<_>>()?,
             login: login_file.as_deref().map(Login::read).transpose()?,
@@ -181,17 +179,5 @@ impl Settings {
 impl Page {
     pub fn name(&self) -> &str {
         if self.path.is_empty() { "/" } else { &self.path }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_addresses_on_this_machine_are_taken_from_a_text() {
-        let text = "See localhost:3000/cart?id=2, (http://127.0.0.1:8000/), https://example.com/x and app.js:12.";
-        let found: Vec<String> = local_addresses(text).map(Into::into).collect();
-        assert_eq!(found, ["http://localhost:3000/cart?id=2", "http://127.0.0.1:8000/"]);
     }
 }

@@ -68,7 +68,7 @@ impl Chromium {
         // Chromium refuses to start its sandbox as root.
         argv.extend(FLAGS.split(' ').chain(process::is_root().then_some("--no-sandbox")).map(OsString::from));
         let job = Job::new(argv, profile.path().into(), STARTING).env("XDG_CONFIG_HOME", profile.path());
-        let mut process = supervisor.spawn(&job)?;
+        let mut process = supervisor.spawn(&job.env("TMPDIR", profile.path()))?;
         match connect(&mut process, supervisor).await {
             Ok(connection) => Ok(Self { connection, supervisor: supervisor.clone(), process, _profile: profile }),
             Err(error) => {

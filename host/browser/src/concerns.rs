@@ -22,6 +22,8 @@ const CUES: [(Aspect, &str); 5] = [
 /// Says that the page is faulty, and not how.
 const VAGUE: &str =
     "broken|not work|doesn t work|stopped working|errors|whatever|anything|everything|the page |bi hong|bi loi|cac loi";
+const WATCH_FOR: &str =
+    "no console|any console|for console|without|make sure|ensure|no horizontal|nothing overflows|khong ";
 const LOOKS: &str = "look|match|design|mock|screenshot|visual|style|colo|ui |layout|giao dien|anh mau|giong ";
 
 pub struct Concerns {
@@ -47,6 +49,21 @@ impl Concerns {
     /// Whether a task that asks for a fix is about this kind of fault: it says so, or it names no kind.
     pub fn would_fix(&self, aspect: Aspect) -> bool {
         self.names(aspect) || self.has(VAGUE) && !CUES.iter().any(|(it, _)| *it != Aspect::Load && self.names(*it))
+    }
+
+    /// Whether it says outright that a page has this fault, and does not only ask to look out for it.
+    pub fn reports(&self, aspect: Aspect) -> bool {
+        let says = match aspect {
+            Aspect::Console => self.has("console error|error in the console|loi console"),
+            Aspect::Layout => self.has("overflows|scrolls sideways|horizontal scroll|tran ngang|cuon ngang"),
+            _ => false,
+        };
+        says && !self.has(WATCH_FOR)
+    }
+
+    /// Whether a page may be meant to lose content, or to lead elsewhere.
+    pub fn may_empty_page(&self) -> bool {
+        self.has("redirect|remov|delet|duplicat|twice|login|log in|logged|sign|dang nhap|chuyen huong|xoa ")
     }
 
     pub fn is_about_looks(&self) -> bool {

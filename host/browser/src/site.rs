@@ -17,11 +17,14 @@ use ues_workspace::process::{Ending, Job, Service, Supervisor};
 use ues_workspace::text::clip_middle;
 use url::Url;
 
-use crate::app::local_addresses;
+use crate::mentions::local_addresses;
 use crate::{App, Serving};
 
 /// Makes a shell line into a job that is confined as the project's checks are.
 pub type Jobs<'a> = &'a dyn Fn(&str) -> Job;
+
+/// How long after a server that has no page another of the same command may still come up.
+const SECOND_SERVER: Duration = Duration::from_secs(8);
 
 enum Server {
     Reused,
@@ -43,6 +46,16 @@ pub(crate) async fn is_listening(url: &Url) -> bool {
     let host = url.domain().map_or(url.host_str().unwrap_or_default(), |_| "localhost");
     let connecting = TcpStream::connect(format!("{host}:{}", url.port_or_known_default().unwrap_or(80)));
     tokio::time::timeout(Duration::from_secs(1), connecting).await.is_ok_and(|it| it.is_ok())
+}
+
+/// Whether it answers with a page, as the API beside an app does not.
+async fn serves_page(url: &Url) -> bool {
+    let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    let Ok(client) = client.timeout(Duration::from_secs(20)).build() else { return false };
+    client.get(url.as_str()).header("accept", "text/html").send().await.is_ok_and(|it| {
+        let is_html = it.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+        it.status().is_redirection() || is_html && it.status() != StatusCode::NOT_FOUND
+    })
 }
 
 async fn free_port() -> Result<(TcpListener, Url)> {
@@ -71,21 +84,27 @@ async fn await_server(
     app: &App,
     supervisor: &Supervisor,
 ) -> Result<Url> {
-    let started = Instant::now();
+    let (started, mut first_heard) = (Instant::now(), None);
     loop {
         let (ended, said) = (process.exit_code(), process.output());
-        let announced = local_addresses(&said).filter(|_| app.url.is_none()).take(10);
+        let announced = local_addresses(&said).filter(|_| !app.is_url_fixed).take(10);
         for mut url in [offered.clone()].into_iter().chain(announced) {
             if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
                 url.set_host(Some("localhost"))?;
             }
-            if is_listening(&url).await {
+            if !is_listening(&url).await {
+                continue;
+            }
+            let has_waited = first_heard.get_or_insert_with(Instant::now).elapsed() > SECOND_SERVER;
+            if app.is_url_fixed || has_waited || serves_page(&url).await {
                 return Ok(url);
             }
         }
         let how = match ended {
             Some(code) => format!("exited with {code} before it listened"),
-            None if started.elapsed() > app.timeout => format!("was not listening after {} s", app.timeout.as_secs()),
+            None if started.elapsed() > app.timeout => {
+                format!("was not listening at {offered} after {} s", app.timeout.as_secs())
+            }
             None => {
                 supervisor.pause(Duration::from_millis(50)).await?;
                 continue;

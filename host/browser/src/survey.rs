@@ -1,27 +1,23 @@
-//! Every page of an app at each of its sizes, as a list of findings that have the same names from one look to the next.
+//! A look at every page of an app, at each of its sizes.
 
 use std::cell::{Cell, OnceCell};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ues_workspace::process::Supervisor;
 use ues_workspace::text::clip;
+use url::Url;
 
+use crate::findings::{findings, is_same, load_failure};
 use crate::site::is_listening;
 use crate::visual::{self, Picture, Viewport};
-use crate::{App, Aspect, Chromium, Fault, Jobs, Order, Page, Site, Visit, untrusted, visit};
+use crate::{App, Chromium, Fault, Finding, Jobs, Order, Page, Site, Visit, untrusted, visit};
 
 /// The share of its pixels in which a page may differ from an image, and still match it.
 const MATCHING: f64 = 0.002;
-
-pub struct Finding {
-    pub name: String,
-    pub aspect: Aspect,
-    /// Marked as untrusted.
-    pub failure: Option<String>,
-}
 
 /// How the first page compares with the reference image, at the image's size.
 #[derive(Debug, Clone, Copy)]
@@ -48,68 +44,33 @@ pub struct Surveyor {
     supervisor: Supervisor,
     /// The errors of the first look, each with its page. Each is a finding of its own from then on.
     known: OnceCell<Vec<(String, Fault)>>,
+    /// Those of the app, and those that the first look found by their names.
+    pages: OnceCell<Vec<Page>>,
     is_reused: Cell<bool>,
 }
 
-/// An error stays the same one when its line, or a count in it, changes.
-fn is_same(a: &Fault, b: &Fault) -> bool {
-    let gist = |it: &Fault| it.text.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
-    a.kind == b.kind && gist(a) == gist(b)
-}
-
-/// Says which error it is, in none of the page's free text.
-fn title(fault: &Fault) -> String {
-    let class = fault.text.split(':').next().filter(|it| it.ends_with("Error") && it.len() < 30);
-    match (fault.kind, class.filter(|it| it.chars().all(|c| c.is_ascii_alphabetic()))) {
-        (Aspect::Network, _) => "does not fail its request".into(),
-        (_, class) => format!("does not log its {}", class.unwrap_or("error")),
-    }
-}
-
-fn load_failure(visit: &Visit) -> Option<String> {
-    let errors = visit.errors.iter().map(|it| format!("\n{}", it.text)).take(2).collect::<String>();
-    match (&visit.failure, visit.status) {
-        (Some(why), _) => Some(format!("it did not load: {why}")),
-        (_, Some(status @ 400..)) => Some(format!("it has status {status}\n{}", clip(&visit.accessibility, 1000))),
-        _ => visit.dom.is_blank.then(|| format!("it is blank{errors}")),
-    }
-}
-
-fn findings(page: &Page, visits: &[(Viewport, &Visit)], known: &[&Fault]) -> Vec<Finding> {
-    let (unloaded, mut found) = (visits.iter().find_map(|(_, visit)| load_failure(visit)), Vec::<Finding>::new());
-    let mut add = |aspect, what: String, failure: Option<String>| {
-        let plain = format!("{} {what}", page.name());
-        let twins = found.iter().filter(|it| it.name.starts_with(&plain)).count();
-        let name = if twins == 0 { plain } else { format!("{plain} ({})", twins + 1) };
-        // What cannot be seen is not known to be right.
-        let failure = failure.map(|it| untrusted(&it)).or(unloaded.as_ref().map(|_| "the page did not load".into()));
-        found.push(Finding { name, aspect, failure });
-    };
-    add(Aspect::Load, "loads".into(), unloaded.clone());
-    let errors = || visits.iter().flat_map(|(_, visit)| &visit.errors);
-    for old in known {
-        add(old.kind, title(old), errors().find(|it| is_same(it, old)).map(|it| it.text.clone()));
-    }
-    for (aspect, what) in [(Aspect::Console, "logs no new error"), (Aspect::Network, "fails no new request")] {
-        let new = errors().find(|it| it.kind == aspect && !known.iter().any(|old| is_same(it, old)));
-        add(aspect, what.into(), new.map(|it| it.text.clone()));
-    }
-    for (Viewport { width, .. }, visit) in visits {
-        add(Aspect::Layout, format!("fits {width} px"), visit.overflow.clone());
-        if !page.steps.is_empty() {
-            add(Aspect::Steps, format!("passes its steps at {width} px"), visit.failed_step.clone());
-        }
-        if let Some(spec) = &page.spec {
-            add(Aspect::Spec, format!("meets its spec at {width} px"), spec.measure(&visit.dom.elements).complaints());
-        }
-    }
-    found
+/// The pages of the site that `home` links to, and that the task calls by name.
+fn linked(app: &App, home: &Page, seen: &Visit, site: &Url) -> Vec<Page> {
+    let links =
+        seen.dom.elements.iter().filter_map(|it| Some((it.name.to_lowercase(), Url::parse(it.href.as_ref()?).ok()?)));
+    let links: Vec<_> = links.filter(|(_, url)| url.origin() == site.origin() && !url.path().contains("//")).collect();
+    let is_called = |text: &str, name: &String| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name);
+    let found = app
+        .page_names
+        .iter()
+        .filter_map(|name| links.iter().find(|(text, url)| is_called(text, name) || is_called(url.path(), name)));
+    let paths: BTreeSet<&str> =
+        found.map(|(_, url)| url.path()).filter(|path| app.pages.iter().all(|it| it.name() != *path)).collect();
+    paths
+        .into_iter()
+        .map(|path| Page { path: path.into(), viewports: home.viewports.clone(), steps: Vec::new(), spec: None })
+        .collect()
 }
 
 impl Surveyor {
     pub fn new(app: App, program: PathBuf, reference: Option<Picture>, supervisor: &Supervisor) -> Self {
         let (known, is_reused) = (OnceCell::new(), Cell::new(false));
-        Self { app, program, reference, supervisor: supervisor.clone(), known, is_reused }
+        Self { app, program, reference, supervisor: supervisor.clone(), known, pages: OnceCell::new(), is_reused }
     }
 
     /// Whether the server is one that was running already.
@@ -140,10 +101,23 @@ impl Surveyor {
             seen.errors.retain(|fault| !app.ignore.is_match(&fault.text));
             anyhow::Ok(seen)
         };
-        for (page, viewport) in app.pages.iter().flat_map(|page| page.viewports.iter().map(move |it| (page, *it))) {
+        if self.pages.get().is_none()
+            && let Some(home) = app.pages.first().filter(|_| !app.page_names.is_empty())
+        {
+            let seen = see(&Page { steps: Vec::new(), ..home.clone() }, Viewport::USUAL[1]).await?;
+            let _ = self.pages.set([linked(app, home, &seen, &site.url), app.pages.clone()].concat());
+        }
+        let pages = self.pages.get_or_init(|| app.pages.clone());
+        for (page, viewport) in pages.iter().flat_map(|page| page.viewports.iter().map(move |it| (page, *it))) {
             survey.visits.push((page.name().into(), viewport, see(page, viewport).await?));
         }
-        if let Some((reference, page)) = self.reference.as_ref().zip(app.pages.first())
+        let is_page = |(name, _, visit): &(String, Viewport, Visit)| {
+            visit.failure.is_some()
+                || visit.status >= Some(500)
+                || visit.landing.is_some() && (visit.status != Some(404) || name != "/")
+        };
+        ensure!(survey.visits.iter().any(is_page), "the server has no page there, only data or a 404");
+        if let Some((reference, page)) = self.reference.as_ref().zip(pages.first())
             && let Some(viewport) = reference.viewport()
             && let Ok(seen) = Picture::decode(&see(page, viewport).await?.screenshot)
         {
@@ -170,7 +144,7 @@ impl Surveyor {
         let known = self.known.get_or_init(|| looked.as_ref().map(Survey::errors).unwrap_or_default());
         let mut survey = looked?;
         let mut visits = survey.visits.iter().map(|(_, viewport, visit)| (*viewport, visit));
-        for page in &self.app.pages {
+        for page in self.pages.get().into_iter().flatten() {
             let known: Vec<&Fault> = known.iter().filter(|(its, _)| its == page.name()).map(|(_, it)| it).collect();
             let visits: Vec<_> = visits.by_ref().take(page.viewports.len()).collect();
             survey.findings.extend(findings(page, &visits, &known));
@@ -188,6 +162,21 @@ impl Survey {
             }
         }
         distinct
+    }
+
+    /// A page that leads elsewhere than it did at `start`, or has lost most of what it showed.
+    pub fn emptied_since(&self, start: &Self) -> Option<&str> {
+        let mut pairs = self.visits.iter().zip(&start.visits).filter(|(_, (.., then))| load_failure(then).is_none());
+        let emptied = pairs.find(|((.., now), (.., then))| now.landing != then.landing || now.size * 2 < then.size);
+        emptied.map(|((name, ..), _)| name.as_str())
+    }
+
+    /// A page that leads to a sign-in page instead.
+    pub fn behind_login(&self) -> Option<&str> {
+        let is_login = |path: &str| ["login", "signin", "sign-in", "sign_in"].iter().any(|sign| path.contains(sign));
+        let led =
+            self.visits.iter().find(|(name, _, it)| it.landing.as_deref().is_some_and(is_login) && !is_login(name));
+        led.map(|(name, ..)| name.as_str())
     }
 
     /// What each page shows at its last size, in about `budget` bytes for all.

@@ -1,6 +1,6 @@
 //! One look at one page at one size.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chromiumoxide::cdp::browser_protocol::accessibility::GetFullAxTreeParams;
@@ -13,7 +13,10 @@ use crate::outline::outline;
 use crate::steps::Step;
 use crate::tab::Tab;
 use crate::visual::{Element, Viewport};
-use crate::{Chromium, Fault, Login};
+use crate::{Aspect, Chromium, Fault, Login};
+
+/// How long a page that shows nothing, and logs no error, gets to show something.
+const RENDERING: Duration = Duration::from_secs(5);
 
 pub struct Order<'a> {
     pub url: Url,
@@ -59,6 +62,8 @@ pub struct Dom {
     pub total_elements: usize,
     pub is_blank: bool,
     #[serde(skip_serializing)]
+    is_html: bool,
+    #[serde(skip_serializing)]
     height: u32,
 }
 
@@ -70,6 +75,12 @@ pub struct Visit {
     #[serde(skip)]
     pub failure: Option<String>,
     pub status: Option<u64>,
+    /// The path that it had before any step, if it was a page and not data.
+    #[serde(skip)]
+    pub landing: Option<String>,
+    /// How many lines its outline had then.
+    #[serde(skip)]
+    pub(crate) size: usize,
     pub accessibility: String,
     #[serde(flatten)]
     pub dom: Dom,
@@ -94,8 +105,17 @@ impl Visit {
             login.put(tab, &order.url).await?;
         }
         tab.go(&order.url).await?;
+        let started = Instant::now();
+        while tab.watch.faults.iter().all(|it| it.kind != Aspect::Console)
+            && started.elapsed() < RENDERING
+            && tab.ask("isBlank", json!([])).await?
+        {
+            tab.settle().await?;
+        }
         tab.wait(order.wait).await?;
         self.read(tab, order).await?;
+        self.size = self.accessibility.lines().count();
+        self.landing = Url::parse(&self.dom.final_url).ok().filter(|_| self.dom.is_html).map(|url| url.path().into());
         for (step, number) in order.steps.iter().zip(1..) {
             self.failed_step = said(step.take(tab, &order.url).await)?.map(|why| format!("step {number}: {why}"));
             if self.failed_step.is_some() || number == order.steps.len() {

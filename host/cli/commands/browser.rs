@@ -1,6 +1,6 @@
 //! `ues browser`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -33,7 +33,7 @@ pub enum Command {
     Capability(Dir),
     /// List the evidence that is gathered from a page, in order
     Plan {
-        #[arg(value_parser = web_address)]
+        #[arg(value_parser = address)]
         url: Option<Url>,
         /// The element or flow of interest
         #[arg(long)]
@@ -45,7 +45,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct InspectArgs {
-    #[arg(value_parser = web_address)]
+    #[arg(value_parser = address)]
     url: Url,
     #[command(flatten)]
     dir: Dir,
@@ -76,6 +76,16 @@ pub struct InspectArgs {
     /// Leave what is below the viewport out of the screenshot
     #[arg(long)]
     viewport_only: bool,
+}
+
+/// A web address, or a file.
+fn address(written: &str) -> Result<Url, String> {
+    match Path::new(written).canonicalize().ok().filter(|it| it.is_file()).and_then(|it| Url::from_file_path(it).ok()) {
+        None if written.starts_with(['/', '.']) || written.ends_with(".html") && !written.contains('/') => {
+            Err("there is no such file".into())
+        }
+        file => file.map_or_else(|| web_address(written), Ok),
+    }
 }
 
 fn capability(it: &Capability) -> String {

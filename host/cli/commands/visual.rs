@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Subcommand, value_parser};
 use serde_json::json;
 use ues_browser::ui::{self, Rules, Sheet, Used};
 use ues_browser::visual::{Element, Picture, Spec, THRESHOLD, Viewport, verdict};
@@ -64,7 +64,7 @@ pub enum UiCommand {
         /// From `ues browser inspect --full`
         boxes: PathBuf,
         /// The viewport's
-        #[arg(long, default_value_t = 1440)]
+        #[arg(long, default_value_t = 1440, value_parser = value_parser!(u32).range(1..))]
         width: u32,
         #[arg(long, default_value_t = 900)]
         height: u32,

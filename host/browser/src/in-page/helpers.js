@@ -2,6 +2,7 @@
 {
   const CONTROLS = "a[href], button, input:not([type=hidden]), select, textarea, summary, [role=button], [role=link]";
   const NOTABLE = `${CONTROLS}, h1, h2, h3, img, form, nav, main, header, footer, [role], [id], [data-testid]`;
+  const MEDIA = "img, svg, canvas, video, iframe, object, embed";
   const WIDENING = ["width", "min-width", "white-space", "grid-template-columns", "flex-basis", "margin-left"];
   /** @type {Record<string, string>} */
   const ROLES = {
@@ -60,11 +61,17 @@
     return ((fieldLabel && textOf(fieldLabel)) || given || textOf(element)).slice(0, 80).toWellFormed();
   };
 
+  /** @type {(element: Element) => boolean} Whether it is the page, or an app's root, and cuts off what is too wide. */
+  const clipsPage = (element) =>
+    element.matches("html, body, body > *") &&
+    element.clientWidth >= document.body.clientWidth &&
+    ["hidden", "clip"].includes(getComputedStyle(element).overflowX);
+
   /** @type {(element: Element) => boolean} Whether a box around it, short of the page, scrolls or clips it. */
   const isContained = ({ parentElement: parent }) =>
     parent !== null &&
     parent !== document.body &&
-    (getComputedStyle(parent).overflowX !== "visible" || isContained(parent));
+    ((getComputedStyle(parent).overflowX !== "visible" && !clipsPage(parent)) || isContained(parent));
 
   /** @type {(element: Element) => string[]} The rules that may be what makes it wide, each with its file. */
   const wideningRules = (element) =>
@@ -82,6 +89,9 @@
   const ues = {
     isLoaded: () => document.readyState === "complete",
 
+    /** @type {() => boolean} */
+    isBlank: () => !(document.body && textOf(document.body)) && !all(`${CONTROLS}, ${MEDIA}`).some(isVisible),
+
     /** @type {(selector: string | null, limit: number) => object} */
     state(selector, limit) {
       const found = all(selector ?? NOTABLE);
@@ -94,9 +104,9 @@
           testId: element.getAttribute("data-testid"),
           box: { x: x + scrollX, y: y + scrollY, width, height },
           visible: isVisible(element),
+          href: element instanceof HTMLAnchorElement ? element.href : undefined,
         };
       });
-      const isBlank = !(document.body && textOf(document.body)) && !all(":not(html, body)").some(isVisible);
       const height = document.documentElement.scrollHeight;
       const loadMs = performance.getEntriesByType("navigation")[0]?.duration ?? 0;
       return {
@@ -105,7 +115,8 @@
         loadMs,
         elements,
         totalElements: found.length,
-        isBlank,
+        isBlank: ues.isBlank(),
+        isHtml: document.contentType.includes("html"),
         height,
       };
     },
@@ -113,14 +124,15 @@
     /** @type {() => string | null} Hiding the page's overflow does not count as making it fit. */
     overflow() {
       const { clientWidth, scrollWidth } = document.documentElement;
-      const isHidden = all("html, body").some((it) => ["hidden", "clip"].includes(getComputedStyle(it).overflowX));
+      const isHidden = scrollWidth <= clientWidth + 1 || all("html, body").some(clipsPage);
+      if (isHidden && !all("html, body, body > *").some(clipsPage)) return null;
       const wide = all("body, body *").filter((element) => {
         const { left, right } = element.getBoundingClientRect();
         if (right <= clientWidth + 1 || !isVisible(element) || isContained(element)) return false;
         const isInFlow = !["fixed", "absolute"].includes(getComputedStyle(element).position);
         return !isHidden || (isInFlow && left < clientWidth && textOf(element) !== "");
       });
-      if (isHidden ? wide.length === 0 : scrollWidth <= clientWidth + 1) return null;
+      if (isHidden && wide.length === 0) return null;
       const outermost = wide.filter(({ parentElement }) => !parentElement || !wide.includes(parentElement));
       const causes = outermost.slice(0, 3).map((element) => {
         const end = `${label(element)} ends at ${Math.round(element.getBoundingClientRect().right)} px`;

@@ -83,6 +83,8 @@ pub struct Element {
     pub r#box: Rect,
     pub visible: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub href: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub interactive: Option<bool>,
 }
 
@@ -110,7 +112,10 @@ impl Element {
             Value::Object(items) => items.iter().map(|(id, item)| (Some(id), item)).collect(),
             _ => return Err(invalid("it is no list".into()).into()),
         };
-        anyhow::ensure!(items.len() <= MAX_ELEMENTS, invalid(format!("it has more than the limit of {MAX_ELEMENTS}")));
+        anyhow::ensure!(
+            (1..=MAX_ELEMENTS).contains(&items.len()),
+            invalid(format!("it must have from 1 to {MAX_ELEMENTS}"))
+        );
         let element = |((id, item), number): ((Option<&String>, &Value), usize)| {
             let mut fields = item.as_object().cloned().unwrap_or_default();
             fields.entry("box").or_insert(item.clone());

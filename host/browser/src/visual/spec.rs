@@ -16,9 +16,13 @@ pub struct Spec {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Wanted {
     /// An element's `id` or `data-testid`.
     id: String,
+    /// For people.
+    #[serde(alias = "name", alias = "description", skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
     x: Option<Measure>,
     y: Option<Measure>,
     width: Option<Measure>,
@@ -41,7 +45,7 @@ enum Measure {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Tolerance {
     position: f64,
     size: f64,

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ues_agents::{Brief, Mode, Role};
 use ues_browser::visual::Picture;
-use ues_browser::{Concerns, NOTICE, Surveyor};
+use ues_browser::{Aspect, Concerns, NOTICE, Survey, Surveyor};
 use ues_ledger::{EvidenceStore, Receipt};
 use ues_plugins::Intent;
 use ues_verify::detect::Project;
@@ -19,7 +19,7 @@ use super::Run;
 use crate::lane::{Lane, Look, Lookout};
 
 /// A check of the user's that runs one of these has seen the page itself.
-const BROWSER_RUNNERS: [&str; 5] = ["playwright", "cypress", "puppeteer", "selenium", "wdio"];
+const BROWSER_RUNNERS: [&str; 3] = ["playwright test", "cypress run", "wdio run"];
 const MAX_SCREENSHOTS: usize = 4;
 
 impl Run<'_> {
@@ -89,6 +89,27 @@ impl Run<'_> {
         (self.decision.browser && self.part.is_none() && !is_seen).then(|| self.unseen.clone().unwrap_or_else(plain))
     }
 
+    /// Why findings that are all green may still say nothing of the task.
+    fn doubt(&self, start: &Survey, now: &Survey, concerns: &Concerns) -> Option<Reason> {
+        let is_fix = matches!(self.decision.intent, Intent::Fix | Intent::Sweep);
+        if let Some(page) = now.behind_login().filter(|_| !concerns.may_empty_page()) {
+            let reason = Code::NotSeen.because(format!("{page} leads to a sign-in page"));
+            return Some(reason.with_hint("set or renew `login-state` under [browser] in .ues.toml"));
+        }
+        if let Some(page) = now.emptied_since(start).filter(|_| is_fix && !concerns.may_empty_page()) {
+            let reason =
+                Code::PageFaulty.because(format!("{page} has lost most of its content, or now leads elsewhere"));
+            return Some(reason.with_hint("look at the page, and run `ues undo` if that is not what you meant"));
+        }
+        let was_seen = |aspect| start.findings.iter().any(|it| it.aspect == aspect && it.failure.is_some());
+        let reported = [(Aspect::Console, "console error"), (Aspect::Layout, "overflow")];
+        let (_, fault) = reported
+            .iter()
+            .find(|(it, _)| self.decision.intent == Intent::Fix && concerns.reports(*it) && !was_seen(*it))?;
+        let reason = Code::NotSeen.because(format!("the {fault} that the task reports was not seen before the change"));
+        Some(reason.with_hint("name its page's path in the task, or give the steps to it under [browser] in .ues.toml"))
+    }
+
     /// Adds what the pages say of a change, beyond their findings.
     pub(super) fn weigh_pages(&self, findings: &mut Findings) {
         findings.evidence.reasons.extend(self.unseen(&findings.receipts));
@@ -96,7 +117,7 @@ impl Run<'_> {
         let start = self.look_behind(&self.judge.unchanged().receipts);
         let matches = |look: &Look| look.survey.likeness.map(|it| it.matches());
         if findings.evidence.proof == Proof::Missing
-            && start.and_then(|it| matches(&it)).zip(matches(&look)) == Some((false, true))
+            && start.as_deref().and_then(matches).zip(matches(&look)) == Some((false, true))
         {
             findings.evidence.proof = Proof::RedToGreen("the page matches the attached image".into());
         }
@@ -109,6 +130,10 @@ impl Run<'_> {
                 .reasons
                 .push(Code::PageFaulty.because(format!("the page still fails on: {}", listed(red))));
         }
+        findings
+            .evidence
+            .reasons
+            .extend(start.and_then(|start| self.doubt(&start.survey, &look.survey, &lane.lookout.concerns)));
         let reused = lane.lookout.surveyor.app.url.as_ref().filter(|_| lane.lookout.surveyor.is_reused());
         findings.evidence.reasons.extend(reused.map(|url| {
             Code::ServerReused.because(format!("the server at {url} was running already, and was used as it is"))

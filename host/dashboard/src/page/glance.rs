@@ -1,7 +1,9 @@
 //! The top of the page: what is happening, whether the tree is proven, and what waits for the user.
 
 use maud::{Markup, html};
+use ues_controller::work::Standing;
 use ues_ledger::learning::Status;
+use ues_ledger::work::Status as WorkStatus;
 
 use super::parts::{badge, count};
 use super::runs;
@@ -57,16 +59,21 @@ fn trust(it: &Overview) -> Markup {
 fn waiting(it: &Overview) -> Markup {
     let blockers = it.work.iter().map(|work| work.standing.blockers.len()).sum();
     let proposals = it.learning.iter().filter(|it| it.status == Status::Proposed).count();
+    let is_running = it.runs.first().is_some_and(|run| run.live);
+    let is_stopped =
+        |it: &&Standing| it.status != WorkStatus::Completed && it.blockers.is_empty() && it.running.is_empty();
+    let stopped = it.work.iter().map(|work| &work.standing).filter(is_stopped).filter(|_| !is_running).count();
     let items = [
+        (stopped, "open work item", "#work"),
         (blockers, "blocker", "#work"),
         (proposals, "proposal", "#learning"),
         (it.problems.len(), "unreadable record", "#problems"),
     ];
     let items: Vec<_> = items.into_iter().filter(|(number, ..)| *number > 0).collect();
     if items.is_empty() {
-        return card("Waiting for you", "plain", html! { "Nothing" }, html! { "No blocker, and no proposal." });
+        return card("Waiting for you", "plain", html! { "Nothing" }, html! { "No open work, and no proposal." });
     }
-    let links = html! { @for (number, noun, place) in &items { a href=(place) { (count(*number, noun)) } " " } };
+    let links = html! { @for (number, noun, place) in &items { a.item href=(place) { (count(*number, noun)) } " " } };
     card("Waiting for you", "warn", html! { (count(items.iter().map(|it| it.0).sum::<usize>(), "item")) }, links)
 }
 

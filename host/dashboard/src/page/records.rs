@@ -105,7 +105,7 @@ pub fn memory(overview: Option<&memory::Overview>) -> Markup {
     html! {
         p.dim { (count(it.entries, "note")) ". Models can be shown " (it.eligible) ", of which " (it.stale) " are stale." }
         details #notes .list {
-            summary { span.grow { "The latest " (it.memories.len()) } }
+            summary { span.grow { "The latest notes" } }
             ul { @for note in &it.memories {
                 li.row {
                     (badge(if note.status == Remembered::Verified { "good" } else { "plain" }, &word(note.status)))
@@ -121,7 +121,7 @@ pub fn components(platform: &Platform) -> Markup {
         ul.list { @for it in &platform.components {
             li.row {
                 @if it.selected { (badge("good", "in use")) } @else { (badge("plain", "unused")) }
-                span.grow { (it.name) " " span.dim { (it.kind) } }
+                span.grow { (it.name) @if it.name != it.kind { " " span.dim { (it.kind) } } }
                 @if it.grants.is_empty() { span.dim { "no grants" } } @else { code { (it.grants) } }
                 code.dim title=(it.sha256) { (it.sha256.get(..12).unwrap_or_default()) }
             }
@@ -135,7 +135,7 @@ pub fn providers(platform: &Platform) -> Markup {
             li.row {
                 (badge(if it.status == "healthy" { "good" } else if it.usable { "warn" } else { "plain" }, &it.status))
                 span.grow { (it.capability) " " span.dim { (it.id) } }
-                span.dim { (it.detail.as_deref().unwrap_or(if it.selected { "in use" } else { "" })) }
+                span.dim { (it.detail.as_deref().unwrap_or(if it.selected { "in use" } else { "" }).replace('`', "")) }
             }
         } }
     }

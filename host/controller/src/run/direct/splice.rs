@@ -203,7 +203,10 @@ impl Shown {
                 .split_inclusive('\n')
                 .skip(old.iter().map(|definition| definition.lines.end).max().unwrap_or(usize::MAX));
             let rest = reply.text.split_inclusive('\n').skip(last).collect::<String>();
-            let epilogue = if rest.contains("exports") || rest.contains("export ") { rest } else { epilogue.collect() };
+            let epilogue = match epilogue.collect::<String>() {
+                _ if rest.contains("exports") || rest.contains("export ") => rest,
+                own => version_of(&own, &rest).filter(|_| !is_cut_off).unwrap_or(own),
+            };
             return Some(reply.text.split_inclusive('\n').take(last).collect::<String>() + &epilogue);
         }
         // It sent only the definitions that it changed or added.
@@ -225,6 +228,14 @@ impl Shown {
         }
         Some(lines.concat())
     }
+}
+
+/// The start of `reply` that is its version of a script's own statements, which end as they do.
+fn version_of(statements: &str, reply: &str) -> Option<String> {
+    let last = statements.lines().rfind(|line| !line.trim().is_empty())?;
+    let likeness = reply.lines().map(|line| strsim::normalized_levenshtein(line, last)).enumerate();
+    let (end, _) = likeness.filter(|(_, it)| *it > 0.6).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(reply.split_inclusive('\n').take(end + 1).collect())
 }
 
 fn excerpt(source: &Source, definition: &Definition) -> String {
@@ -305,6 +316,16 @@ mod tests {
             splice(0..12, &format!("{fixed}\ndef test_count():\n    assert count() == 3\n\ntest_count()")).unwrap(),
             fixed
         );
+    }
+
+    #[test]
+    fn a_scripts_own_statements_can_change_and_the_models_examples_are_still_dropped() {
+        let file = "def count():\n    return 2\n\nprint(cuont())\n";
+        let path = RepoPath::new("a.py");
+        let site = Site { path, whole_file: true, lines: 0..4, name: None, text: file.into(), score: 1.0 };
+        let (fixed, shown) = (file.replace("cuont", "count"), Shown::of(&site, true));
+        assert_eq!(shown.splice(&site, file, &format!("{fixed}assert count() == 2"), false).unwrap(), fixed);
+        assert_eq!(shown.splice(&site, file, "def count():\n    return 2\n\nassert count()", false).unwrap(), file);
     }
 
     #[test]
