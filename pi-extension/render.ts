@@ -16,10 +16,13 @@ export function printable(text: string): string {
     .replace(/(?![\n\t])\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }
 
+/** For a stage whose name would mislead on its own. */
+const STAGE_WORDS: Record<string, string> = { sample: "writing code" };
+
 export function progressLine({ stage, detail, attempt, maxAttempts, elapsedMs, tokens }: Progress): string {
   const seconds = Math.floor(elapsedMs / 1000);
   const parts = [
-    stage,
+    STAGE_WORDS[stage] ?? stage,
     attempt > 0 && `attempt ${attempt}/${maxAttempts}`,
     seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`,
     tokens > 0 && `${tokens.toLocaleString("en-US")} tokens`,

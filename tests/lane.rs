@@ -199,7 +199,9 @@ fn a_pasted_image_reaches_both_roles_and_matching_it_is_proof() {
 
 #[test]
 fn a_model_without_tools_mends_the_page_from_the_hosts_evidence() {
-    let project = Project::web();
+    let lookalike =
+        "exports.shop = (page, mobile) => {\n  if (!page || mobile > 1) throw new Error('console overflow');\n};\n";
+    let project = Project::web().with(&[("shop-page.js", lookalike)]);
     let files = ["public/app.js", "public/style.css"].map(|name| project.read(name));
     let run = project.run_with(WEB_TASK, &["--model", "test/small"], move |request| match request.role().as_str() {
         "executor" => {
@@ -212,7 +214,7 @@ fn a_model_without_tools_mends_the_page_from_the_hosts_evidence() {
         _ => text("UES_VERDICT: PASS"),
     });
     run.is("PASS", "verified");
-    assert!(run.requests.iter().all(|request| request.tools().is_empty()));
+    assert!(run.requests.iter().all(|request| request.tools().is_empty()) && run.openings("executor").len() == 2);
     assert_eq!(run.json["changedFiles"], json!(["public/app.js", "public/style.css"]));
 }
 

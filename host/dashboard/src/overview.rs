@@ -104,6 +104,7 @@ fn timeline(workspace: &Workspace, id: &TraceId, started_at: Timestamp) -> Vec<S
         }
     };
     let mut steps: Vec<Step> = stages.map(step).collect();
+    steps.dedup_by(|next, step| (&next.stage, &next.detail) == (&step.stage, &step.detail));
     steps.drain(..steps.len().saturating_sub(MAX_STEPS));
     steps
 }

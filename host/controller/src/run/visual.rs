@@ -124,7 +124,10 @@ impl Run<'_> {
         let red: Vec<&String> =
             look.survey.findings.iter().filter(|it| it.failure.is_some()).map(|it| &it.name).collect();
         // With no fault of the page as its target, a fix may well have been about one of these.
-        if self.decision.intent == Intent::Fix && !red.is_empty() && !self.judge.has_target_of(CheckKind::Browser) {
+        if self.decision.intent == Intent::Fix
+            && !red.is_empty()
+            && self.judge.targets().iter().all(|it| self.judge.kind_of(it) != CheckKind::Browser)
+        {
             findings
                 .evidence
                 .reasons

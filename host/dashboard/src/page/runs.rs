@@ -29,7 +29,7 @@ fn timeline(run: &Run) -> Markup {
         ol.timeline { @for (step, until) in run.timeline.iter().zip(ends) {
             @let took = until.saturating_sub(step.after_ms);
             li {
-                span { (step.stage) " " span.dim { (step.detail) } }
+                span.task { (step.stage) " " span.dim { (step.detail) } }
                 svg aria-hidden="true" { rect x=(percent(step.after_ms)) width=(percent(took.max(end / 200))) height="100%" rx="2" {} }
                 span.dim { @if took > 0 || run.record.ending.is_some() { (duration(took)) } }
             }

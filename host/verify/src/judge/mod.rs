@@ -190,8 +190,8 @@ impl Judge {
         self.examiner.pages = Some(pages);
     }
 
-    pub fn has_target_of(&self, kind: CheckKind) -> bool {
-        self.targets.iter().any(|target| self.checks[target.check].kind == kind)
+    pub fn kind_of(&self, red: &Red) -> CheckKind {
+        self.checks[red.check].kind
     }
 
     pub fn checks(&self) -> &[Check] {

@@ -11,7 +11,7 @@ use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
 use ues_context::{Failure, Site, Suspect, locate};
 use ues_plugins::Intent;
-use ues_verify::{Code, Effect, Findings, Ran, Red};
+use ues_verify::{CheckKind, Code, Effect, Findings, Ran, Red};
 use ues_workspace::lines::Hunk;
 use ues_workspace::text::clip;
 use ues_workspace::{Digest, RepoPath};
@@ -26,6 +26,7 @@ use rewrite::{Difference, Rewrite};
 /// Samples that bring no progress before an attempt ends.
 const SAMPLES_PER_ATTEMPT: usize = 5;
 const MAX_SITES: usize = 10;
+const BLAMED_BY_BROWSER: f64 = 8.0;
 const MAX_FILES_TOGETHER: usize = 4;
 /// A weak model cannot copy out more than this without slips.
 const MAX_SITE_BYTES: usize = 6000;
@@ -341,7 +342,15 @@ impl Run<'_> {
             .into_iter()
             .filter(|site| site.text.len() <= MAX_SITE_BYTES)
             .filter(|site| self.scope.allows(&site.path));
-        let sites: Vec<Site> = sites.take(MAX_SITES).collect();
+        let mut sites: Vec<Site> = sites.collect();
+        // The browser says which file is at fault, and the words of a task about a page fit much that is not.
+        let by_browser = || red.iter().filter(|red| self.judge.kind_of(red) == CheckKind::Browser);
+        for site in sites.iter_mut().filter(|site| by_browser().any(|red| red.case.message.contains(site.path.name())))
+        {
+            site.score += BLAMED_BY_BROWSER;
+        }
+        sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+        sites.truncate(MAX_SITES);
         self.reporter.record(
             "sites",
             sites
