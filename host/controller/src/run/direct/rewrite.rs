@@ -60,6 +60,13 @@ impl Rewrite {
             [Some(from), Some(to)] if to.errors() == from.errors() && tokens(&from) == tokens(&to) => {
                 Difference::Layout
             }
+            // No grammar is at hand for a style sheet, and a browser drops a broken rule without a word.
+            _ if self.path.extension().ends_with("css")
+                && is_balanced(&self.with(from))
+                && !is_balanced(&self.with(to)) =>
+            {
+                Difference::Unparsable
+            }
             _ if from == to => Difference::Layout,
             _ => Difference::Code,
         }
@@ -98,4 +105,19 @@ fn fine_hunks(before: &str, after: &str) -> Vec<Hunk> {
         single.chain(Some(rest).filter(|rest| !rest.before.is_empty() || !rest.after.is_empty())).collect::<Vec<_>>()
     };
     lines::hunks(before.as_bytes(), after.as_bytes()).into_iter().flat_map(split).collect()
+}
+
+fn is_balanced(text: &str) -> bool {
+    let step =
+        |depth: usize, c: char| if c == '}' { depth.checked_sub(1) } else { Some(depth + usize::from(c == '{')) };
+    text.chars().try_fold(0, step) == Some(0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_style_sheet_with_a_stray_or_missing_brace_is_broken() {
+        assert!(super::is_balanced("@media print { a { top: 0 } }"));
+        assert!(!super::is_balanced("a { top: 0 } left: 0 } b {") && !super::is_balanced("a { top: 0"));
+    }
 }
