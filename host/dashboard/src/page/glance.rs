@@ -41,6 +41,9 @@ fn trust(it: &Overview) -> Markup {
         ending.is_some_and(|end| end.verdict == "PASS" && end.answer.is_none() && end.fingerprint == it.fingerprint)
     };
     let (tone, headline, detail) = match it.runs.iter().find(is_proven) {
+        Some(_) if red > 0 => {
+            ("warn", "Verified", format!("A run passed these files, and {} failed on them.", count(red, "check")))
+        }
         Some(_) => ("good", "Verified", "The files are exactly those that a run passed.".into()),
         None if red > 0 => {
             ("bad", "Checks are red", format!("{} failed on the files as they are.", count(red, "check")))

@@ -103,7 +103,7 @@ pub fn memory(overview: Option<&memory::Overview>) -> Markup {
         return empty("A run that passes leaves a note for later ones. To add your own:", "ues memory propose \"…\"");
     };
     html! {
-        p.dim { (count(it.entries, "note")) ". Models can be shown " (it.eligible) ", of which " (it.stale) " are stale." }
+        p.dim { (count(it.entries, "note")) ": " (it.eligible) " in use, and " (it.stale) " of those stale." }
         details #notes .list {
             summary { span.grow { "The latest notes" } }
             ul { @for note in &it.memories {
