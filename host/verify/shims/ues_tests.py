@@ -19,7 +19,8 @@ import sys
 import traceback
 import unittest
 from collections import Counter
-from typing import Any, Iterator, TextIO
+from collections.abc import Iterator
+from typing import Any, TextIO
 
 
 class Tracer:
@@ -196,7 +197,7 @@ def run_files(report: Report, files: list[str]) -> int:
                 report.case(file, "", "passed")
         except unittest.SkipTest:
             report.case(file, "", "skipped")
-        except (Exception, SystemExit):
+        except (Exception, SystemExit):  # noqa: BLE001 - a test file can raise anything as it loads
             traceback.print_exc()
             report.case(file, "", "broken", traceback.format_exc())
             broken = True
