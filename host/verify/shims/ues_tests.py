@@ -156,7 +156,7 @@ def unittest_runner(report: Report) -> type[unittest.TextTestRunner]:
             self.record(test, "failed")
 
     class Runner(unittest.TextTestRunner):
-        resultclass = Result
+        resultclass = Result  # type: ignore[assignment]  # the stubs want a private type of stream
 
     return Runner
 
