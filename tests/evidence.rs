@@ -234,5 +234,6 @@ fn a_secret_reaches_the_model_whole_and_a_mask_is_never_written_back() {
 
     let results = outcome.tool_results("executor");
     assert!(results[0].contains("hunter2") && results[1].contains("Nothing was written"), "{results:?}");
-    assert!(!project.sh("cat .ues-traces/*").contains("hunter2"));
+    project.ok(&["dashboard"]);
+    assert!(!project.sh("cat .ues-traces/*.jsonl .ues-traces/runs/* .ues-dashboard/*").contains("hunter2"));
 }

@@ -167,7 +167,7 @@ impl Overview {
         // Those of the tree as it is, and then those behind the verdicts.
         let of_runs =
             runs.iter().filter(|run| run.genuine).flat_map(|run| &run.record.ending).flat_map(|it| &it.receipts);
-        let (mut seen, current) = (HashSet::new(), receipts.at(fingerprint));
+        let (mut seen, current) = (HashSet::new(), receipts.at(fingerprint).map(Receipt::redacted));
         let distinct = current.chain(of_runs.cloned()).filter(|it| seen.insert(it.id().to_owned()));
         let mut listed: Vec<Receipt> = distinct.take(MAX_RECEIPTS).collect();
         listed.sort_by_key(|it| std::cmp::Reverse((it.is_fresh(fingerprint), it.claim().started_at)));

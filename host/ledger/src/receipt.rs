@@ -65,6 +65,12 @@ impl Receipt {
         &self.claim
     }
 
+    /// A copy to show, whose command holds no secret. Its signature fits only if there was none.
+    pub fn redacted(mut self) -> Self {
+        self.claim.command = crate::redact::redact(&self.claim.command).into_owned();
+        self
+    }
+
     /// Whether the tree was `now` from the check's start to its end.
     pub fn is_fresh(&self, now: Fingerprint) -> bool {
         [self.claim.workspace_before, self.claim.workspace_after] == [now; 2]

@@ -76,6 +76,7 @@ impl RunRecord {
         for text in ending.reasons.iter_mut().map(|it| &mut it.message).chain(&mut ending.answer) {
             *text = clip(&redact(text), MAX_TEXT_BYTES);
         }
+        ending.receipts = ending.receipts.into_iter().map(Receipt::redacted).collect();
         ending.diff = clip_middle(&redact(&ending.diff), MAX_DIFF_BYTES);
         Self { ending: Some(ending), ..self }
     }
