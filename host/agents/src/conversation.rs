@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use ues_workspace::Problem;
 use ues_workspace::text::clip;
+use ues_workspace::{Problem, setting};
 
 use crate::pi::wire::{CHANNEL, Event, Message, Request};
-use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, rescue, setting, throttle};
+use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, rescue, throttle};
 
 /// The same call this often, with no new one between, is a loop.
 const MAX_REPEATS: u32 = 4;

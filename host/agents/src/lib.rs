@@ -19,8 +19,3 @@ pub use pi::{Pi, default_model};
 pub use role::{Mode, Role, Roles};
 pub use throttle::Throttle;
 pub use worker::{Worker, WorkerConfig};
-
-/// A number from the environment.
-fn setting(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).ok().and_then(|value| value.trim().parse().ok()).unwrap_or(default)
-}

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use ues_workspace::Problem;
 use ues_workspace::process::Supervisor;
 use ues_workspace::text::clip;
+use ues_workspace::{Problem, setting};
 
-use crate::{Host, Usage, setting};
+use crate::{Host, Usage};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -53,7 +53,7 @@ pub(crate) fn exhausted(why: &str) -> Problem {
 
 impl Throttle {
     pub fn new(lanes: usize) -> Self {
-        Self { lanes: Cell::new(lanes.min(setting("UES_RPC_MAX_WORKERS", 8) as usize).max(1)) }
+        Self { lanes: Cell::new(lanes.min(setting("UES_RPC_MAX_WORKERS", 8)).max(1)) }
     }
 
     pub fn lanes(&self) -> usize {

@@ -8,12 +8,12 @@ use anyhow::Result;
 use serde_json::json;
 use tempfile::{NamedTempFile, TempDir};
 use ues_workspace::process::Supervisor;
-use ues_workspace::{Digest, Problem, UserDirs, files};
+use ues_workspace::{Digest, Problem, UserDirs, files, setting};
 
 use crate::conversation::is_bad_request;
 use crate::pi::rpc::Rpc;
 use crate::routing::{Route, stronger_thinking};
-use crate::{Brief, Host, Model, Pi, Reply, Roles, Throttle, Usage, model, setting};
+use crate::{Brief, Host, Model, Pi, Reply, Roles, Throttle, Usage, model};
 
 /// Every tool that any role can have. Pi takes it as a ceiling for the whole process.
 pub(crate) const TOOLS: [&str; 7] = ["read", "bash", "edit", "write", "ues_code", "ues_code_edit", "ues_evidence_get"];

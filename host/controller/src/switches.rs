@@ -1,11 +1,13 @@
 //! The environment variables that turn an optimisation off, or move a limit.
 
+use ues_workspace::setting;
+
 fn is_on(name: &str) -> bool {
     !std::env::var(name).is_ok_and(|value| ["0", "false", "off", "no"].contains(&value.trim().to_lowercase().as_str()))
 }
 
 fn bytes(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.trim().parse().ok()).map_or(default, |bytes: usize| bytes.max(256))
+    setting(name, default).max(256)
 }
 
 pub fn compaction() -> bool {
@@ -36,13 +38,12 @@ pub fn affected_test_hints() -> bool {
 
 /// How many context packs are kept for each working tree.
 pub fn cached_packs() -> usize {
-    std::env::var("UES_CONTEXT_CACHE_MAX").ok().and_then(|value| value.trim().parse().ok()).unwrap_or(24)
+    setting("UES_CONTEXT_CACHE_MAX", 24)
 }
 
 /// How often a running task's lease is renewed.
 pub fn heartbeat() -> std::time::Duration {
-    let given = std::env::var("UES_CHILD_HEARTBEAT_MS").ok().and_then(|value| value.trim().parse().ok());
-    std::time::Duration::from_millis(given.unwrap_or(15_000).max(50))
+    std::time::Duration::from_millis(setting("UES_CHILD_HEARTBEAT_MS", 15_000).max(50))
 }
 
 pub fn memory() -> bool {

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rmcp::model::{CallToolRequestParams, Tool};
 use serde_json::{Map, Value, json};
 use ues_workspace::process::Cancelled;
+use ues_workspace::setting;
 use ues_workspace::text::{clip, clip_middle};
 use url::Url;
 
@@ -43,10 +44,6 @@ pub struct Offer {
 }
 
 pub struct Toolbox(Vec<Server>);
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).ok().and_then(|value| value.trim().parse().ok()).unwrap_or(default)
-}
 
 async fn patiently<T>(setting: &Setting<'_>, work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::select! {
@@ -138,7 +135,7 @@ impl Toolbox {
             parameters.get_mut("properties").and_then(Value::as_object_mut).map(|it| it.remove(FILE_ARGUMENT));
             Some(Offer { name, description: clip(tool.description.as_deref().unwrap_or_default(), 300), parameters })
         };
-        let limit = setting("UES_BROWSER_MCP_TOOL_LIMIT", 14).try_into()?;
+        let limit = setting("UES_BROWSER_MCP_TOOL_LIMIT", 14);
         Ok(choice::wanted(concerns, sees_images).into_iter().filter_map(offer).take(limit).collect())
     }
 
