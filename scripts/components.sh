@@ -28,4 +28,4 @@ built=$target/$WASM_TARGET/release
 # Otherwise a built-in that was renamed or removed would be wrapped again.
 rm -f "$built"/*.wasm
 build_guests
-cargo run --locked --manifest-path components/Cargo.toml -p ues-prebuild -- "$built"
+cargo run --locked --manifest-path components/Cargo.toml --example prebuild -- "$built"

@@ -79,6 +79,8 @@ for manifest in Cargo.toml components/Cargo.toml; do
   step cargo clippy --locked --workspace --all-targets --manifest-path "$manifest" -- -D warnings
 done
 
+step cargo fmt --check --manifest-path .fuzz/Cargo.toml
+
 if node_modules_are_stale; then
   step npm ci --ignore-scripts --no-audit --no-fund
 fi

@@ -41,6 +41,9 @@ import_smollm2() {
   done
   say "quantising it to 1.1 GB, which takes a few minutes and 12 GB of disk meanwhile"
   create_model smollm2-1.7b "$DOWNLOADS/smollm2" --quantize q4_K_M
+  cp "$(ollama show --modelfile smollm2-1.7b | sed -n 's/^FROM //p')" "$DOWNLOADS/smollm2.gguf"
+  node "$ROOT/scripts/lib/retokenize.mjs" "$DOWNLOADS/smollm2.gguf"
+  create_model smollm2-1.7b "$DOWNLOADS/smollm2.gguf"
 }
 
 # Ollama keeps its own copy of the source weights and an unquantised conversion: 7 GB for SmolLM2.

@@ -13,7 +13,7 @@ fn components() -> &'static Path {
 }
 
 fn main() -> Result<()> {
-    let modules = PathBuf::from(std::env::args_os().nth(1).context("usage: ues-prebuild <folder of core modules>")?);
+    let modules = PathBuf::from(std::env::args_os().nth(1).context("usage: prebuild <folder of core modules>")?);
     for name in BUILT_INS {
         let module = modules.join(format!("ues_builtin_{}.wasm", name.replace('-', "_")));
         let module = fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?;

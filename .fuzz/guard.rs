@@ -1,0 +1,10 @@
+#![no_main]
+
+use std::path::Path;
+
+use ues_workspace::guard::{Caller, judge};
+
+libfuzzer_sys::fuzz_target!(|command: &str| {
+    let root = Path::new("/no/such/project");
+    judge(command, root, root, Caller::Child);
+});
