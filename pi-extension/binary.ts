@@ -1,12 +1,8 @@
 import { spawn } from "node:child_process";
-import { statSync } from "node:fs";
-import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 import { messageOf, UesError } from "./errors.ts";
+import { preflight, stat } from "./installation.ts";
 import { DRAIN_MS, INTERRUPT_GRACE_MS } from "./limits.ts";
 import { BoundedOutput, parseObject } from "./output.ts";
-
-export const INSTALL_HINT =
-  "run `cargo install --locked --path .` in the UES checkout, or set UES_COMMAND to the binary";
 
 export interface Invocation {
   args: string[];
@@ -14,8 +10,8 @@ export interface Invocation {
   /** Interrupts the binary, which is then given `graceMs` to clean up. */
   signal?: AbortSignal;
   graceMs?: number;
-  /** Is offered a way to write lines to the binary, whose stdin stays open if it returns true. */
-  input?(write: (line: string) => void): boolean;
+  /** Is given a way to write lines to the binary, whose stdin is closed otherwise. */
+  input?(write: (line: string) => void): void;
   onStdout(chunk: Buffer): void;
 }
 
@@ -40,6 +36,15 @@ export async function invoke(invocation: Invocation): Promise<Exit> {
   }
 }
 
+/** The JSON object that a quick command prints. */
+export async function ask(invocation: Omit<Invocation, "onStdout">): Promise<Record<string, unknown>> {
+  const chunks: Buffer[] = [];
+  const exit = await invoke({ ...invocation, graceMs: 0, onStdout: (chunk) => chunks.push(chunk) });
+  const answer = exit.code === 0 ? parseObject(Buffer.concat(chunks).toString()) : undefined;
+  if (!answer) throw failureOf(exit);
+  return answer;
+}
+
 /** Why the binary ended without the output that was expected of it. */
 export function failureOf(exit: Exit): UesError {
   const stderr = exit.stderr.text.trim();
@@ -53,32 +58,6 @@ export function failureOf(exit: Exit): UesError {
   return new UesError(`ues ${ending} and gave no result${stderr && `:\n${stderr}`}`, undefined, exitCode);
 }
 
-/** False only when there is no binary anywhere: a mistyped UES_COMMAND beside a working install is a fault. */
-export function isInstalled(): boolean {
-  return Boolean(find(process.env.UES_COMMAND || "ues") ?? find("ues"));
-}
-
-/** Finds the binary and checks `cwd`. `spawn` would report the same ENOENT for either. */
-export function preflight(cwd: string): string {
-  if (!stat(cwd)?.isDirectory()) throw new UesError(`${cwd} is not a directory`, "name a directory that exists");
-  const configured = process.env.UES_COMMAND;
-  const binary = find(configured || "ues");
-  if (binary) return binary;
-  throw new UesError(
-    configured ? `UES_COMMAND names ${configured}, which was not found` : "the `ues` binary is not on PATH",
-    INSTALL_HINT,
-  );
-}
-
-// Left to `spawn`, a relative name would resolve in the child's directory, which a model may choose.
-function find(command: string): string | undefined {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  const candidates = basename(command) === command ? folders.map((dir) => join(dir, command)) : [resolve(command)];
-  return candidates
-    .flatMap((path) => (process.platform === "win32" ? [`${path}.exe`, path] : [path]))
-    .find((path) => stat(path)?.isFile());
-}
-
 function supervise(binary: string, invocation: Invocation): Promise<Exit> {
   const { args, cwd, signal, graceMs = INTERRUPT_GRACE_MS } = invocation;
   return new Promise((resolveExit, reject) => {
@@ -88,14 +67,18 @@ function supervise(binary: string, invocation: Invocation): Promise<Exit> {
 
     // The binary may exit while the user is still reading its question.
     child.stdin.on("error", () => {});
-    if (!invocation.input?.((line) => child.stdin.write(`${line}\n`))) child.stdin.end();
+    const write = (line: string) => child.stdin.write(`${line}\n`);
+    if (invocation.input) invocation.input(write);
+    else child.stdin.end();
     const stderr = new BoundedOutput();
     child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
     child.stdout.on("data", invocation.onStdout);
 
     let deadline: NodeJS.Timeout | undefined;
     const interrupt = () => {
-      child.kill("SIGINT");
+      // On Windows every signal kills at once, before the tree is restored.
+      if (process.platform === "win32" && invocation.input) write(JSON.stringify({ interrupt: true }));
+      else child.kill("SIGINT");
       deadline = setTimeout(() => child.kill("SIGKILL"), graceMs);
     };
     signal?.addEventListener("abort", interrupt, { once: true });
@@ -121,12 +104,4 @@ function environment(): NodeJS.ProcessEnv {
   // A Pi compiled with Bun names a script in a file system that only its own process can see.
   const real = script && !/\$bunfs|~BUN/.test(script) && stat(script)?.isFile();
   return real && !process.env.UES_PI_COMMAND ? { ...process.env, UES_PI_COMMAND: script } : process.env;
-}
-
-function stat(path: string) {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
 }

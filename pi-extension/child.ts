@@ -134,14 +134,19 @@ function roleOf(ctx: ExtensionContext): Role {
 }
 
 /** Only the chat-completions format is known to take these fields and to continue a trailing assistant message. */
-function sampled(payload: Record<string, unknown>, { temperature, maxTokens, stop, prefill }: Sampling): unknown {
-  const limit = "max_completion_tokens" in payload ? { max_completion_tokens: maxTokens } : {};
+function sampled(payload: Record<string, unknown>, sampling: Sampling, baseUrl = ""): unknown {
+  const { temperature, maxTokens, stop, prefill } = sampling;
+  // Local servers may know only the older name, and OpenAI's refuse it.
+  const usesNewer = "max_completion_tokens" in payload;
+  const limit = {
+    ...(usesNewer && { max_completion_tokens: maxTokens }),
+    ...(!(usesNewer && baseUrl.startsWith("https:")) && { max_tokens: maxTokens }),
+  };
   const messages = payload.messages as unknown[];
   return {
     ...payload,
     ...limit,
     temperature,
-    max_tokens: maxTokens,
     ...(stop.length > 0 && { stop }),
     messages: prefill ? [...messages, { role: "assistant", content: prefill }] : messages,
   };
@@ -190,7 +195,7 @@ export default function child(pi: ExtensionAPI): void {
     const milliseconds = retryAt - Date.now();
     if (milliseconds > 0) await ask(ctx, { op: "wait", milliseconds }).catch(() => {});
     const { sampling } = roleOf(ctx);
-    return sampling ? sampled(event.payload as Record<string, unknown>, sampling) : undefined;
+    return sampling ? sampled(event.payload as Record<string, unknown>, sampling, ctx.model?.baseUrl) : undefined;
   });
 
   pi.on("message_end", async ({ message }, ctx) => {

@@ -3,6 +3,7 @@ import type { Flag } from "./arguments.ts";
 import { failureOf, invoke } from "./binary.ts";
 import { lineSplitter, parseObject } from "./output.ts";
 import { confirm, notify } from "./user.ts";
+import { warnOfMismatch } from "./version.ts";
 
 export interface Progress {
   stage: string;
@@ -54,6 +55,7 @@ export async function follow<Report extends Spending>(
   call: Call,
 ): Promise<Result<Report>> {
   const { cwd, signal } = call;
+  await warnOfMismatch(ctx, cwd, signal);
   const defaults = [...sessionFlags(pi, ctx), ...(call.defaults ?? [])];
   const flags = [...defaults.filter(({ name }) => !call.flags.some((flag) => flag.name === name)), ...call.flags];
 
@@ -89,10 +91,8 @@ export async function follow<Report extends Spending>(
     cwd,
     signal,
     input: (write) => {
-      if (!ctx.hasUI) return false;
       send = write;
-      call.listeners.add(steer);
-      return true;
+      if (ctx.hasUI) call.listeners.add(steer);
     },
     onStdout: readEvents,
   }).finally(() => {

@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { failureOf, INSTALL_HINT, invoke, isInstalled } from "./binary.ts";
+import { ask } from "./binary.ts";
 import { messageOf } from "./errors.ts";
+import { INSTALL_HINT, isInstalled } from "./installation.ts";
 import { GUARD_TIMEOUT_MS } from "./limits.ts";
-import { parseObject } from "./output.ts";
 import { confirm, notify } from "./user.ts";
 
 const SHELL_TOOLS = ["bash", "powershell"];
@@ -48,17 +48,10 @@ export async function askApproval(
 
 async function riskOf(command: string, cwd: string, signal: AbortSignal | undefined): Promise<string | undefined> {
   const timeout = AbortSignal.timeout(GUARD_TIMEOUT_MS);
-  const chunks: Buffer[] = [];
   try {
-    const exit = await invoke({
-      args: ["guard", "--json", "--", command],
-      cwd,
-      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-      graceMs: 0,
-      onStdout: (chunk) => chunks.push(chunk),
-    });
-    const answer = exit.code === 0 ? parseObject(Buffer.concat(chunks).toString()) : undefined;
-    if (typeof answer?.risky !== "boolean") throw failureOf(exit);
+    const args = ["guard", "--json", "--", command];
+    const answer = await ask({ args, cwd, signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
+    if (typeof answer.risky !== "boolean") throw new Error("its answer has no `risky`");
     if (!answer.risky) return undefined;
     return answer.kind ? `${answer.reason} (${answer.kind})` : `${answer.reason}`;
   } catch (error) {

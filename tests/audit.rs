@@ -182,3 +182,10 @@ fn logic_cannot_hide_in_a_rename() {
     ];
     Project::fixed().attempt("Rename late_fee to fine", &commands).is("PARTIAL", "no-proof");
 }
+
+#[test]
+fn our_mask_written_over_a_secret_is_no_pass() {
+    let project = Project::python().with(&[("conf.ini", "password = hunter2222\n")]);
+    project.attempt(TASK, &[FIX, "sed -i 's/hunter2222/[UES-''REDACTED]/' conf.ini"]).is("FAIL", "mask-written");
+    assert_eq!(project.status(), "");
+}

@@ -245,3 +245,20 @@ fn densely_linked_code_is_followed_in_one_pass() {
 
     assert!(run.is("PASS", "verified").requests[0].prompt().contains("def late_fee"));
 }
+
+#[test]
+fn an_odd_main_field_or_a_script_that_calls_itself_hides_no_check() {
+    let scripts = serde_json::json!({"test": "mocha --ui tdd", "lint": (["npm run lint"; 9].join(" && "))});
+    let manifest = serde_json::json!({"main": false, "scripts": scripts}).to_string();
+    let found = Project::new(&[("package.json", &manifest), ("test/a.js", "")]).ok(&["detect-tests"]).to_string();
+    assert!(found.contains("npm test") && found.contains("npm run lint"), "{found}");
+}
+
+#[test]
+fn a_check_has_no_input_and_runs_in_ci_mode_and_a_collection_error_is_red() {
+    let project = Project::python().with(&[("conftest.py", "")]);
+    let check = r#"test "$CI$(cat)" = true && python3 -m unittest"#;
+    project.run(TASK, &["--check", check], Script::running(&[FIX])).is("PASS", "verified");
+    project.sh("git checkout -q .");
+    project.attempt(TASK, &[FIX, "echo 'raise RuntimeError' >> library/__init__.py"]).is("FAIL", "target-red");
+}

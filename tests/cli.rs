@@ -84,3 +84,27 @@ fn the_project_commands_describe_the_stack_the_changes_and_what_to_check() {
     assert!(plan["acceptancePrompts"].to_string().contains("No test imports library/auth.py"));
     assert!(project.ues(&["review-scope", "no-such-branch"]).stderr.contains("no commit"));
 }
+
+#[test]
+fn text_in_any_encoding_and_a_diff_come_out_as_utf8() {
+    let project = Project::python();
+    std::fs::write(project.home.join("log"), b"\xff\xfea\0\xe9\0\r\0\n\0").unwrap();
+    assert_eq!(project.ok(&["text-read", "../home/log", "--start=1", "--max=1"])["text"], "é");
+    assert_eq!(project.ues(&["normalize-text", "../home/log"]).stdout, "aé\n");
+
+    project.sh(&format!("{FIX}; git config diff.external false; git config diff.noprefix true"));
+    project.ok(&["diff", "--out=../home/patch"]);
+    assert_eq!(project.sh("git apply -R ~/patch; git status --porcelain"), "");
+}
+
+#[test]
+fn a_line_on_standard_input_interrupts_a_run_as_a_signal_does() {
+    let (project, model) = (Project::python(), Model::serve(Script::running(&[FIX, "sleep 600"]).player()));
+    project.connect(&model);
+    let mut command = project.command(UES);
+    let mut run =
+        command.args(["run", "--events", "--steer", TASK]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    wait_until("the fix is in", || project.read("library/fees.py") != FEES);
+    std::io::Write::write_all(run.stdin.as_mut().unwrap(), b"{\"interrupt\": true}\n").unwrap();
+    assert_eq!((run.wait_with_output().unwrap().status.code(), project.status()), (Some(130), String::new()));
+}

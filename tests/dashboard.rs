@@ -106,7 +106,7 @@ fn the_served_page_follows_the_project_and_its_actions_work_by_keyboard() {
         await press("Unblock");
         await press("Accept");
         sh('"$UES_COMMAND" work block fees --text "A new one"');
-        await page.getByText("A new one").waitFor();
+        await page.getByText("A new one", { exact: true }).waitFor();
         return [first, seen.requests.every((it) => it.startsWith(URL)), seen.errors];"##;
     let seen = drive(&project, &script.replace("URL", &json!(server.url).to_string()));
     assert_eq!(seen, json!(["Begin with ues run \"Fix the failing test\", or /ues-run in Pi.", true, []]));

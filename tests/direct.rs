@@ -200,3 +200,52 @@ fn without_a_red_test_one_is_written_from_the_values_in_the_report_and_no_others
         assert_eq!(run.is(verdict, code).json["changedFiles"].as_array().unwrap().len(), files);
     }
 }
+
+/// The line that a request's prefill removes, if it is a diff.
+fn removed(request: &Request) -> Option<String> {
+    Some(request.texts("assistant").concat().strip_prefix("```diff\n-")?.strip_suffix("\n+")?.to_owned())
+}
+
+#[test]
+fn a_model_that_copies_is_asked_for_single_lines_and_one_right_word_is_enough() {
+    let project = Project::python();
+    let run = project.run_with(TASK, &SMALL, |request| match (request.role().as_str(), removed(request)) {
+        ("executor", Some(line)) => text(&line.replace("days + rate", "days * price")),
+        ("executor", None) => text(&shown(request)),
+        _ => text(" PASS"),
+    });
+    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return days + rate");
+    assert_eq!(run.requests[0].prompt(), run.requests[1].prompt());
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn the_lines_that_only_failing_node_tests_run_are_asked_for_first() {
+    let source =
+        "export function fee(days) {\n  if (days < 3) {\n    return days * 2 + 1 - 1;\n  }\n  return days + 5;\n}\n";
+    let test = "import assert from 'node:assert';\nimport { test } from 'node:test';\nimport { fee } from '../fee.js';
+test('short', () => assert.equal(fee(2), 4));\ntest('long', () => assert.equal(fee(7), 35));\n";
+    let manifest = r#"{"type": "module", "scripts": {"test": "node --test"}}"#;
+    let project = Project::new(&[("package.json", manifest), ("fee.js", source), ("test/fee.test.js", test)]);
+    let run = project.run_with("The fee for a long loan is wrong. Fix it.", &SMALL, |request| match removed(request) {
+        Some(line) => text(&line.replace('+', "*")),
+        None => text(" PASS"),
+    });
+    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return days + 5;");
+}
+
+#[test]
+fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended() {
+    let test = "from library.fees import halved\n\n\ndef test_half():\n    assert halved(8) == 4\n";
+    let file = large_file().replace("a + b", "a * b");
+    let project = Project::python().with(&[("library/fees.py", &file), ("tests/test_half.py", test)]);
+    let run = project.run_with("Add halved(fee) to library/fees.py.", &SMALL, |request| {
+        text(match request.role().as_str() {
+            "executor" if removed(request).is_some() => "return fee // 2",
+            "executor" if request.prompt().contains("Write only") => "(fee):\n    return fee // 3\n```",
+            _ => " PASS",
+        })
+    });
+    assert_eq!(run.is("PASS", "verified").requests[0].texts("assistant"), ["```python\ndef halved"]);
+    assert_eq!(project.read("library/fees.py"), format!("{file}\n\ndef halved(fee):\n    return fee // 2\n"));
+}

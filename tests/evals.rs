@@ -218,3 +218,19 @@ fn the_routing_suites_hold() {
         assert!(right * 100 >= cases * 88 && forbidden * 100 <= cases * 4, "{score:#}");
     }
 }
+
+#[test]
+fn a_patch_applies_however_it_was_saved() {
+    let project = Project::new(&[]);
+    let own = suite(&project, &["a".into()]);
+    let patch =
+        "--- a/library/fees.py\n+++ b/library/fees.py\n@@ -2 +2 @@\n-    return days + rate\n+    return days * rate";
+    let marked = format!("\u{feff}{}", patch.replace('\n', "\r\n"));
+    std::fs::write(
+        project.home.join("own/fix.patch"),
+        Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes)),
+    )
+    .unwrap();
+    project.sh(r#"sed -i 's/"id"/"solution": "fix.patch", "id"/' ~/own/tasks.json"#);
+    project.ok(&["eval-pi", &own, "--self-check"]);
+}

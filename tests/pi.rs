@@ -180,3 +180,12 @@ fn the_parent_model_can_dispatch_a_chain() {
     assert!(run.openings("critic")[0].prompt().ends_with("Doubt line two"));
     assert!(run.tool_results("parent")[0].contains("critic\nNo."), "{run:?}");
 }
+
+#[test]
+fn the_cli_tool_guards_a_command_in_one_word_and_asks_before_an_eval() {
+    let one_word = ["work", "verify-command", "a", "T1", "--run-id=r", "--", "git reset --hard"];
+    let calls =
+        [json!(one_word), json!(["eval-pi", "--self-check"])].map(|args| Say::Call("ues_cli", json!({"args": args})));
+    let results = pi(&Project::python(), "go", Script::default().then("parent", calls)).tool_results("parent");
+    assert!(results.len() == 2 && results.iter().all(|it| it.contains("Blocked by UES")), "{results:#?}");
+}

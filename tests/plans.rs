@@ -120,3 +120,15 @@ fn the_published_schema_requires_what_the_validator_does() {
         }
     }
 }
+
+#[test]
+fn a_command_with_a_nul_a_reserved_id_and_a_misspelt_key_are_pointed_out() {
+    let project = Project::python();
+    let graph = |task| project.ues(&["task-graph", &project.plan_file(&plan("Fees", &[task]))]).json;
+    let with_nul =
+        with(task("T1", &["a"], &[]), "verificationCommands", json!([{"command": "false", "args": ["a\0"]}]));
+    assert_eq!(graph(with_nul)["errors"], json!(["task T1: verificationCommands[0] holds a NUL"]));
+    assert_eq!(graph(task("Aux.1", &["a"], &[]))["valid"], false);
+    let misspelt = graph(with(task("T1", &["a"], &[]), "depends_on", json!([])));
+    assert_eq!(misspelt["warnings"], json!(["task T1: depends_on is not read; write dependsOn"]));
+}

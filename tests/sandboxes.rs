@@ -163,3 +163,11 @@ fn work_that_no_patch_would_keep_is_not_removed_and_an_untracked_file_is_not_del
         "{integrated:?}"
     );
 }
+
+#[test]
+fn a_new_ignored_file_keeps_a_sandbox_from_being_removed() {
+    let project = Project::python().with(&[(".gitignore", "*.db\n")]);
+    project.ok(&["sandbox", "create", "notes", "T1"]);
+    project.sh("cd ../.*.ues-sandboxes/notes-T1; echo mine > notes.db; python3 -m unittest || true");
+    project.fails(&["sandbox", "remove", "notes-T1"], "holds the ignored notes.db\n");
+}

@@ -232,3 +232,11 @@ fn a_retry_starts_like_the_first_attempt_and_the_switches_work() {
     assert!(!project.attempt(TASK, &[FIX]).requests[0].prompt().contains("Tests that reach"));
     assert_eq!(project.ok(&["context-pack", TASK, "--profile", "fast", "--attempt", "3"])["budget"], 8000);
 }
+
+#[test]
+fn a_name_is_found_in_either_unicode_form() {
+    let project = Project::new(&[("a.py", "def te\u{302}n():\n    pass\n"), ("b.py", "tên()\n")]);
+    for name in ["tên", "te\u{302}n"] {
+        assert_eq!(project.ok(&["aci", "refs", name])["results"].as_array().unwrap().len(), 2);
+    }
+}

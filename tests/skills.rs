@@ -37,3 +37,12 @@ fn bad_arguments_are_refused() {
     project.fails(&["skills", "lint", "tests"], "no skill");
     assert_eq!(project.ues(&["skills", "compile", "Fix it", "--role", "bogus"]).status, Some(2));
 }
+
+#[test]
+fn loops_of_links_and_bottomless_front_matter_do_not_stop_the_search_for_skills() {
+    let deep = format!("---\n{}a\n---\n", "- ".repeat(30_000));
+    let project = Project::python().with(&[(".agents/skills/deep/SKILL.md", &deep)]);
+    project.sh("for n in $(seq 150); do ln -s . .agents/skills/loop$n; done");
+    let errors = project.ues(&["skills", "lint"]).json["errors"].to_string();
+    assert_eq!(errors.matches("nested too deeply").count(), 1, "{errors}");
+}

@@ -6,8 +6,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use ues_plugins::{Kind, Profile};
 
 use crate::commands::{
-    self, browser, code, dashboard, document, eval, fabric, learn, memory, models, plan, run, sandbox, skills, store,
-    trace, visual, work,
+    self, browser, code, dashboard, document, eval, fabric, install, learn, memory, models, plan, run, sandbox, skills,
+    store, text, trace, visual, work,
 };
 
 /// Gets verified changes to real repositories out of small coding models.
@@ -101,6 +101,8 @@ pub enum Command {
     },
     #[command(flatten)]
     Code(code::Command),
+    #[command(flatten)]
+    Text(text::Command),
     /// Store a command's output, and print what matters in it
     Compact(store::CompactArgs),
     /// Store and read evidence
@@ -146,6 +148,8 @@ pub enum Command {
     /// Work in a worktree apart from your tree, or run a check without a network
     #[command(subcommand)]
     Sandbox(sandbox::Command),
+    #[command(flatten)]
+    Install(install::Command),
     /// Check that this machine has what a run needs
     Doctor {
         /// The model to look for [default: Pi's default]
@@ -191,5 +195,36 @@ impl From<ProfileName> for Profile {
             ProfileName::Standard => Self::Standard,
             ProfileName::Deep => Self::Deep,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    fn argument(arg: &clap::Arg) -> String {
+        let name = arg.get_long().map_or(arg.get_id().as_str().to_uppercase(), |long| format!("--{long}"));
+        let choices: Vec<String> = arg.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
+        let value = match arg.get_action().takes_values() {
+            true if !choices.is_empty() => format!("={}", choices.join("|")),
+            true if !arg.is_positional() => "=_".into(),
+            _ => String::new(),
+        };
+        let default = arg.get_default_values().iter().map(|it| format!("({})", it.display())).collect::<String>();
+        if arg.is_required_set() { format!(" {name}{value}") } else { format!(" [{name}{value}{default}]") }
+    }
+
+    fn reference(path: &str, command: &clap::Command) -> String {
+        let names: Vec<&str> = [command.get_name()].into_iter().chain(command.get_all_aliases()).collect();
+        let path = format!("{path}{} ", names.join("|"));
+        let own = format!("{}{}\n", path.trim_end(), command.get_arguments().map(argument).collect::<String>());
+        own + &command.get_subcommands().map(|inner| reference(&path, inner)).collect::<String>()
+    }
+
+    /// The snapshot may gain a command or a flag, and must never lose one.
+    #[test]
+    fn every_command_keeps_its_arguments() {
+        super::Cli::command().debug_assert();
+        insta::assert_snapshot!(reference("", &super::Cli::command()));
     }
 }

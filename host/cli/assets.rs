@@ -23,7 +23,8 @@ pub const ASSETS: Assets = Assets {
     ],
     roles: include!(concat!(env!("OUT_DIR"), "/agents.rs")),
     skills: include!(concat!(env!("OUT_DIR"), "/skills.rs")),
+    extension: include!(concat!(env!("OUT_DIR"), "/pi-extension.rs")),
     child_extension: include_str!("../../pi-extension/child.ts"),
 };
 
-pub const SUITES: ues_eval::Embedded = include!(concat!(env!("OUT_DIR"), "/suites.rs"));
+pub const SUITES: ues_eval::Embedded = include!(concat!(env!("OUT_DIR"), "/evals.rs"));

@@ -11,16 +11,23 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
 use ues_controller::Environment;
 use ues_workspace::UserDirs;
-use ues_workspace::process::{CancellationToken, Supervisor, keeper};
+use ues_workspace::process::{Supervisor, keeper};
 
 use args::Cli;
 use assets::ASSETS;
 use output::Output;
 
+/// What Linux gives the main thread. Windows gives an eighth of it.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(start);
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::from(101))
+}
+
+fn start() -> ExitCode {
     let argv: Vec<_> = std::env::args_os().collect();
     let status = match argv.get(1) {
         Some(first) if first == keeper::ARGUMENT => keeper::main(&argv[2..]),
@@ -36,17 +43,12 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli, output: &Output) -> Result<i32> {
-    let cancel = CancellationToken::new();
-    let supervisor = Supervisor::new(std::env::current_exe()?, cancel.clone());
+    let supervisor = Supervisor::new(std::env::current_exe()?);
     let environment =
         Environment { assets: ASSETS, user: UserDirs::from_env()?, supervisor, components: cli.components };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         if cli.command.starts_processes() {
-            // The handlers stay in place, so a second Ctrl-C cannot cut the restoring of the tree short.
-            for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-                let (mut signals, cancel) = (signal(kind)?, cancel.clone());
-                tokio::spawn(async move { signals.recv().await.map(|()| cancel.cancel()) });
-            }
+            environment.supervisor.catch_interrupts()?;
         }
         commands::execute(cli.command, &commands::Context { environment: &environment, output }).await
     })

@@ -5,8 +5,10 @@ use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::Deserialize;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use ues_controller::{Event, Observer};
+use ues_workspace::process::Supervisor;
 
 use crate::output;
 
@@ -85,6 +87,16 @@ impl Observer for Spinner {
 
 pub struct Lines {
     pub steers: bool,
+    pub supervisor: Supervisor,
+}
+
+/// A line of standard input that is not an answer.
+#[derive(Deserialize)]
+struct Remark {
+    steer: Option<String>,
+    /// For Windows, which has no signal that lets a run clean up.
+    #[serde(default)]
+    interrupt: bool,
 }
 
 impl Observer for Lines {
@@ -100,14 +112,13 @@ impl Observer for Lines {
     fn steering(&self) -> Option<UnboundedReceiver<String>> {
         let ((steer, steering), (answer, answers)) = (unbounded_channel(), mpsc::channel());
         self.steers.then(|| ANSWERS.set(Mutex::new(answers)).ok())??;
+        let supervisor = self.supervisor.clone();
         std::thread::spawn(move || {
             for line in std::io::stdin().lines().map_while(Result::ok) {
-                match serde_json::from_str::<serde_json::Value>(&line)
-                    .ok()
-                    .and_then(|it| Some(it["steer"].as_str()?.to_owned()))
-                {
-                    Some(text) => drop(steer.send(text)),
-                    None => drop(answer.send(line)),
+                match serde_json::from_str(&line) {
+                    Ok(Remark { interrupt: true, .. }) => supervisor.cancel(),
+                    Ok(Remark { steer: Some(text), .. }) => drop(steer.send(text)),
+                    _ => drop(answer.send(line)),
                 }
             }
         });

@@ -9,7 +9,8 @@ use ues_controller::inspect::{Inspection, ReviewScope, Stack, VerificationPlan, 
 use ues_controller::offline::Capability;
 use ues_controller::policy::Summary;
 use ues_verify::{Check, Code, Effect, Verdict};
-use ues_workspace::text::listed;
+pub use ues_workspace::text::count;
+use ues_workspace::text::{listed, word};
 
 use crate::output::plain;
 
@@ -20,18 +21,12 @@ pub fn mark(ok: bool) -> String {
 }
 
 /// A variant's name in lower-case words.
-pub fn name(value: impl std::fmt::Debug) -> String {
-    let spaced = |c: char| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())];
-    format!("{value:?}").chars().flat_map(spaced).flatten().skip(1).collect()
+pub fn name(variant: impl serde::Serialize) -> String {
+    word(variant).replace('-', " ")
 }
 
 pub fn size(bytes: u64) -> String {
     indicatif::HumanBytes(bytes).to_string()
-}
-
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn diff(diff: &str) -> String {

@@ -2,8 +2,9 @@ import { constants } from "node:os";
 import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { invoke, preflight } from "../binary.ts";
+import { invoke } from "../binary.ts";
 import { askApproval, guardCommand } from "../guard.ts";
+import { preflight } from "../installation.ts";
 import type { Jobs } from "../jobs.ts";
 import { BoundedOutput } from "../output.ts";
 
@@ -73,6 +74,10 @@ async function review(
     const risk = "it runs a component's build, or changes which components you trust";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
   }
+  if (args.includes("eval-pi") || ["install", "remove"].includes(args.find((arg) => !arg.startsWith("-")) ?? "")) {
+    const risk = "it runs a suite's own commands, or changes which packages Pi loads";
+    return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
+  }
   return undefined;
 }
 
@@ -84,7 +89,8 @@ function commandsIn(args: string[]): string[] {
   const head = args.slice(0, separator);
   const argv = args.slice(separator + 1);
   const runsArgv = COMMAND_RUNNERS.some((words) => words.every((word) => head.includes(word)));
-  return runsArgv && argv.length > 0 ? [...commands, commandLine(argv)] : commands;
+  // A lone word is run as a whole line.
+  return runsArgv ? [...commands, ...(argv.length > 1 ? [commandLine(argv)] : argv)] : commands;
 }
 
 function valuesOf(flag: string, args: string[]): string[] {

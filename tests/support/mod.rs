@@ -26,6 +26,13 @@ pub const TEST_FEES: &str =
     def test_overdue(self):\n        self.assertEqual(is_overdue(15), True)\n
     def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
 
+pub const LIBRARY: [(&str, &str); 4] = [
+    ("library/__init__.py", ""),
+    ("library/fees.py", FEES),
+    ("tests/__init__.py", ""),
+    ("tests/test_fees.py", TEST_FEES),
+];
+
 /// A repository with a home folder and a Pi configuration of its own.
 pub struct Project {
     _folder: TempDir,
@@ -40,25 +47,26 @@ impl Project {
             which::which("pi").is_ok(),
             "these tests need Pi and the test runners: run `./dev test`, or `eval \"$(./dev env)\"` first"
         );
-        let folder = tempfile::tempdir().unwrap();
-        let top = folder.path().canonicalize().unwrap();
-        let project =
-            Self { _folder: folder, home: top.join("home"), root: top.join("thư viện"), variables: Vec::new() };
-        for dir in [project.home.join("tmp"), project.home.join("pi"), project.root.clone()] {
+        Self::in_folder(tempfile::tempdir().unwrap()).initialised().with(files)
+    }
+
+    /// In a folder that may hold one already.
+    pub fn in_folder(folder: TempDir) -> Self {
+        let top = fs::canonicalize(folder.path()).unwrap();
+        Self { _folder: folder, home: top.join("home"), root: top.join("thư viện"), variables: Vec::new() }
+    }
+
+    pub fn initialised(self) -> Self {
+        for dir in [self.home.join("tmp"), self.home.join("pi"), self.root.clone()] {
             fs::create_dir_all(dir).unwrap();
         }
-        project.sh("git init -qb main; git config user.name t; git config user.email t@example.com");
-        project.with(files)
+        self.sh("git init -qb main; git config user.name t; git config user.email t@example.com");
+        self
     }
 
     /// One bug, one red test and one green test.
     pub fn python() -> Self {
-        Self::new(&[
-            ("library/__init__.py", ""),
-            ("library/fees.py", FEES),
-            ("tests/__init__.py", ""),
-            ("tests/test_fees.py", TEST_FEES),
-        ])
+        Self::new(&LIBRARY)
     }
 
     pub fn fixed() -> Self {

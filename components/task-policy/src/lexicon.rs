@@ -348,7 +348,7 @@ lists! {
 }
 
 lists! {
-    pub BROWSER = "check|test|verify|confirm _ at % $, check|test|verify|confirm _ at _ px|widths|breakpoints, \
+    pub BROWSER = "check|verify|confirm the ui, xac minh ui|giao, check|test|verify|confirm _ at % $, check|test|verify|confirm _ at _ px|widths|breakpoints, \
         screenshot*|visually|playwright|cypress|puppeteer|selenium|devtools|lighthouse|mockup*|figma|responsive|e2e|\
         storybook|viewport*|eyeball, screen shot*|grab*, in|with|using|open|via|on|across|launch|use _ browser|\
         browsers|chrome|chromium|firefox|safari|webkit, running ui|app|site|page, browser console|check|test*|verif*, \

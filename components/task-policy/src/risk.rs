@@ -118,7 +118,7 @@ pub static FIELDS: [Field; 7] = [
             restrict|grant|limit|revoke _ role*|access, admin only|area|api|endpoint*|route*, \
             lock*|unlock|suspend|ban _ account*|users, elses|others|another _ session|account|data, other|\
             another _ users|peoples|tenant*|customers _ data|records|invoices|files|orders|messages|projects, \
-            xac thuc|minh, dang nhap|xuat, mat khau, phan|co|cap|thu|tra|them|bo|go|hoi|uy|nang|ha|gan quyen, \
+            xac thuc, xac minh _ email|otp|danh|khoan|dung|thoai|buoc|lop, dang nhap|xuat, mat khau, phan|co|cap|thu|tra|them|bo|go|hoi|uy|nang|ha|gan quyen, \
             quyen truy|admin|quan|han|xoa|sua|xem|ghi|doc, phien lam, khoa tai khoan, van vao|truy _ duoc, cua admin, \
             vai tro, cua nguoi|khach|user _ khac"
         ),

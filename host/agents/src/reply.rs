@@ -37,7 +37,7 @@ pub fn verdict(reply: &str) -> Option<Word> {
     let rest = marked(reply, "UES_VERDICT")?.0.to_ascii_uppercase();
     let mut words = rest.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
     match (words.next()?, words.next()) {
-        ("PASS", Some("OR" | "FAIL" | "IF")) => None,
+        ("PASS" | "PASSED", Some("OR" | "IF" | "UNLESS" | "FAIL" | "FAILED" | "PARTIAL")) => None,
         ("PASS" | "PASSED", _) => Some(Word::Pass),
         ("FAIL" | "FAILED" | "REVISE", _) => Some(Word::Fail),
         ("PARTIAL", _) => Some(Word::Partial),
@@ -87,6 +87,13 @@ pub fn code(reply: &str, opened: bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_of_verdicts_or_a_condition_is_none() {
+        for hedge in ["PASS | PARTIAL | FAIL", "PASSED or FAILED", "PASS unless it is slow"] {
+            assert_eq!(verdict(&format!("UES_VERDICT: {hedge}")), None, "{hedge}");
+        }
+    }
 
     #[test]
     fn the_last_verdict_line_counts_in_any_decoration() {

@@ -106,7 +106,9 @@ fn detected(dir: &Path, package_manager: &str) -> Serving {
     let folder = STATIC_FOLDERS.iter().map(|name| dir.join(name)).find(|it| it.join("index.html").is_file());
     match (script, folder) {
         (Some(script), _) => Serving::Command(format!("{package_manager} run {script}")),
-        _ if dir.join("manage.py").is_file() => Serving::Command("python3 manage.py runserver 127.0.0.1:$PORT".into()),
+        _ if dir.join("manage.py").is_file() => {
+            Serving::Command(format!("{} manage.py runserver 127.0.0.1:$PORT", ues_workspace::process::PYTHON))
+        }
         (_, folder) => folder.map_or(Serving::Nothing, Serving::Folder),
     }
 }
@@ -153,7 +155,10 @@ impl Settings {
             }
         }
         let page = |it: PageSetting| {
-            ensure!(!it.path.contains("//"), invalid(format!("the page {} is not a path", it.path)));
+            ensure!(
+                !it.path.split(['?', '#']).next().unwrap_or_default().contains("//"),
+                invalid(format!("the page {} is not a path", it.path))
+            );
             let spec = it.spec.as_ref().map(|path| Spec::read(&file(path))).transpose()?;
             let sizes =
                 [it.viewports, Vec::from_iter(spec.as_ref().and_then(|it| it.viewport)), self.viewports.clone()];

@@ -22,6 +22,8 @@ const NAMES: [&str; 8] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 ];
+/// Below Windows' folders for programs.
+const INSTALLED: [&str; 2] = ["Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe"];
 const FLAGS: &str = "--headless --remote-debugging-port=0 --disable-gpu --disable-quic --no-first-run --mute-audio \
     --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad \
     --hide-scrollbars --password-store=basic --use-mock-keychain --force-color-profile=srgb --no-startup-window";
@@ -32,9 +34,14 @@ const HINT: &str =
 /// The one in `UES_BROWSER`, or else the one that the user's config names, or else one on PATH.
 pub fn find(configured: Option<&Path>) -> Result<PathBuf> {
     let named = std::env::var_os("UES_BROWSER").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let folders = ["ProgramFiles", "ProgramFiles(x86)", "LocalAppData"].into_iter().filter_map(std::env::var_os);
+    let installed = folders.flat_map(|folder| INSTALLED.map(|program| Path::new(&folder).join(program)));
     let (found, message) = match named.as_deref().or(configured) {
         Some(named) => (which::which(named).ok(), format!("the browser {} is not a program", named.display())),
-        None => (NAMES.iter().find_map(|name| which::which(name).ok()), "no Chromium is on PATH".into()),
+        None => (
+            NAMES.map(PathBuf::from).into_iter().chain(installed).find_map(|name| which::which(name).ok()),
+            "no Chromium is on PATH".into(),
+        ),
     };
     Ok(std::path::absolute(found.ok_or(Problem::new("no-browser", message, HINT))?)?)
 }
@@ -68,7 +75,7 @@ impl Chromium {
         // Chromium refuses to start its sandbox as root.
         argv.extend(FLAGS.split(' ').chain(process::is_root().then_some("--no-sandbox")).map(OsString::from));
         let job = Job::new(argv, profile.path().into(), STARTING).env("XDG_CONFIG_HOME", profile.path());
-        let mut process = supervisor.spawn(&job.env("TMPDIR", profile.path()))?;
+        let mut process = supervisor.spawn(&job.temp(profile.path()))?;
         match connect(&mut process, supervisor).await {
             Ok(connection) => Ok(Self { connection, supervisor: supervisor.clone(), process, _profile: profile }),
             Err(error) => {

@@ -29,8 +29,7 @@ pub(crate) fn routes(text: &str) -> Vec<String> {
             path.starts_with('/') && !path.contains("//") && (!path.contains('.') || path.ends_with(".html"));
         is_plain
             && !path.starts_with("/api")
-            && !Path::new(path).exists()
-            && (is_in(around[0], &BEFORE_ROUTE) || is_in(around[2], &AFTER_ROUTE))
+            && (is_in(around[2], &AFTER_ROUTE) || is_in(around[0], &BEFORE_ROUTE) && !Path::new(path).exists())
     };
     words.windows(3).filter(is_route).map(|around| around[1].into()).collect()
 }
@@ -47,7 +46,7 @@ pub(crate) fn page_names(text: &str) -> Vec<String> {
 pub(crate) fn html_files(text: &str, served: &Path, dir: &Path) -> Vec<String> {
     let named = words(text).into_iter().filter(|word| word.ends_with(".html") && !word.ends_with("index.html"));
     let files = named.filter_map(|word| [served, dir].iter().map(|it| it.join(word)).find(|it| it.is_file()));
-    files.filter_map(|file| Some(format!("/{}", file.strip_prefix(served).ok()?.display()))).collect()
+    files.filter_map(|file| Some(format!("/{}", ues_workspace::RepoPath::within(served, &file)?))).collect()
 }
 
 #[cfg(test)]

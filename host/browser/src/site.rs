@@ -67,7 +67,14 @@ async fn free_port() -> Result<(TcpListener, Url)> {
 async fn serve_files(folder: &Path) -> Result<Site> {
     // `.git` and `.env` are no part of a site.
     let without_dotfiles = async |request: Request, next: Next| {
-        let path = request.uri().path().to_lowercase().replace("%2e", ".").replace("%2f", "/");
+        let path = request
+            .uri()
+            .path()
+            .to_lowercase()
+            .replace("%2e", ".")
+            .replace("%2f", "/")
+            .replace("%5c", "/")
+            .replace('\\', "/");
         if path.contains("/.") { StatusCode::NOT_FOUND.into_response() } else { next.run(request).await }
     };
     let router =

@@ -10,7 +10,7 @@ use serde_json::json;
 use ues_browser::visual::Viewport;
 use ues_browser::{Order, Serving, Url, Visit, web_address};
 use ues_controller::browser::{self, Capability};
-use ues_workspace::{Digest, files};
+use ues_workspace::{Digest, RealPath, files};
 
 use super::Context;
 use crate::args::Dir;
@@ -80,7 +80,7 @@ pub struct InspectArgs {
 
 /// A web address, or a file.
 fn address(written: &str) -> Result<Url, String> {
-    match Path::new(written).canonicalize().ok().filter(|it| it.is_file()).and_then(|it| Url::from_file_path(it).ok()) {
+    match Path::new(written).real().ok().filter(|it| it.is_file()).and_then(|it| Url::from_file_path(it).ok()) {
         None if written.starts_with(['/', '.']) || written.ends_with(".html") && !written.contains('/') => {
             Err("there is no such file".into())
         }
@@ -139,7 +139,7 @@ async fn inspect(args: InspectArgs, context: &Context<'_>) -> Result<()> {
     let mut seen = browser::inspect(context.environment, dir, order).await?;
     let file = match args.screenshot.flatten() {
         Some(file) => std::path::absolute(file)?,
-        None => files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.canonicalize()?), "cache", "browser-v1")?
+        None => files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.real()?), "cache", "browser-v1")?
             .join(format!("{}.png", Digest::of(&seen.screenshot).short())),
     };
     files::rewrite(&file, &seen.screenshot)?;

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use ues_agents::routing::THINKING_LEVELS;
 use ues_eval::{Arm, Attempt, Matrix, Order, Progress, Results, Settings, Shard, Suite, routing};
-use ues_workspace::{Problem, files};
+use ues_workspace::{Problem, RealPath, files};
 
 use super::Context;
 use crate::assets::SUITES;
@@ -93,7 +93,7 @@ pub struct EvalArgs {
 
 /// `.ues-evals` in the repository around here, or else here.
 pub fn results_folder(dir: &Path) -> Result<PathBuf> {
-    files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.canonicalize()?), "evals", "")
+    files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.real()?), "evals", "")
 }
 
 fn row(done: &Attempt) -> String {
@@ -155,7 +155,7 @@ async fn evaluate(args: EvalArgs, context: &Context<'_>) -> Result<i32> {
         bail!(Problem::new("usage", "no model is named", "pass --model provider/id"));
     };
     let flag = |(kind, name): &(_, String)| {
-        let file = Path::new(name).canonicalize().ok().filter(|file| file.is_file());
+        let file = Path::new(name).real().ok().filter(|file| file.is_file());
         format!("{kind}={}", file.map_or(name.clone(), |file| file.display().to_string()))
     };
     let (thinking, timeout_ms, idle_timeout_ms) = (args.thinking, args.timeout_ms, args.idle_timeout_ms);
@@ -212,8 +212,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     };
     let paths = if paths.is_empty() { vec![results_folder(".".as_ref())?] } else { paths };
     let found = paths.into_iter().flat_map(|path| if path.is_dir() { Results::files_in(&path) } else { vec![path] });
-    let matrix =
-        Matrix::merge(found.map(|file| Results::read(&file).map(|it| (file, it))).collect::<Result<_>>()?, min_pairs)?;
+    let matrix = Matrix::merge(Results::read_all(found, output::warn)?, min_pairs)?;
     for file in &matrix.left_out {
         output::warn(&format!(
             "{} is left out, since its model, settings or tasks differ from the newest",

@@ -73,8 +73,11 @@ pub fn execute(command: Command, context: &Context) -> Result<()> {
         }
         Command::Analyze { dir, eval_dir } => {
             let workspace = open(&dir)?;
-            let proposals =
-                learn::analyze(&workspace, &eval_dir.map_or_else(|| super::eval::results_folder(&dir.dir), Ok)?)?;
+            let proposals = learn::analyze(
+                &workspace,
+                &eval_dir.map_or_else(|| super::eval::results_folder(&dir.dir), Ok)?,
+                crate::output::warn,
+            )?;
             output
                 .show(&json!({"proposals": proposals}), |_| all(&proposals, "No failure recurs that has a new remedy."))
         }

@@ -110,7 +110,14 @@ pub fn execute(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Status(dir) => output.show(&memory::overview(&open(dir)?)?, |it| {
             let latest: String = it.memories[it.entries.saturating_sub(30)..].iter().map(shown).collect();
-            format!("{latest}{} in all; {} can be retrieved, of which {} are stale", it.entries, it.eligible, it.stale)
+            let unsigned = match it.unsigned {
+                0 => String::new(),
+                count => format!("\n{count} were verified elsewhere, and need `ues memory verify` here"),
+            };
+            format!(
+                "{latest}{} in all; {} can be retrieved, of which {} are stale{unsigned}",
+                it.entries, it.eligible, it.stale
+            )
         }),
         Command::Search { query, dir, limit, files, task_class } => {
             let workspace = open(dir)?;

@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod document;
 pub mod eval;
 pub mod fabric;
+pub mod install;
 pub mod learn;
 pub mod memory;
 pub mod models;
@@ -15,6 +16,7 @@ pub mod run;
 pub mod sandbox;
 pub mod skills;
 pub mod store;
+pub mod text;
 pub mod trace;
 pub mod visual;
 pub mod work;
@@ -31,7 +33,7 @@ use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::text::listed;
-use ues_workspace::{Recovery, Workspace};
+use ues_workspace::{RealPath, Recovery, Workspace};
 
 use crate::args::{Command, Receipt};
 use crate::output::{self, Output};
@@ -89,8 +91,8 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output.show(&policy::Needs::of(&task, &decision), |needs| needs.tags.join(", "))?;
         }
         Command::Guard { command } => {
-            let cwd = std::env::current_dir()?.canonicalize()?;
-            let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
+            let cwd = std::env::current_dir()?.real()?;
+            let root = &ues_workspace::root_of(&cwd).unwrap_or(cwd.clone());
             let risk = guard::judge(&command.join(" "), root, &cwd, Caller::User);
             let reason = risk.as_ref().map_or("no rule objects to it", |risk| &risk.reason);
             let label = if risk.is_some() { "risky" } else { "not risky" };
@@ -127,6 +129,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Compact(args) => return store::compact(args, context).await,
         Command::Store(command) => return store::execute(command, context),
         Command::Document(command) => return document::execute(command, context).await,
+        Command::Text(command) => text::execute(command, context)?,
         Command::Trace(command) => return trace::execute(command, context),
         Command::Component(command) => return component::execute(command, context).await,
         Command::CapabilityFabric(command) => return fabric::execute(command, context).await,
@@ -159,6 +162,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 it.patch.display()
             ))
         })?,
+        Command::Install(command) => return install::execute(command, context),
         Command::Doctor { model } => {
             let diagnosis = doctor::diagnose(environment, model).await;
             output.show(&diagnosis, render::diagnosis)?;

@@ -47,14 +47,18 @@ pub struct Stream {
     /// Print progress and the result as one JSON object per line
     #[arg(long, conflicts_with = "json")]
     pub events: bool,
-    /// Pass each line {"steer": "text"} of standard input on to the model at work
+    /// Pass each line {"steer": "text"} of standard input on to the model, and stop at {"interrupt": true}
     #[arg(long, requires = "events")]
     steer: bool,
 }
 
 impl Stream {
-    fn observer(self) -> Box<dyn Observer> {
-        if self.events { Box::new(progress::Lines { steers: self.steer }) } else { Box::new(progress::Spinner::new()) }
+    fn observer(self, context: &Context) -> Box<dyn Observer> {
+        if self.events {
+            Box::new(progress::Lines { steers: self.steer, supervisor: context.environment.supervisor.clone() })
+        } else {
+            Box::new(progress::Spinner::new())
+        }
     }
 
     fn finish<T: Serialize>(self, context: &Context, report: &T, for_people: fn(&T) -> String) -> Result<()> {
@@ -63,7 +67,7 @@ impl Stream {
         }
         let text = for_people(report);
         output::write(
-            format!("{}\n", json!({"type": "result", "text": console::strip_ansi_codes(&text), "report": report}))
+            format!("{}\n", json!({"type": "result", "schemaVersion": 1, "text": console::strip_ansi_codes(&text), "report": report}))
                 .as_bytes(),
         )
     }
@@ -79,7 +83,7 @@ pub struct RunArgs {
     #[arg(long, default_value = "run")]
     mode: ModeName,
     /// Go on with durable work, or with a run that a quota stopped, by its name or `last`
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "last")]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "last", conflicts_with_all = ["context", "attachments"])]
     resume: Option<String>,
     #[command(flatten)]
     models: ModelFlags,
@@ -208,19 +212,10 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
         Stopped::find(&context.workspace(&request.dir)?, Some(id.as_str()).filter(|id| *id != "last"), &request)
     };
     let stopped = resume.map(find).transpose()?;
-    if let Some(Stopped { request: earlier, .. }) = &stopped {
-        let (new, old) = (request.models, earlier.models.clone());
-        let (model, default_model) = (new.model.or(old.model), new.default_model.or(old.default_model));
-        let models = ModelChoice { model, default_model, thinking: new.thinking.or(old.thinking) };
-        let (profile, check_timeout) =
-            (request.profile.or(earlier.profile), request.check_timeout.or(earlier.check_timeout));
-        let (install, max_attempts) = (request.install, request.max_attempts.or(earlier.max_attempts));
-        let strategy = if request.strategy == Strategy::Auto { earlier.strategy } else { request.strategy };
-        let checks = if request.checks.is_empty() { earlier.checks.clone() } else { request.checks };
-        request =
-            Request { models, install, max_attempts, strategy, checks, profile, check_timeout, ..earlier.clone() };
+    if let Some(stopped) = &stopped {
+        request = stopped.request_with(request);
     }
-    let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer()).await?;
+    let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer(context)).await?;
     stream.finish(context, &report, render::report)?;
     Ok(match report.verdict {
         Verdict::Pass => 0,
@@ -260,7 +255,8 @@ pub async fn dispatch(args: DispatchArgs, context: &Context<'_>) -> Result<i32> 
         })?,
         None => Spec { agent: args.agent.map(role).transpose()?, task: args.task, ..Spec::default() },
     };
-    let done = dispatch::dispatch(context.environment, spec, &dir, &args.models.into(), args.stream.observer()).await?;
+    let done =
+        dispatch::dispatch(context.environment, spec, &dir, &args.models.into(), args.stream.observer(context)).await?;
     args.stream.finish(context, &done, dispatched)?;
     Ok(i32::from(!done.ok))
 }

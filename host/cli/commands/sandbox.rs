@@ -10,7 +10,7 @@ use ues_controller::offline;
 use ues_controller::sandbox::{self, Dirt};
 use ues_ledger::work::Slug;
 use ues_workspace::process::offline::Engine;
-use ues_workspace::sandbox::Sandbox;
+use ues_workspace::sandbox::{FOREIGN_HINT, Sandbox};
 use ues_workspace::text::listed;
 
 use super::Context;
@@ -37,7 +37,7 @@ pub enum Command {
         #[command(flatten)]
         dir: Dir,
         /// Take uncommitted work along
-        #[arg(long, conflicts_with_all = ["allow_dirty_root", "start_point"])]
+        #[arg(long)]
         inherit_dirty_root: bool,
         /// Leave uncommitted work behind
         #[arg(long)]
@@ -122,7 +122,11 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let find = |which: &Which| Sandbox::find(&origin(&which.dir)?, &which.path);
     match command {
         Command::List(at) => {
-            let all = Sandbox::all(&origin(&at)?);
+            let origin = origin(&at)?;
+            for dir in Sandbox::foreign(&origin) {
+                crate::output::warn(&format!("{} is another UES's sandbox; {FOREIGN_HINT}", dir.display()));
+            }
+            let all = Sandbox::all(&origin);
             let rows: Vec<_> =
                 all.iter().map(|it| json!({"path": it.dir, "head": it.head(), "branch": it.meta.branch})).collect();
             let row =

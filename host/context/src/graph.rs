@@ -83,15 +83,19 @@ impl Corpus {
         hotspots.truncate(MAX_HOTSPOTS);
         let mut users: BTreeMap<String, usize> = BTreeMap::new();
         for at in code() {
-            let names: BTreeSet<_> =
-                written[at].iter().filter_map(|it| imports::external(self, &records[at].path, it)).collect();
+            let names: BTreeSet<_> = written
+                .get(at)
+                .into_iter()
+                .flatten()
+                .filter_map(|it| imports::external(self, &records[at].path, it))
+                .collect();
             names.into_iter().for_each(|name| *users.entry(name).or_default() += 1);
         }
         let mut external_imports: Vec<External> =
             users.into_iter().map(|(name, count)| External { name, count }).collect();
         external_imports.sort_by_key(|it| std::cmp::Reverse(it.count));
         let node = |at: usize| {
-            let imports = written[at].iter().map(|import| import.module.clone()).collect();
+            let imports = written.get(at).into_iter().flatten().map(|import| import.module.clone()).collect();
             Node { path: &records[at].path, imports, local_imports: targets(at).collect() }
         };
         let edges =

@@ -20,6 +20,7 @@ mod query;
 mod rank;
 mod reach;
 mod relate;
+mod weak_lines;
 
 pub use citations::{Citation, citations, supporting_citations};
 pub use corpus::Corpus;

@@ -9,19 +9,23 @@ use ues_workspace::RepoPath;
 use crate::mentions::mentioned_files;
 use crate::query::sources;
 use crate::reach::{is_test_code, reach};
+use crate::weak_lines::weak_lines;
 use crate::{Corpus, Failure, History, Query, rank};
 
 /// A file up to this size is one site, since cutting it would save little and hide its imports.
 const SMALL_FILE_BYTES: usize = 900;
+/// The same where failing tests point to a definition.
+const TINY_FILE_BYTES: usize = 400;
 /// The lines around a spot that is in no definition.
 const WINDOW: usize = 12;
 /// More failures than this add time, and nothing to the ranking.
 const MAX_FAILURES: usize = 12;
 
-const LOGIC: &str = "if while for match switch not and or in ! && || ? < <= > >= == != === !== + - * / // % += -= [";
+pub(crate) const LOGIC: &str =
+    "if while for match switch not and or in ! && || ? < <= > >= == != === !== + - * / // % += -= [";
 
-/// A whole small file, or one definition in a larger one.
-#[derive(Debug, Clone, PartialEq)]
+/// A whole small file, one definition in a larger one, or the empty place of a definition that is missing.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Site {
     pub path: RepoPath,
     /// Counted from zero.
@@ -31,6 +35,8 @@ pub struct Site {
     pub whole_file: bool,
     pub text: String,
     pub score: f64,
+    /// The lines of the file that may hold the fault, each with its odds.
+    pub weak_lines: Vec<(usize, f64)>,
 }
 
 /// A line that failing tests run, counted from zero, with how many failing and passing tests do.
@@ -40,6 +46,13 @@ pub struct Suspect {
     pub line: usize,
     pub failed: u32,
     pub passed: u32,
+}
+
+impl Suspect {
+    /// The Ochiai coefficient, squared, less a factor that is the same for every line.
+    pub(crate) fn suspicion(&self) -> f64 {
+        f64::from(self.failed).powi(2) / f64::from(self.failed + self.passed)
+    }
 }
 
 type Scored<'a> = (Range<usize>, Option<&'a Definition>, f64);
@@ -184,20 +197,24 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
             failures.iter().map(|failure| failure.message.as_str()).chain([query.folded.as_str()]).collect();
         weigh_as_faults(&mut sites, suspects, &words::fold(&said));
     }
-    merge_small_files(corpus, sites)
+    sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let missing = corpus.missing_definition(query, &failures, sites.first());
+    let mut sites = merge_small_files(corpus, sites, if is_bug { TINY_FILE_BYTES } else { SMALL_FILE_BYTES });
+    for site in sites.iter_mut().take(MAX_FAILURES).filter(|_| is_bug) {
+        site.weak_lines = weak_lines(site, query, &failures, suspects);
+    }
+    missing.into_iter().chain(sites).collect()
 }
 
 /// Favours the code that failing tests run and passing tests do not, code that holds a message that was `said`, and
 /// code with enough logic in it to be wrong.
 fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect], said: &str) {
-    // The Ochiai coefficient, squared, less a factor that is the same for every line.
-    let suspicion = |suspect: &Suspect| f64::from(suspect.failed).powi(2) / f64::from(suspect.failed + suspect.passed);
     let in_source = || suspects.iter().filter(|suspect| !is_test_support(suspect.path.as_str()));
-    let highest = in_source().map(suspicion).fold(0.0, f64::max);
+    let highest = in_source().map(Suspect::suspicion).fold(0.0, f64::max);
     for site in sites {
         let own = in_source()
             .filter(|suspect| suspect.path == site.path && site.lines.contains(&suspect.line))
-            .map(suspicion)
+            .map(Suspect::suspicion)
             .fold(0.0, f64::max);
         if highest > 0.0 {
             site.score = if own > 0.0 { site.score * 0.5 + 4.0 * own / highest } else { site.score * 0.25 };
@@ -230,9 +247,9 @@ fn fit_to_task(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
                 path: path.clone(),
                 lines,
                 name: definition.map(Definition::qualified_name),
-                whole_file: false,
                 text,
                 score: score + by_name,
+                ..Site::default()
             })
         })
         .collect();
@@ -254,12 +271,11 @@ fn fit_to_task(corpus: &Corpus, query: &Query, scores: Scores) -> Vec<Site> {
     sites
 }
 
-fn merge_small_files(corpus: &Corpus, mut sites: Vec<Site>) -> Vec<Site> {
-    sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+fn merge_small_files(corpus: &Corpus, sites: Vec<Site>, max_bytes: usize) -> Vec<Site> {
     let mut ranked: Vec<Site> = Vec::new();
     for mut site in sites {
         if let Some(file) =
-            corpus.file(&site.path).filter(|file| file.text.len() <= SMALL_FILE_BYTES && file.inline_tests.is_empty())
+            corpus.file(&site.path).filter(|file| file.text.len() <= max_bytes && file.inline_tests.is_empty())
         {
             site = Site { lines: 0..file.line_count(), text: file.text.clone(), whole_file: true, ..site };
         }

@@ -48,10 +48,6 @@ fn preview(line: &str, at: usize) -> String {
     }
 }
 
-fn lower(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { words::composed(text).to_lowercase() }
-}
-
 /// The first `limit` lines of a file in which `find` finds something, and how many there are. Any size of file will do.
 fn scan(
     corpus: &Corpus,
@@ -89,8 +85,8 @@ impl Corpus {
 
     /// Every line that holds `text`, in any letter case, also in the files that the index skips.
     pub fn find_text(&self, text: &str, limit: usize) -> Matches {
-        let wanted = lower(text);
-        Matches::first(self.scan_all(limit, |line| lower(line).find(&wanted)), limit)
+        let wanted = words::lower(text);
+        Matches::first(self.scan_all(limit, |line| words::lower(line).find(&wanted)), limit)
     }
 
     /// The code that has the shape of `pattern`, in which `$A` stands for any one thing and `$$$` for any number.
@@ -135,10 +131,12 @@ impl Corpus {
 
     /// The files that use a name, those that define it first. Of `Cart.total`, `total` is looked for.
     pub fn references(&self, symbol: &str, limit: usize) -> Result<References> {
-        let qualified = symbol.trim().trim_end_matches("()").replace("::", ".");
+        let qualified = words::composed(symbol.trim().trim_end_matches("()")).replace("::", ".");
         let name = qualified.rsplit('.').next().unwrap_or_default();
         let is_part = |c: char| c.is_alphanumeric() || c == '_';
         let find = |text: &str| {
+            let composed = (!name.is_ascii()).then(|| words::composed(text));
+            let text = composed.as_deref().unwrap_or(text);
             text.match_indices(name)
                 .map(|(at, _)| at)
                 .find(|at| !text[..*at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part))
@@ -153,7 +151,9 @@ impl Corpus {
                 .map(|at| self.index.symbols(at))
                 .transpose()?
                 .unwrap_or_default();
-            let defined = symbols.into_iter().filter(|it| format!(".{}", it.name).ends_with(&format!(".{qualified}")));
+            let defined = symbols
+                .into_iter()
+                .filter(|it| format!(".{}", words::composed(&it.name)).ends_with(&format!(".{qualified}")));
             let definitions =
                 defined.map(|it| Defined { name: it.name, kind: it.kind, line: it.lines.start + 1 }).collect();
             results.push(Reference { path, references, definitions, evidence });
@@ -168,10 +168,10 @@ impl Corpus {
 
     /// Where a path, a name or a text stands, and what imports the files that are or define it.
     pub fn impact(&self, query: &str, limit: usize) -> Result<Impact> {
-        let wanted = lower(&query.trim().trim_start_matches("./").replace('\\', "/"));
+        let wanted = words::lower(&query.trim().trim_start_matches("./").replace('\\', "/"));
         let by_path: Vec<RepoPath> =
-            self.paths().filter(|path| lower(path.as_str()).contains(&wanted)).cloned().collect();
-        let in_content = self.scan_all(3, |line| lower(line).find(&wanted));
+            self.paths().filter(|path| words::lower(path.as_str()).contains(&wanted)).cloned().collect();
+        let in_content = self.scan_all(3, |line| words::lower(line).find(&wanted));
         let definers = self.references(query, usize::MAX)?.results.into_iter().filter(|it| !it.definitions.is_empty());
         let mut origins: Vec<RepoPath> = definers.map(|it| it.path).collect();
         if origins.is_empty() {

@@ -15,22 +15,18 @@ fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-')
 }
 
-fn lower(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { words::composed(text).to_lowercase() }
-}
-
 /// In order, each with the line that follows its name, counted from zero.
 pub(crate) fn mentioned_files(corpus: &Corpus, text: &str) -> Vec<(RepoPath, Option<usize>)> {
-    let text = lower(text).replace('\\', "/");
+    let text = words::lower(text).replace('\\', "/");
     let said_words: HashSet<&str> = text.split(|c| !is_name_part(c)).collect();
     let mut found: Vec<(usize, std::cmp::Reverse<usize>, &RepoPath, Option<usize>)> = Vec::new();
     for path in corpus.paths() {
-        let name = lower(path.name());
+        let name = words::lower(path.name());
         if !name.split(|c| !is_name_part(c)).find(|word| !word.is_empty()).is_some_and(|word| said_words.contains(word))
         {
             continue;
         }
-        let whole = lower(path.as_str());
+        let whole = words::lower(path.as_str());
         let is_note = ues_syntax::is_documentation(path.as_str())
             && path.parent().is_root()
             && path.stem().chars().all(char::is_uppercase);

@@ -1,4 +1,4 @@
-//! Files that a task needs and the project does not have.
+//! Files and functions that a task needs and the project does not have.
 
 use std::path::Path;
 
@@ -6,11 +6,32 @@ use ues_syntax::{Language, Source, words};
 use ues_workspace::RepoPath;
 
 use crate::mentions::mentioned_files;
-use crate::{Corpus, Failure, imports};
+use crate::{Corpus, Failure, Query, Site, imports};
 
 const CREATES: [&str; 9] = ["add", "create", "write", "new", "implement", "extract", "tao", "them", "viet"];
 
+/// How Python and JavaScript say that a module lacks a name.
+const LACKS: [&str; 3] = ["AttributeError: module ", "cannot import name", "does not provide an export"];
+
 impl Corpus {
+    /// The place of a function that the task names, a failing test wants, and its module does not have.
+    pub(crate) fn missing_definition(&self, query: &Query, failures: &[&Failure], best: Option<&Site>) -> Option<Site> {
+        let named = query.named_sources().into_iter().next();
+        let is_wanted = |name: &&String| {
+            let lines = failures.iter().flat_map(|failure| failure.message.lines());
+            lines.filter(|line| words::identifiers(line).any(|word| word == *name)).any(|line| {
+                LACKS.iter().any(|sign| line.contains(sign)) || named.is_some() && line.contains("is not a function")
+            })
+        };
+        let path = named.clone().or(best.map(|site| site.path.clone()))?;
+        let file = self.file(&path).filter(|file| path.extension() == "py" || file.text.contains("export "))?;
+        let is_new = |name: &&String| !words::identifiers(&file.text).any(|word| word == *name);
+        let name = query.code.iter().filter(is_wanted).find(is_new)?;
+        let end = file.definitions.iter().map(|it| it.lines.end).max().unwrap_or(file.line_count());
+        let score = 2.0 * best.map_or(1.0, |site| site.score);
+        Some(Site { path, lines: end..end, name: Some(name.clone()), score, ..Site::default() })
+    }
+
     /// Those that the task asks for by their paths, and the project's own modules that the failing tests cannot import.
     pub fn missing_files(&self, task: &str, failures: &[Failure]) -> Vec<RepoPath> {
         let inside = |path: &str| RepoPath::within(Path::new("/r"), &self.focus().under(Path::new("/r")).join(path));

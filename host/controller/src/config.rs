@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use ues_browser::Login;
 use ues_verify::Settings;
 use ues_workspace::process::Confinement;
-use ues_workspace::{Problem, RepoPath, UserDirs, Workspace, text};
+use ues_workspace::{Problem, RealPath, RepoPath, UserDirs, Workspace, text};
 
 use crate::components::Choices;
 
@@ -82,7 +82,7 @@ impl ProjectConfig {
                 "run this in the project"
             ));
         };
-        let dir = dir.canonicalize()?;
+        let dir = dir.real()?;
         let mut files =
             dir.ancestors().take_while(|folder| folder.starts_with(&root)).map(|folder| folder.join(PROJECT_FILE));
         Ok(files.find(|file| file.exists()).unwrap_or(root.join(PROJECT_FILE)))

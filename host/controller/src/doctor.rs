@@ -7,6 +7,7 @@ use ues_workspace::process::Confinement;
 use ues_workspace::{Problem, git};
 
 use crate::config::UserConfig;
+use crate::install::Installer;
 use crate::{Environment, ModelChoice};
 
 #[derive(Serialize)]
@@ -48,6 +49,15 @@ fn node_version() -> Result<String> {
         bail!(Problem::new("no-node", message, "install Node 22.19 or later"));
     }
     Ok(version)
+}
+
+/// `ues run` works without the package, but not beside a wrong one.
+fn package(environment: &Environment) -> Result<String> {
+    match Installer::new(environment)?.status()?.problem {
+        None => Ok("Pi has /ues-run, in this version".into()),
+        Some(problem) if problem.code == "not-installed" => Ok("none; `ues install` adds /ues-run to Pi".into()),
+        Some(problem) => bail!(problem),
+    }
 }
 
 struct NoTools;
@@ -121,6 +131,7 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         finding("git", git::version()),
         finding("node", node_version()),
         finding("pi", Pi::find().and_then(|pi| pi.version())),
+        finding("package", package(environment)),
         finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
         finding("confinement", Ok(detail.into())),
         finding(

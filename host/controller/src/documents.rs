@@ -130,7 +130,7 @@ impl Documents<'_> {
             split_streams: true,
             ..Job::new(vec![program.into(), copy.into()], scratch.path().to_owned(), Duration::from_secs(120))
         };
-        let finished = self.supervisor.run(job.env("PYTHONUTF8", "1").env("TMPDIR", scratch.path())).await?;
+        let finished = self.supervisor.run(job.env("PYTHONUTF8", "1").temp(scratch.path())).await?;
         let (text, said) = (String::from_utf8_lossy(&finished.output), String::from_utf8_lossy(&finished.errors));
         if finished.ending != Ending::Exited(0) || text.trim().is_empty() {
             let last = said

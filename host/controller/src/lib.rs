@@ -10,6 +10,7 @@ pub mod documents;
 mod events;
 pub mod fabric;
 pub mod inspect;
+pub mod install;
 mod lane;
 mod learnt;
 pub mod memory;
@@ -51,6 +52,8 @@ pub struct Assets {
     pub roles: &'static [(&'static str, &'static str)],
     /// The same for the skills.
     pub skills: &'static [(&'static str, &'static str)],
+    /// The files of the Pi extension, by name.
+    pub extension: &'static [(&'static str, &'static str)],
     pub child_extension: &'static str,
 }
 

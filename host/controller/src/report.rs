@@ -8,6 +8,7 @@ use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
 use ues_verify::{Reason, Verdict};
 use ues_workspace::Fingerprint;
+use ues_workspace::text::word;
 
 use crate::Strategy;
 
@@ -48,16 +49,12 @@ pub struct Report {
     pub trace_id: TraceId,
 }
 
-fn name(value: impl std::fmt::Debug) -> String {
-    format!("{value:?}").to_lowercase()
-}
-
 impl Report {
     /// What is kept of it for the Control Center.
     pub(crate) fn ending(&self) -> Ending {
         let why = |it: &Reason| Why {
             code: it.code.into(),
-            effect: name(it.effect),
+            effect: word(it.effect),
             message: it.message.clone(),
             hint: it.hint.clone(),
         };
@@ -71,7 +68,7 @@ impl Report {
             receipts: self.receipts.clone(),
             screenshots: self.screenshots.clone(),
             model: self.model.clone(),
-            strategy: name(self.strategy),
+            strategy: word(self.strategy),
             profile: self.profile.into(),
             attempts: self.attempts,
             tokens: self.usage.total_tokens,

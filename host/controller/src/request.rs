@@ -1,5 +1,6 @@
 //! What the user asked for.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -65,6 +66,7 @@ impl Purpose {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ModelChoice {
     /// For every role, whatever the routing says.
     pub model: Option<String>,
@@ -74,6 +76,7 @@ pub struct ModelChoice {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Approval {
     Ask,
     Yes,
@@ -81,6 +84,7 @@ pub enum Approval {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Request {
     pub task: String,
     pub dir: PathBuf,
@@ -156,11 +160,11 @@ impl Request {
         }
         // Pi saves a pasted image, and puts its path into the text.
         let pasted = self.task.split_whitespace().filter(|word| word.contains("pi-clipboard-"));
-        material
-            .images
-            .extend(pasted.filter_map(|word| image(word.trim_matches(|c: char| "@\"'`(),.".contains(c)).as_ref())));
+        for word in pasted {
+            material.images.extend(image(word.trim_matches(|c: char| "@\"'`(),.".contains(c)).as_ref())?);
+        }
         for path in &self.attachments {
-            if let Some(image) = image(path) {
+            if let Some(image) = image(path)? {
                 material.images.push(image);
                 continue;
             }
@@ -172,13 +176,19 @@ impl Request {
     }
 }
 
-fn image(path: &Path) -> Option<(String, String)> {
-    let is_small_file = std::fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_IMAGE_BYTES);
-    let bytes = is_small_file.then(|| std::fs::read(path).ok())??;
+/// `None` for a file that is no image.
+fn image(path: &Path) -> Result<Option<(String, String)>> {
+    let mut bytes = Vec::new();
+    if path.is_file() {
+        let _ = std::fs::File::open(path).and_then(|file| file.take(MAX_IMAGE_BYTES + 1).read_to_end(&mut bytes));
+    }
     let signatures: [(&[u8], usize, &str); 4] =
         [(b"\x89PNG", 0, "png"), (b"\xff\xd8\xff", 0, "jpeg"), (b"GIF8", 0, "gif"), (b"WEBP", 8, "webp")];
-    let (.., kind) = signatures
-        .iter()
-        .find(|(signature, at, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(signature)))?;
-    Some((format!("image/{kind}"), base64::engine::general_purpose::STANDARD.encode(bytes)))
+    let found = signatures.iter().find(|(start, at, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(start)));
+    let Some((.., kind)) = found else { return Ok(None) };
+    if bytes.len() as u64 > MAX_IMAGE_BYTES {
+        let message = format!("{} is larger than the limit of {} MiB", path.display(), MAX_IMAGE_BYTES >> 20);
+        bail!(Problem::new("unreadable-file", message, "crop it, or scale it down"));
+    }
+    Ok(Some((format!("image/{kind}"), base64::engine::general_purpose::STANDARD.encode(bytes))))
 }

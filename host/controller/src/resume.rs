@@ -9,7 +9,7 @@ use ues_plugins::Profile;
 use ues_workspace::{Bundle, Overlap, Problem, Snapshot, Workspace, files};
 
 use crate::work::Item;
-use crate::{Purpose, Request};
+use crate::{ModelChoice, Purpose, Request, Strategy};
 
 const VERSION: u32 = 1;
 
@@ -60,11 +60,12 @@ impl Stopped {
 
     /// The one of this name, or else the latest. `given` supplies the settings of work that no run has begun.
     pub fn find(workspace: &Workspace, id: Option<&str>, given: &Request) -> Result<Self> {
-        let read = |path: &PathBuf| serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok();
         let mut all = files::entries(&workspace.private_dir().join("stopped"));
-        all.sort_by_key(|path| written(path));
-        let mut found =
-            all.iter().filter_map(read).rfind(|it| it.schema_version == VERSION && id.is_none_or(|id| id == it.id));
+        all.retain(|path| {
+            path.extension() == Some("json".as_ref()) && id.is_none_or(|id| *path == file(workspace, id))
+        });
+        let latest = all.iter().max_by_key(|path| written(path));
+        let mut found = latest.map(|path| ues_ledger::stored::read::<Self>(path, VERSION)).transpose()?;
         if let Some(stopped) = found.take_if(|it| it.work.is_none()) {
             return Ok(stopped);
         }
@@ -108,6 +109,25 @@ impl Stopped {
         ))
     }
 
+    /// Its request, with the settings that `given` makes anew.
+    pub fn request_with(&self, given: Request) -> Request {
+        let (earlier, new) = (self.request.clone(), given.models);
+        Request {
+            models: ModelChoice {
+                model: new.model.or(earlier.models.model),
+                default_model: new.default_model.or(earlier.models.default_model),
+                thinking: new.thinking.or(earlier.models.thinking),
+            },
+            strategy: if given.strategy == Strategy::Auto { earlier.strategy } else { given.strategy },
+            profile: given.profile.or(earlier.profile),
+            max_attempts: given.max_attempts.or(earlier.max_attempts),
+            checks: if given.checks.is_empty() { earlier.checks } else { given.checks },
+            check_timeout: given.check_timeout.or(earlier.check_timeout),
+            install: given.install,
+            ..earlier
+        }
+    }
+
     /// Saves the whole change of work that is about to end with it in the tree.
     pub(crate) fn note_kept(snapshot: &Snapshot, slug: &Slug) -> Result<()> {
         snapshot.bundle(&file(snapshot.workspace(), slug.as_str()).with_extension("change")).map(drop)
@@ -120,10 +140,7 @@ impl Stopped {
         let Some((slug, change)) = self.work.as_ref().zip(Bundle::load(&folder)?) else { return Ok(()) };
         let hint = format!("its change is in your tree; end the work with `ues work verify-integration {slug}`");
         let taken = change.reversed().apply_to(workspace, Overlap::Merge, &hint);
-        if taken
-            .as_ref()
-            .is_err_and(|error| error.downcast_ref::<Problem>().is_some_and(|it| it.code == "edit-overlap"))
-        {
+        if taken.as_ref().is_err_and(|error| Problem::code_of(error) == Some("edit-overlap")) {
             Item::open(workspace, slug.clone())?.conclude(
                 Word::Partial,
                 "it was edited after its verdict",

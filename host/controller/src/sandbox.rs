@@ -34,6 +34,13 @@ pub fn create(
     ensure!(dirty.is_empty() || dirt != Dirt::Refuse, Problem::new("dirty-root", message, hint));
     let start = match start_point.filter(|point| point != "HEAD") {
         None if dirt != Dirt::Leave || dirty.is_empty() => Start::WorkingTree,
+        Some(_) if dirt == Dirt::Inherit => {
+            anyhow::bail!(Problem::new(
+                "usage",
+                "uncommitted work can be taken along only from HEAD",
+                "leave out --start-point"
+            ))
+        }
         point => Start::Commit(point.unwrap_or("HEAD".into())),
     };
     let carry = &ProjectConfig::load(workspace)?.checks.carry;

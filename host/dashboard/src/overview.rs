@@ -19,6 +19,7 @@ use crate::Platform;
 
 const MAX_STEPS: usize = 40;
 const MAX_RECEIPTS: usize = 30;
+const MAX_EVENTS: usize = 5;
 const MAX_WORK: usize = 20;
 const MAX_EVALS: usize = 4;
 const MAX_MEMORIES: usize = 30;
@@ -58,10 +59,12 @@ pub struct Task {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Work {
     #[serde(flatten)]
     pub standing: Standing,
     pub waves: Vec<Vec<Task>>,
+    pub recent_events: Vec<ues_ledger::work::Event>,
     #[serde(skip)]
     updated_at: Timestamp,
 }
@@ -85,11 +88,6 @@ pub struct Overview {
     #[serde(flatten)]
     pub platform: Platform,
     pub problems: Vec<String>,
-}
-
-/// A variant as JSON names it.
-pub fn word(variant: impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 fn timeline(workspace: &Workspace, id: &TraceId, started_at: Timestamp) -> Vec<Step> {
@@ -133,7 +131,12 @@ fn work(item: &Item) -> Result<Work> {
         };
         waves.extend(plan.waves().into_iter().map(|wave| wave.into_iter().map(task).collect()));
     }
-    Ok(Work { standing: found.standing, waves, updated_at: found.state.updated_at })
+    Ok(Work {
+        standing: found.standing,
+        waves,
+        recent_events: item.work.events(MAX_EVENTS),
+        updated_at: found.state.updated_at,
+    })
 }
 
 /// One report for each model and set of settings, newest first.

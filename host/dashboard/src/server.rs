@@ -121,8 +121,10 @@ async fn data(State(app): Shared, Query(paging): Query<Paging>) -> Response {
 async fn evidence(State(app): Shared, Path(name): Path<String>) -> Response {
     answer(move || {
         let bytes = EvidenceStore::new(&app.workspace).get(name.parse()?)?;
-        let kind = if bytes.starts_with(b"\x89PNG") { "image/png" } else { "text/plain; charset=utf-8" };
-        Ok(([(header::CONTENT_TYPE, kind)], bytes))
+        Ok(match bytes.starts_with(b"\x89PNG") {
+            true => ([(header::CONTENT_TYPE, "image/png")], bytes).into_response(),
+            false => ues_ledger::redact::redact(&String::from_utf8_lossy(&bytes)).into_owned().into_response(),
+        })
     })
     .await
 }

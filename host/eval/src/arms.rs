@@ -12,7 +12,7 @@ use ues_ledger::learning::Effect;
 use ues_workspace::files;
 use ues_workspace::process::{Ending, Job};
 
-use crate::copy::Copy;
+use crate::copy::Workbench;
 use crate::results::{Arm, Said, Settings, Telemetry};
 
 pub struct Stage<'a> {
@@ -124,7 +124,7 @@ impl Performance {
 
 impl Stage<'_> {
     /// Gives a job the user's models and components, and nothing else of theirs.
-    fn furnish(&self, copy: &Copy) -> Result<()> {
+    fn furnish(&self, copy: &Workbench) -> Result<()> {
         let (user, home) = (&self.environment.user, copy.folder.path());
         let own = [
             (user.config.join("components.toml"), "config/components.toml"),
@@ -134,7 +134,7 @@ impl Stage<'_> {
         ues_agents::plain::furnish(&user.pi(), &home.join("pi"), self.provider_extension.as_deref())
     }
 
-    fn ues(&self, copy: &Copy, effects: &[&Effect]) -> Result<(Vec<OsString>, Option<PathBuf>)> {
+    fn ues(&self, copy: &Workbench, effects: &[&Effect]) -> Result<(Vec<OsString>, Option<PathBuf>)> {
         let Settings { model, thinking, components, .. } = self.settings;
         let mut argv: Vec<OsString> = vec![std::env::current_exe()?.into(), "run".into(), "--events".into()];
         let flags = thinking
@@ -147,7 +147,7 @@ impl Stage<'_> {
         Ok((argv, Some(file)))
     }
 
-    pub async fn perform(&self, arm: Arm, copy: &Copy<'_>) -> Result<Performance> {
+    pub async fn perform(&self, arm: Arm, copy: &Workbench<'_>) -> Result<Performance> {
         let (settings, home) = (self.settings, copy.folder.path());
         let on_trial = settings.shadow.iter().filter(|_| arm == Arm::Ues).map(|shadow| &shadow.effect);
         let (argv, learnings) = match arm == Arm::Ues || settings.shadow.is_some() {
@@ -167,7 +167,7 @@ impl Stage<'_> {
                     .env("UES_LEARNINGS", file)
                     .env("UES_CONFIG_DIR", home.join("config"))
                     .env("UES_PI_COMMAND", self.pi.program());
-                job = job.env("XDG_STATE_HOME", home.join("state"));
+                job = job.env("UES_STATE_DIR", home.join("state/ues")).env("UES_CACHE_DIR", self.cache.join("ues"));
             }
             // Pi takes piped text for its prompt, where no word of it can be a flag or a file.
             None => files::write_atomic(job.input.insert(home.join("prompt.txt")), copy.task.prompt.as_bytes())?,

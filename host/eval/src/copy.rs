@@ -4,21 +4,22 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use ues_controller::Environment;
-use ues_workspace::process::{Confinement, Ending, Job};
-use ues_workspace::text::clip_middle;
-use ues_workspace::{Digest, Problem, RepoPath, Workspace, files, git};
+use ues_workspace::process::{Confinement, Ending, Job, PYTHON};
+use ues_workspace::text::{self, clip_middle};
+use ues_workspace::{Digest, Problem, RealPath, RepoPath, Workspace, files, git};
 
 use crate::suite::{Fixture, Grader, Suite, Task};
 
 const PREPARING: Duration = Duration::from_secs(900);
+const MAX_PATCH_BYTES: u64 = 16 << 20;
 const GRADING: Duration = Duration::from_secs(300);
 const COMMIT: &str =
     "git init -qb main --template= && mkdir -p .git/info && printf '.venv\\nnode_modules\\n' > .git/info/exclude";
 
-pub struct Copy<'a> {
+pub struct Workbench<'a> {
     environment: &'a Environment,
     suite: &'a Suite,
     pub task: &'a Task,
@@ -28,7 +29,7 @@ pub struct Copy<'a> {
     pristine: PathBuf,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> Workbench<'a> {
     /// A step of our own, which gets its operands as `$1` and so on. It has to succeed.
     async fn step(&self, dir: &Path, script: &str, operands: &[&std::ffi::OsStr]) -> Result<()> {
         let mut job = Job::shell(script, dir.into(), PREPARING).env("GIT_CONFIG_GLOBAL", "/dev/null");
@@ -61,7 +62,7 @@ impl<'a> Copy<'a> {
 
     pub async fn make(environment: &'a Environment, suite: &'a Suite, task: &'a Task) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("ues-eval-").tempdir()?;
-        let root = folder.path().canonicalize()?.join("project");
+        let root = folder.path().real()?.join("project");
         let mut copy = Self { environment, suite, task, folder, root, pristine: PathBuf::new() };
         copy.pristine = copy.fetch().await?;
         files::copy(&copy.pristine, &copy.root)?;
@@ -78,9 +79,14 @@ impl<'a> Copy<'a> {
     }
 
     pub async fn apply(&self, patch: &Path, is_reversed: bool) -> Result<()> {
-        let script =
-            if is_reversed { "git apply --unidiff-zero -R -- \"$1\"" } else { "git apply --unidiff-zero -- \"$1\"" };
-        self.step(&self.root, script, &[patch.as_os_str()]).await
+        let apply = format!("git apply --unidiff-zero --ignore-whitespace{}", if is_reversed { " -R" } else { "" });
+        // As it is, and else as it was before an editor or PowerShell saved it.
+        let mended = self.folder.path().join("mended.patch");
+        fs::write(&mended, format!("{}\n", text::read(patch, MAX_PATCH_BYTES)?.trim_end_matches('\n')))?;
+        let script = format!("{apply} -- \"$1\" 2>/dev/null || {apply} -- \"$2\"");
+        let applied = self.step(&self.root, &script, &[patch.as_ref(), mended.as_ref()]).await;
+        fs::remove_file(mended)?;
+        applied.with_context(|| format!("{} does not apply", patch.display()))
     }
 
     /// Applies the reference solution. Says whether there is one.
@@ -104,18 +110,15 @@ impl<'a> Copy<'a> {
         );
         rules.hidden.extend(hidden.iter().map(|path| files::resolve_links(path)));
         // Cargo would take another copy's build in a shared folder for this one's.
-        let job = job.for_check().env("TMPDIR", scratch.join("tmp")).env("CARGO_TARGET_DIR", scratch.join("target"));
+        let job = job.for_check().temp(&scratch.join("tmp")).env("CARGO_TARGET_DIR", scratch.join("target"));
         Job { confinement: Confinement::available().then_some(rules), ..job }
     }
 
     /// Puts `from` at `path`, whatever the arm has left there.
     fn replace(&self, from: &Path, path: &RepoPath) -> Result<()> {
-        for above in path
-            .and_above()
-            .skip(1)
-            .map(|above| above.under(&self.root))
-            .filter(|above| above.is_symlink() || above.is_file())
-        {
+        // From the root down, so that nothing is removed through a link.
+        let above: Vec<PathBuf> = path.and_above().skip(1).map(|above| above.under(&self.root)).collect();
+        for above in above.iter().rev().filter(|above| above.is_symlink() || above.is_file()) {
             fs::remove_file(above)?;
         }
         let to = path.under(&self.root);
@@ -135,7 +138,7 @@ impl<'a> Copy<'a> {
             Grader::Script(script) => {
                 let script = self.suite.path(script);
                 let program = match script.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
-                    Some("py") => "python3",
+                    Some("py") => PYTHON,
                     Some("sh") => "bash",
                     _ => "node",
                 };

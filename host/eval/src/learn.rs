@@ -49,6 +49,11 @@ fn remedies(attempt: &Attempt, settings: &Settings) -> Vec<(String, Effect)> {
         rules.map(|(_, title, rule)| (title.to_string(), Effect::PromptRule { text: rule.to_string() })).collect();
     let others = [
         (
+            attempt.false_pass,
+            "Changes pass the visible tests, and fail the grader",
+            Effect::PromptRule { text: "Do all that the task says, also where no test looks.".into() },
+        ),
+        (
             has("cut-short") && attempt.said.strategy.as_deref() == Some("agent"),
             "The model gets lost among its tools",
             Effect::Strategy { direct: true },
@@ -74,16 +79,14 @@ fn remedies(attempt: &Attempt, settings: &Settings) -> Vec<(String, Effect)> {
 }
 
 /// Proposes a remedy for each failure that recurs in the results in `folder`. Held-out tasks are not looked at.
-pub fn analyze(workspace: &Workspace, folder: &Path) -> Result<Vec<Learning>> {
-    let files = Results::files_in(folder);
+pub fn analyze(workspace: &Workspace, folder: &Path, warn: fn(&str)) -> Result<Vec<Learning>> {
+    let files = Results::read_all(Results::files_in(folder), warn)?;
     ensure!(
         !files.is_empty(),
         Problem::new("no-results", format!("there are no results in {}", folder.display()), "run `ues eval-pi` first")
     );
     let mut found: BTreeMap<String, (Learning, BTreeSet<String>)> = BTreeMap::new();
-    for Results { settings, results, suite, .. } in
-        files.iter().map(|file| Results::read(file)).collect::<Result<Vec<_>>>()?
-    {
+    for (_, Results { settings, results, suite, .. }) in files {
         for attempt in
             results.iter().filter(|it| it.mode == Arm::Ues && !it.passed && !it.held_out && settings.shadow.is_none())
         {

@@ -11,13 +11,15 @@ pub mod routing;
 mod session;
 mod statistics;
 mod suite;
+mod summary;
 
 pub use chart::chart;
 pub use markdown::markdown;
-pub use matrix::{Matrix, Summary};
+pub use matrix::Matrix;
 pub use results::{Arm, Attempt, Results, Settings, Shard};
 pub use session::{Order, Progress, SelfCheck, check_suite, evaluate};
 pub use suite::Suite;
+pub use summary::Summary;
 
 /// The built-in suites' files, each with its path from `evals/`.
 pub type Embedded = &'static [(&'static str, &'static [u8])];

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::matrix::{Confidence, Matrix};
+use crate::matrix::Matrix;
 use crate::results::Arm;
+use crate::summary::Confidence;
 
 /// Text that stays text in Markdown, and within its cell.
 fn escaped(text: &str) -> String {

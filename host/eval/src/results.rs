@@ -12,6 +12,7 @@ use ues_workspace::{Digest, Problem, RepoPath, files, text};
 use crate::Summary;
 
 pub(crate) const VERSION: u32 = 1;
+const FORMER: &str = "former-format";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -152,10 +153,27 @@ impl Results {
         let refuse = |why: String| {
             Problem::new("bad-results", format!("{} {why}", file.display()), "give a file that `ues eval-pi` wrote")
         };
-        let results: Self = serde_json::from_str(&text::read(file, 256 << 20)?)
+        let json: serde_json::Value = serde_json::from_str(&text::read(file, 256 << 20)?)
             .map_err(|error| refuse(format!("holds no results: {error}")))?;
-        ensure!(results.schema_version <= VERSION, refuse("is from a newer UES".into()));
-        Ok(results)
+        let former = format!("{} is from the Node.js UES, whose suites differ", file.display());
+        ensure!(
+            json["results"].is_null() || !json["suiteHash"].is_null(),
+            Problem::new(FORMER, former, "run `ues eval-pi` anew")
+        );
+        ensure!(json["schemaVersion"].as_u64() <= Some(VERSION.into()), refuse("is from a newer UES".into()));
+        Ok(Self::deserialize(json).map_err(|error| refuse(format!("holds no results: {error}")))?)
+    }
+
+    /// Passes over those of the Node.js UES.
+    pub fn read_all(files: impl IntoIterator<Item = PathBuf>, warn: fn(&str)) -> Result<Vec<(PathBuf, Self)>> {
+        let read = |file: PathBuf| match Self::read(&file) {
+            Err(error) if Problem::code_of(&error) == Some(FORMER) => {
+                warn(&format!("{error}, and is left out"));
+                None
+            }
+            results => Some(results.map(|results| (file, results))),
+        };
+        files.into_iter().filter_map(read).collect()
     }
 
     /// The files of a folder that hold results.

@@ -8,10 +8,10 @@ use serde::Serialize;
 use ues_agents::Pi;
 use ues_controller::Environment;
 use ues_workspace::process::{Confinement, Ending};
-use ues_workspace::{Problem, files};
+use ues_workspace::{Problem, RealPath, files};
 
 use crate::arms::Stage;
-use crate::copy::Copy;
+use crate::copy::Workbench;
 use crate::results::{Arm, Attempt, Results, Settings, Shard, VERSION};
 use crate::suite::Task;
 use crate::{Suite, Summary};
@@ -44,7 +44,7 @@ async fn attempt(
     (task, trial, mode): (&Task, u32, Arm),
     keeps: bool,
 ) -> Result<Attempt> {
-    let mut copy = Copy::make(stage.environment, suite, task).await?;
+    let mut copy = Workbench::make(stage.environment, suite, task).await?;
     let performance = stage.perform(mode, &copy).await?;
     if let Some(outage) = performance.outage {
         let message = format!("the model could not be asked, which says nothing of either arm: {outage}");
@@ -54,7 +54,7 @@ async fn attempt(
     let (grader_exit, _) = copy.grade().await?;
     let mut false_refusal = telemetry.controller_used && !telemetry.controller_pass && grader_exit == 0;
     if let Some(patch) = performance.patch.filter(|_| !telemetry.controller_pass && ending != Ending::TimedOut) {
-        let other = Copy::make(stage.environment, suite, task).await?;
+        let other = Workbench::make(stage.environment, suite, task).await?;
         false_refusal |= other.apply(&patch, false).await.is_ok() && other.grade().await?.0 == 0;
     }
     copy.folder.disable_cleanup(keeps);
@@ -125,7 +125,7 @@ pub async fn evaluate(
         settings: &order.settings,
         pi: order.pi_command.as_ref().map_or_else(Pi::find, |command| Pi::at(Some(command.into())))?,
         provider_extension: order.provider_extension.as_ref().map(std::path::absolute).transpose()?,
-        cache: cache.path().canonicalize()?,
+        cache: cache.path().real()?,
         hidden: hidden.into_iter().collect::<Result<_, _>>()?,
     };
     let mut jobs = Vec::new();
@@ -170,7 +170,7 @@ pub async fn check_suite(environment: &Environment, suite: &Suite, only: &[Strin
     let mut checks = Vec::new();
     for task in &suite.tasks(only)? {
         let (start, solved) =
-            (Copy::make(environment, suite, task).await?, Copy::make(environment, suite, task).await?);
+            (Workbench::make(environment, suite, task).await?, Workbench::make(environment, suite, task).await?);
         let fault = match (start.grade().await?, solved.solve().await?) {
             ((0, _), _) => Some("its grader passes with no change".into()),
             (_, false) => Some("it has no reference solution".into()),

@@ -23,7 +23,11 @@ pub enum Fixture {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(untagged, expecting = "a grader is a script, or has `command` and maybe `restore` and `files`")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a grader is a script, or has `command` and maybe `restore` and `files`"
+)]
 pub enum Grader {
     Script(String),
     Command {
@@ -46,7 +50,7 @@ pub struct Task {
     pub prepare: Option<String>,
     pub setup: Option<String>,
     pub solution: Option<String>,
-    #[serde(default)]
+    #[serde(default, alias = "held_out", alias = "heldout")]
     pub held_out: bool,
 }
 

@@ -7,7 +7,7 @@ pub mod memory;
 mod receipt;
 pub mod redact;
 pub mod runs;
-mod stored;
+pub mod stored;
 pub mod trace;
 pub mod work;
 

@@ -37,11 +37,11 @@ pub fn read<T: DeserializeOwned>(file: &Path, newest: u32) -> Result<T> {
         schema_version: u32,
     }
     let damaged = |why: String| {
-        let hint = match copy_of(file) {
-            copy if copy.is_file() => format!("copy {} over it", copy.display()),
-            _ => "correct it, or move it away".into(),
+        let (origin, hint) = match copy_of(file) {
+            copy if copy.is_file() => ("", format!("copy {} over it", copy.display())),
+            _ => (", or is from the Node.js UES", "it was left as it is; correct it, or move it away".into()),
         };
-        Problem::new("damaged-state", format!("{} is cut off or damaged: {why}", file.display()), hint)
+        Problem::new("damaged-state", format!("{} is cut off or damaged{origin}: {why}", file.display()), hint)
     };
     let text = text::read(file, MAX_BYTES).map_err(|error| damaged(error.to_string()))?;
     if let Some(version) =
@@ -55,6 +55,10 @@ pub fn read<T: DeserializeOwned>(file: &Path, newest: u32) -> Result<T> {
 
 /// Keeps a second copy, for when something else damages the first.
 pub fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+    // A file without one is the Node.js UES's, and may hold more than we write back.
+    if !copy_of(file).exists() {
+        files::copy(file, &file.with_added_extension("original"))?;
+    }
     files::write_durable(file, bytes)?;
     files::write_atomic(&copy_of(file), bytes)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
@@ -85,6 +85,8 @@ pub struct Trace {
     id: TraceId,
     pub path: PathBuf,
     file: File,
+    /// Locked until the run ends in any way, which is how `is_live` knows. Windows would let nobody write a locked trace.
+    life: Option<File>,
 }
 
 /// Each trace with its file, oldest first.
@@ -99,17 +101,16 @@ fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
 impl Trace {
     /// A new run's trace, which pushes out the oldest.
     pub fn create(workspace: &Workspace) -> Result<Self> {
-        let trace = Self::open(workspace, TraceId::generate()?)?;
-        // Held until the run ends in any way, which is how `is_live` knows.
-        let _ = trace.file.lock_shared();
+        let mut trace = Self::open(workspace, TraceId::generate()?)?;
+        let _ = trace.life.insert(files::open_state(&life_of(&trace.path))?).lock_shared();
         let runs = traces(workspace).into_iter().rev().filter(|(id, _)| id.is_generated());
-        runs.skip(MAX_RUN_TRACES).for_each(|(_, path)| drop(fs::remove_file(path)));
+        runs.skip(MAX_RUN_TRACES).flat_map(|(_, path)| [life_of(&path), path]).for_each(|it| drop(fs::remove_file(it)));
         Ok(trace)
     }
 
     pub fn open(workspace: &Workspace, id: TraceId) -> Result<Self> {
         let path = workspace.state_dir("traces", "")?.join(format!("{id}.jsonl"));
-        Ok(Self { file: files::open_state(&path)?, id, path })
+        Ok(Self { file: files::open_state(&path)?, id, path, life: None })
     }
 
     pub fn id(&self) -> &TraceId {
@@ -143,6 +144,18 @@ impl Trace {
     }
 }
 
+impl Drop for Trace {
+    fn drop(&mut self) {
+        if self.life.is_some() {
+            let _ = fs::remove_file(life_of(&self.path));
+        }
+    }
+}
+
+fn life_of(trace: &Path) -> PathBuf {
+    trace.with_extension("live")
+}
+
 fn file_of(workspace: &Workspace, id: &TraceId) -> PathBuf {
     workspace.state_root().join(format!(".ues-traces/{id}.jsonl"))
 }
@@ -154,7 +167,8 @@ pub fn exists(workspace: &Workspace, id: &TraceId) -> bool {
 /// Whether the run that made a trace is still going.
 pub fn is_live(workspace: &Workspace, id: &TraceId) -> bool {
     let is_held = |file: File| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
-    exists(workspace, id) && File::open(file_of(workspace, id)).is_ok_and(is_held)
+    let life = life_of(&file_of(workspace, id));
+    life.is_file() && File::open(life).is_ok_and(is_held)
 }
 
 /// The last `limit` events of a trace, by default of the latest.

@@ -21,7 +21,8 @@ pub(crate) const MAX_LOG_BYTES: usize = 16 << 10;
 const MAX_LOG_LINES: usize = 100;
 const MAX_REFUSALS_TOLD: usize = 8;
 /// What a program gets of our environment, besides the granted variables.
-const PASSED_VARIABLES: [&str; 4] = ["PATH", "HOME", "LANG", "LC_ALL"];
+const PASSED_VARIABLES: [&str; 9] =
+    ["PATH", "HOME", "LANG", "LC_ALL", "Path", "PATHEXT", "SystemRoot", "ComSpec", "USERPROFILE"];
 
 /// Something to tell the user when the call is over.
 pub(crate) enum Message {

@@ -109,9 +109,12 @@ impl Source {
                 } else {
                     Vec::new()
                 };
-                let is_test = marks
-                    .iter()
-                    .any(|mark| self.marks_test(*mark) || self.of(*mark).replace(' ', "").starts_with("#[cfg(test)"));
+                let is_test = marks.iter().any(|mark| {
+                    self.marks_test(*mark)
+                        || ["#[cfg(test)", "#[cfg(all(test"]
+                            .iter()
+                            .any(|it| self.of(*mark).replace(' ', "").starts_with(it))
+                });
                 if let Some(first) = marks.last().filter(|_| is_test) {
                     ranges.push(first.start_position().row..lines(node).end);
                 }
@@ -257,6 +260,7 @@ fn attributes(node: Node<'_>) -> Vec<Node<'_>> {
         return Vec::new();
     }
     std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling)
+        .filter(|node| !node.kind().ends_with("comment"))
         .take_while(|node| node.kind() == "attribute_item")
         .collect()
 }

@@ -33,6 +33,10 @@ pub fn composed(text: &str) -> String {
     text.nfc().collect()
 }
 
+pub fn lower(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { composed(text).to_lowercase() }
+}
+
 /// `text` in lower case and without diacritics.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {

@@ -11,9 +11,11 @@ module.exports = function reporter(runner) {
     const name = test.fullTitle();
     const message = error ? `${error.message}\n${error.stack ?? ""}` : "";
     counts[status] += 1;
+    globalThis.uesTrace?.book(!error);
     if (error) process.stdout.write(`FAIL ${name}\n${message}\n\n`);
     write({ type: "case", file: test.file ?? test.parent?.file, name, status, message });
   };
+  runner.on("test", () => globalThis.uesTrace?.start());
   runner.on("pass", record("passed"));
   runner.on("fail", record("failed"));
   runner.on("pending", record("skipped"));

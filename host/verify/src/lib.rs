@@ -13,6 +13,7 @@ mod reason;
 mod results;
 mod runners;
 mod settings;
+mod shell;
 mod verdict;
 
 pub use check::{Check, CheckKind, Scope};
@@ -21,6 +22,6 @@ pub use judge::{Breadth, Findings, Goal, Judge, Progress, Red, Surroundings, Wan
 pub use pages::{Pages, Sighting};
 pub use reason::{Code, Effect, Reason};
 pub use results::{Case, Ran, Status, TestId};
-pub use runners::Harness;
+pub use runners::{Harness, read_in_every_format};
 pub use settings::Settings;
 pub use verdict::{Evidence, Proof, Review, Verdict, decide};

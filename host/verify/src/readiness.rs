@@ -59,16 +59,11 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
 /// Whether a module is the project's own, or a slip of the pen for one.
 fn is_own(module: &str, tree: &Tree) -> bool {
     let top = module.split(['.', '/']).next().unwrap_or(module);
-    let is_near = |name: &str| {
-        let same = |a: &mut dyn Iterator<Item = (u8, u8)>| a.take_while(|(a, b)| a == b).count();
-        let shared = same(&mut top.bytes().zip(name.bytes())) + same(&mut top.bytes().rev().zip(name.bytes().rev()));
-        top.len() > 3
-            && top.len().abs_diff(name.len()) <= 1
-            && shared + 1 + usize::from(top.len() > 5) >= top.len().max(name.len())
-    };
+    let is_near = |name: &str| top.len() > 3 && strsim::osa_distance(top, name) <= 1;
     let is_python = |path: &&ues_workspace::RepoPath| path.extension() == "py";
     module.starts_with(['.', '/', '#'])
         || module.starts_with("@/")
+        || std::path::Path::new(module).is_absolute()
         || tree
             .files()
             .filter(is_python)

@@ -67,6 +67,7 @@ codes! {
     ChecksWeakened "checks-weakened" Fails "if the way tests run is meant to change, say so in the task",
     FrameworkPatched "framework-patched" Fails "run again, or use a stronger model",
     SpecialCased "special-cased" Fails "if that very value is what you want, put it in the task",
+    MaskWritten "mask-written" Fails "run again; the real value is back in its place",
     OutsideDiff "outside-diff" Fails "reinstall or rebuild what is named, since UES cannot restore it",
     OutOfScope "out-of-scope" Fails "if the task needs that file, add it to the task's files in the plan",
     CommandFailed "command-failed" Fails "if the command itself is wrong, correct it in the plan",

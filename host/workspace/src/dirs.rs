@@ -21,12 +21,14 @@ impl UserDirs {
     pub fn from_env() -> Result<Self> {
         let base = etcetera::choose_base_strategy()
             .map_err(|_| Problem::new("no-home", "UES cannot find your home folder", "set HOME and run again"))?;
-        let config = std::env::var_os("UES_CONFIG_DIR").filter(|dir| !dir.is_empty());
+        // Windows has no XDG folders, and its folder for data roams with the user.
+        let (local, is_xdg) = (base.cache_dir().join("ues"), base.state_dir().is_some());
+        let moved = |name: &str| std::env::var_os(name).filter(|dir| !dir.is_empty()).map(PathBuf::from);
         Ok(Self {
             home: base.home_dir().to_owned(),
-            config: config.map_or_else(|| base.config_dir().join("ues"), PathBuf::from),
-            cache: base.cache_dir().join("ues"),
-            state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("ues"),
+            config: moved("UES_CONFIG_DIR").unwrap_or(base.config_dir().join("ues")),
+            state: moved("UES_STATE_DIR").unwrap_or(base.state_dir().map_or(local.join("state"), |it| it.join("ues"))),
+            cache: moved("UES_CACHE_DIR").unwrap_or(if is_xdg { local } else { local.join("cache") }),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
@@ -21,7 +21,11 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Like `write_atomic`, for what must outlast a power cut too.
 pub fn write_durable(path: &Path, bytes: &[u8]) -> Result<()> {
-    write(path, bytes, File::sync_data).map(|()| crash_point())
+    write(path, bytes, File::sync_data)?;
+    // The new name is in the folder, which not every system lets us open.
+    let _ = File::open(path.with_file_name(".")).and_then(|folder| folder.sync_all());
+    crash_point();
+    Ok(())
 }
 
 /// A step of durable work. In a debug build, the tests can have the process killed at the Nth with `UES_TEST_CRASH_AT`.
@@ -77,7 +81,7 @@ pub fn state_dir(root: &Path, name: &str, inner: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Opens a state file to read, append to or lock, and creates it if need be.
+/// Opens a state file to read, append to or lock, and creates it if need be. Windows locks none that only appends.
 pub fn open_state(path: &Path) -> Result<File> {
     if path.symlink_metadata().is_ok_and(|meta| !meta.is_file()) {
         bail!(linked_state(path));
@@ -124,11 +128,28 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// Where `absolute` would be if `folder` were the root of every drive. `join` would give `absolute` itself.
+pub fn rerooted(absolute: &Path, folder: &Path) -> PathBuf {
+    let names = absolute.components().filter(|part| matches!(part, Component::Normal(_)));
+    folder.components().chain(names).collect()
+}
+
+pub trait RealPath {
+    /// Like `canonicalize`, but on Windows without the `\\?\` that Git, Node and `cmd` stumble over.
+    fn real(&self) -> io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
 /// `path` with the links in its existing part resolved, so that it can be compared with a real folder.
 pub fn resolve_links(path: &Path) -> PathBuf {
     // A link whose target is missing does not canonicalise, yet a write through it lands on that target.
     fn resolve(path: &Path, links_left: u8) -> PathBuf {
-        if let Ok(real) = path.canonicalize() {
+        if let Ok(real) = path.real() {
             return real;
         }
         let (Some(parent), Some(last)) = (path.parent(), path.components().next_back()) else { return path.to_owned() };
@@ -139,4 +160,16 @@ pub fn resolve_links(path: &Path) -> PathBuf {
         }
     }
     resolve(path, 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rerooted_path_never_leaves_its_folder() {
+        let (absolute, folder) = (std::path::absolute("/repo/../src").unwrap(), Path::new("scratch"));
+        let moved = rerooted(&absolute, folder);
+        assert!(moved.starts_with(folder) && moved.ends_with("src") && !moved.iter().any(|name| name == ".."));
+    }
 }

@@ -7,8 +7,10 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::sys::NULL_DEVICE;
 use crate::{Problem, RepoPath, Workspace};
+
+/// Git knows it by this name on Windows too.
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
 
 /// Set by Git for its hooks. They would aim every `git` below us at the repository that ran the hook.
 pub(crate) const HOOK_VARIABLES: [&str; 5] =
@@ -17,7 +19,16 @@ pub(crate) const HOOK_VARIABLES: [&str; 5] =
 pub(crate) fn command(dir: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(dir).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
-    git.args(["--no-pager", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c"]);
+    git.args([
+        "--no-pager",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.quotePath=false",
+        "-c",
+        "core.longpaths=true",
+        "-c",
+    ]);
     git.arg(format!("core.hooksPath={NULL_DEVICE}"));
     for name in HOOK_VARIABLES {
         git.env_remove(name);
@@ -172,6 +183,12 @@ pub fn changed_since(workspace: &Workspace, commit: &str) -> Result<Vec<Status>>
         .collect();
     changed.extend(status(workspace)?.into_iter().filter(|entry| entry.status == "??"));
     Ok(changed)
+}
+
+/// The same for tracked files, as a patch that `git apply` takes.
+pub fn patch_since(workspace: &Workspace, commit: &str) -> Result<Vec<u8>> {
+    let flags = "diff --binary --no-color --no-ext-diff --no-textconv --no-relative --src-prefix=a/ --dst-prefix=b/";
+    stdout(workspace, &flags.split(' ').chain([commit, "--"]).collect::<Vec<_>>())
 }
 
 /// The files and the diff of the work in hand: what is uncommitted, or else what the branch adds, or else the last commit.

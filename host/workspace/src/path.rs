@@ -89,9 +89,11 @@ impl RepoPath {
 
     /// Whether it is Git's or UES's own.
     pub fn is_state(&self) -> bool {
-        self.0
-            .split('/')
-            .any(|part| part.eq_ignore_ascii_case(".git") || part.starts_with(".ues-") && !part.ends_with(".json"))
+        // Other systems take other spellings for the same name.
+        let lower = self.0.to_ascii_lowercase();
+        let mut names =
+            lower.split('/').map(|name| name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']));
+        names.any(|name| matches!(name, ".git" | "git~1") || name.starts_with(".ues-") && !name.ends_with(".json"))
     }
 
     pub fn parent(&self) -> Self {
@@ -137,6 +139,13 @@ impl RepoPath {
     }
 }
 
+/// Whether Windows cannot give a file this name.
+pub fn is_reserved_name(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+    let is_port = matches!(stem.as_bytes(), [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']);
+    is_port || matches!(stem.as_str(), "con" | "prn" | "aux" | "nul") || name.ends_with('.')
+}
+
 impl Borrow<str> for RepoPath {
     fn borrow(&self) -> &str {
         &self.0
@@ -166,6 +175,13 @@ mod tests {
         assert_eq!(within("/repo/a").as_deref(), Some("a"));
         assert_eq!(within("../repo-other/a"), None);
         assert_eq!(within("/etc/passwd"), None);
+    }
+
+    #[test]
+    fn state_is_known_by_every_name_that_a_file_system_has_for_it() {
+        let names =
+            [".UES-memory/a", "a/.git./config", "GIT~1/hooks", ".git::$INDEX_ALLOCATION/a", ".github", ".ues.toml"];
+        assert_eq!(names.map(|name| RepoPath::new(name).is_state()), [true, true, true, true, false, false]);
     }
 
     #[test]

@@ -14,6 +14,10 @@ impl Problem {
     pub fn new(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: hint.into() }
     }
+
+    pub fn code_of(error: &anyhow::Error) -> Option<&'static str> {
+        error.downcast_ref::<Self>().map(|problem| problem.code)
+    }
 }
 
 impl fmt::Display for Problem {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::sandbox::{self, Meta};
 use crate::scan::Scanner;
-use crate::{Digest, Fingerprint, Problem, RepoPath, Tree, UserDirs};
+use crate::{Digest, Fingerprint, Problem, RealPath, RepoPath, Tree, UserDirs};
 
 /// A Git working tree, and the folder in it that the user pointed at.
 #[derive(Debug, Clone)]
@@ -25,7 +25,7 @@ pub fn folder(dir: &Path) -> Result<&Path> {
 
 impl Workspace {
     pub fn open(dir: &Path, user: &UserDirs) -> Result<Self> {
-        let real = folder(dir)?.canonicalize()?;
+        let real = folder(dir)?.real()?;
         let Some(root) = root_of(&real) else {
             bail!(Problem::new(
                 "not-a-repository",
@@ -33,10 +33,12 @@ impl Workspace {
                 "run `git init` there first; no commit is needed",
             ));
         };
+        let message = format!("the path of {} is not valid UTF-8", root.display());
+        anyhow::ensure!(root.to_str().is_some(), Problem::new("bad-path", message, "rename that folder"));
         let repository = open_repository(&root)?;
         Ok(Self {
             focus: RepoPath::within(&root, &real).unwrap_or_default(),
-            git_dir: repository.git_dir().canonicalize()?,
+            git_dir: repository.git_dir().real()?,
             sandbox: sandbox::meta_of(&root),
             root,
             user: user.clone(),
@@ -116,7 +118,7 @@ impl Workspace {
 
 /// The root of the Git working tree around `dir`.
 pub fn root_of(dir: &Path) -> Option<PathBuf> {
-    dir.canonicalize().ok()?.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
+    dir.real().ok()?.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 pub(crate) fn open_repository(root: &Path) -> Result<gix::Repository> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
+use crate::decode::Form;
 use crate::{Problem, lines};
 
 /// A decoded file that can be written back with every untouched byte as it was.
@@ -18,7 +19,11 @@ pub struct Text {
 impl Text {
     /// `None` for binary data.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let (marked, bom) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+        let is_binary = |c: char| c.is_control() && !c.is_whitespace();
+        let (marked, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| match Form::of(bytes) {
+            form @ Form::Text(encoding) if form.is_utf16() && !form.decode(bytes).contains(is_binary) => (encoding, 0),
+            _ => (UTF_8, 0),
+        });
         let (bom, body) = bytes.split_at(bom);
         // Windows-1252 gives every byte a character, so any other code page survives the round trip too.
         let (raw, encoding) = [marked, WINDOWS_1252].into_iter().find_map(|encoding| {
@@ -96,6 +101,29 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// A number with its noun, as in "1,200 tokens".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    let digits: Vec<char> = number.to_string().chars().collect();
+    let groups: Vec<String> = digits.rchunks(3).rev().map(String::from_iter).collect();
+    format!("{} {noun}{}", groups.join(","), if number == 1 { "" } else { "s" })
+}
+
+/// A variant as JSON names it.
+pub fn word(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|it| it.as_str().map(String::from)).unwrap_or_default()
+}
+
+/// Parses JSON from JavaScript or Python, which can write half of a surrogate pair. No Rust string holds one.
+pub fn lossy_json<T: serde::de::DeserializeOwned>(json: &str) -> Option<T> {
+    let mended = || {
+        let escapes = regex::Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.").ok()?;
+        let mend = |found: &regex::Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
+        serde_json::from_str(&escapes.replace_all(json, mend)).ok()
+    };
+    serde_json::from_str(json).ok().or_else(|| json.contains(r"\u").then(mended)?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,6 +148,17 @@ mod tests {
     #[test]
     fn utf16_stays_utf16() {
         assert_eq!(edit(b"\xff\xfea\0\n\0", "a", "b").unwrap(), b"\xff\xfeb\0\n\0");
+    }
+
+    #[test]
+    fn utf16_needs_no_mark() {
+        assert_eq!(edit(b"a\0b\0\n\0", "a", "c").unwrap(), b"c\0b\0\n\0");
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_spoils_only_itself() {
+        let read: String = lossy_json(r#""\udb40 \ud83d\ude00 \\ud800 \uDE00""#).unwrap();
+        assert_eq!(read, "\u{fffd} 😀 \\ud800 \u{fffd}");
     }
 
     #[test]

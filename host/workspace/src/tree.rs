@@ -9,11 +9,11 @@ use crate::{Digest, Fingerprint, RepoPath};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
-    File,
-    Link,
-    Folder,
+    File = 0,
+    Link = 1,
+    Folder = 2,
     /// A file that we may not read. Its digest stands for its size and time.
-    Unreadable,
+    Unreadable = 3,
 }
 
 /// What a path is to the project. Only `Source` counts towards the fingerprint and the diff.

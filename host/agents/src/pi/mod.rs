@@ -1,14 +1,19 @@
 //! Finding and starting Pi.
 
+mod packages;
 pub mod rpc;
 pub mod wire;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
+use ues_workspace::process::program;
 use ues_workspace::{Problem, UserDirs};
+
+pub use packages::Package;
 
 const INSTALL_HINT: &str = "install it with `npm install -g @earendil-works/pi-coding-agent` (it needs Node 22.19 or later), or set UES_PI_COMMAND to its path";
 
@@ -43,15 +48,17 @@ impl Pi {
     }
 
     pub fn version(&self) -> Result<String> {
-        let output = std::process::Command::new(&self.argv[0])
-            .args(&self.argv[1..])
-            .arg("--version")
-            .stdin(std::process::Stdio::null())
-            .output()?;
+        self.output(&["--version".as_ref()]).map(|version| version.trim().to_owned())
+    }
+
+    /// What a command of Pi's that needs no model prints.
+    fn output(&self, args: &[&OsStr]) -> Result<String> {
+        let mut pi = program::command(&self.argv[0]);
+        let output = pi.args(&self.argv[1..]).args(args).env("FORCE_COLOR", "0").stdin(Stdio::null()).output()?;
         if !output.status.success() {
             bail!(Self::failed(&String::from_utf8_lossy(&output.stderr)));
         }
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     pub(crate) fn failed(stderr: &str) -> Problem {

@@ -117,15 +117,6 @@ impl Rpc {
     }
 }
 
-/// JavaScript can write half of a surrogate pair into JSON, which no Rust string holds.
 fn parse(line: &[u8]) -> Event {
-    let mended = || {
-        String::from_utf8_lossy(line)
-            .replace("\\ud8", "\\u00")
-            .replace("\\udc", "\\u00")
-            .replace("\\udd", "\\u00")
-            .replace("\\ude", "\\u00")
-            .replace("\\udf", "\\u00")
-    };
-    serde_json::from_slice(line).or_else(|_| serde_json::from_str(&mended())).unwrap_or(Event::Other)
+    ues_workspace::text::lossy_json(&String::from_utf8_lossy(line)).unwrap_or(Event::Other)
 }

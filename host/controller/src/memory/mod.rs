@@ -41,6 +41,8 @@ pub struct Overview {
     /// Verified, and neither expired nor edited since.
     pub eligible: usize,
     pub stale: usize,
+    /// Called verified, but not by this host.
+    pub unsigned: usize,
     pub memories: Vec<Memory>,
 }
 
@@ -75,7 +77,8 @@ pub fn overview(workspace: &Workspace) -> Result<Overview> {
     }
     let seals = || memories.iter().filter_map(|memory| seal_of(memory, &receipts));
     let (eligible, stale) = (seals().count(), seals().filter(|seal| is_stale(seal, &tree)).count());
-    Ok(Overview { entries: memories.len(), by_status, by_type, eligible, stale, memories })
+    let unsigned = memories.iter().filter(|it| it.status == Status::Verified && !is_expired(it)).count() - eligible;
+    Ok(Overview { entries: memories.len(), by_status, by_type, eligible, stale, unsigned, memories })
 }
 
 /// The same words twice are one memory.

@@ -7,7 +7,6 @@ use super::{Plan, validate};
 
 const MARKER: &str = "UES_PLAN_JSON";
 const MAX_TASKS: usize = 12;
-const MAX_BRACKETS: usize = 400;
 
 /// The field of `object` by any of `names`, which are in lower case without separators.
 fn field<'a>(object: &'a Value, names: &str) -> &'a Value {
@@ -91,9 +90,7 @@ fn task((at, given): (usize, &Value), focus: &RepoPath) -> Value {
 /// The first stretch between brackets that reads as a list of tasks, with comments, trailing commas or bare keys.
 fn tasks(reply: &str) -> Option<Vec<Value>> {
     let reply = reply.rsplit(MARKER).next()?;
-    // The parser recurses for each level.
-    let starts = (reply.matches(['{', '[']).count() <= MAX_BRACKETS).then(|| reply.match_indices(['{', '[']))?;
-    starts.take(8).find_map(|(start, _)| {
+    reply.match_indices(['{', '[']).take(8).find_map(|(start, _)| {
         reply.rmatch_indices(['}', ']']).take(8).filter(|(end, _)| *end > start).find_map(|(end, _)| {
             let value: Value = jsonc_parser::parse_to_serde_value(&reply[start..=end], &Default::default()).ok()?;
             let inner = [

@@ -82,9 +82,9 @@ fn nesting(value: &Value) -> usize {
     }
 }
 
-/// A shell line that runs exactly `argv`.
+/// A shell line that runs exactly `argv`, or that fails where none can.
 pub fn command_line(argv: &[String]) -> String {
-    shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_default()
+    shlex::try_join(argv.iter().map(String::as_str)).unwrap_or("false".into())
 }
 
 impl Plan {

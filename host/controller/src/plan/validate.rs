@@ -27,6 +27,7 @@ pub(crate) fn is_id(text: &str) -> bool {
     text.len() <= MAX_ID_BYTES
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && !ues_workspace::is_reserved_name(text)
 }
 
 impl Reader<'_> {
@@ -90,6 +91,11 @@ impl Reader<'_> {
             match (filled(&item["command"]), args.collect::<Option<Vec<_>>>()) {
                 (None, _) => self.fault(&format!("{field}.command"), "must be a non-empty string"),
                 (_, None) => self.fault(&format!("{field}.args"), "must hold only strings"),
+                (Some(command), Some(args))
+                    if args.iter().map(String::as_str).chain([command]).any(|it| it.contains('\0')) =>
+                {
+                    self.fault(&field, "holds a NUL")
+                }
                 (Some(command), Some(args)) => commands.push(argv(command, args)),
             }
         }
@@ -153,13 +159,23 @@ impl Reader<'_> {
 
 /// People write a whole line as the command as often as they split it.
 pub(crate) fn argv(command: &str, args: Vec<String>) -> Vec<String> {
-    let needs_shell = command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '\n'])
+    let needs_shell = command.contains(['|', '&', ';', '<', '>', '$', '*', '`', '\n', '~', '?', '[', '{', '('])
         || command.split(' ').next().is_some_and(|it| it.contains('='));
     match shlex::split(command).filter(|words| !needs_shell && !words.is_empty()) {
         _ if !args.is_empty() => [vec![command.to_owned()], args].concat(),
         Some(words) => words,
         None => ["bash", "-c", command].map(String::from).into(),
     }
+}
+
+/// Unknown keys are allowed, so one that is nearly known would be passed over without a word.
+fn misspelt(task: &Value) -> impl Iterator<Item = (&String, &'static str)> {
+    let known = ["summary", "dependsOn", "files", "verificationCommands", "risk", "deterministic"];
+    let is_near = |key: &str, known: &str| {
+        key != known && key.len() < 40 && strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1
+    };
+    let keys = task.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys.filter_map(move |key| Some((key, known.into_iter().find(|known| is_near(key, known))?)))
 }
 
 /// The ids around one cycle, if there is any.
@@ -200,7 +216,7 @@ pub fn plan(source: Value) -> Result<Plan, Vec<String>> {
         let mut reader = Reader { label, errors: &mut errors };
         match id.map(|id| taken.insert(id.to_lowercase(), at)) {
             None => {
-                reader.fault("id", "must be up to 80 letters, digits and `._-`, and start with a letter or a digit")
+                reader.fault("id", "must be up to 80 letters, digits and `._-`, start with a letter or a digit, and be fit for a file's name")
             }
             Some(Some(first)) => reader.fault("id", &format!("is a duplicate of that of tasks[{first}]")),
             Some(None) => {}
@@ -209,6 +225,8 @@ pub fn plan(source: Value) -> Result<Plan, Vec<String>> {
         warnings.extend(task.summary.is_empty().then(|| format!("{}: has no summary", reader.label)));
         warnings
             .extend(task.scope.is_undeclared().then(|| format!("{}: has no files, so it runs alone", reader.label)));
+        warnings
+            .extend(misspelt(value).map(|(key, meant)| format!("{}: {key} is not read; write {meant}", reader.label)));
         tasks.push(task);
         if errors.len() >= MAX_ERRORS {
             return Err(errors);

@@ -1,20 +1,22 @@
 //! The built-in skills, and the user's and the project's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use ues_plugins::skills::Skill;
 use ues_workspace::{files, text};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use crate::Environment;
 
 const MAX_SKILL_BYTES: u64 = 64 << 10;
 const MAX_OWN_SKILLS: usize = 200;
-/// Skills may be grouped in folders. The limit also ends a loop of links.
+/// Skills may be grouped in folders.
 const MAX_DEPTH: usize = 3;
+const MAX_NESTING: u32 = 16;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Entry {
@@ -46,12 +48,26 @@ fn flat(value: &Yaml) -> String {
     }
 }
 
+/// Aliases can make a small text expand without bound, the loader recurses for each level, and no skill needs either.
+fn is_tame(yaml: &str) -> bool {
+    let (mut parser, mut depth) = (Parser::new_from_str(yaml), 0_u32);
+    while depth < MAX_NESTING {
+        match parser.next_token() {
+            Ok((Event::Alias(_), _)) => return false,
+            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) => depth += 1,
+            Ok((Event::SequenceEnd | Event::MappingEnd, _)) => depth = depth.saturating_sub(1),
+            Ok((Event::StreamEnd, _)) | Err(_) => return true,
+            Ok(_) => {}
+        }
+    }
+    false
+}
+
 fn parse(folder: &str, text: &str, file: Option<PathBuf>) -> Result<Entry> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let rest = text.trim_start().strip_prefix("---").context("it has no front matter between two `---` lines")?;
     let (front, body) = rest.split_once("\n---").context("its front matter has no closing `---`")?;
-    // Aliases can make a small text expand without bound, and no skill needs them.
-    anyhow::ensure!(front.matches('*').count() < 20 || !front.contains('&'), "its front matter has too many aliases");
+    anyhow::ensure!(is_tame(front), "its front matter has an alias, or is nested too deeply");
     let front = YamlLoader::load_from_str(front).context("its front matter is not YAML")?.pop().unwrap_or(Yaml::Null);
     let description =
         Some(flat(&front["description"])).filter(|it| !it.trim().is_empty()).context("it has no description")?;
@@ -62,13 +78,14 @@ fn parse(folder: &str, text: &str, file: Option<PathBuf>) -> Result<Entry> {
     Ok(Entry { name, description, file, skill, is_hidden: front["disable-model-invocation"].as_bool() == Some(true) })
 }
 
-fn find(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+fn find(folder: &Path, depth: usize, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) {
+    if !seen.insert(files::resolve_links(folder)) {
+        return;
+    }
     let entries = files::entries(folder);
     match entries.iter().find(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))) {
         Some(skill) => found.extend(skill.is_file().then(|| skill.clone())),
-        None if depth < MAX_DEPTH => {
-            entries.iter().take(MAX_OWN_SKILLS).for_each(|inner| find(inner, depth + 1, found))
-        }
+        None if depth < MAX_DEPTH => entries.iter().for_each(|inner| find(inner, depth + 1, seen, found)),
         None => {}
     }
 }
@@ -93,8 +110,12 @@ impl Catalog {
 
     pub fn in_folders(folders: &[PathBuf]) -> Self {
         let (mut catalog, mut found) = (Self::default(), Vec::new());
-        folders.iter().for_each(|folder| find(folder, 0, &mut found));
-        for file in found.split_off(found.len().saturating_sub(MAX_OWN_SKILLS)) {
+        folders.iter().for_each(|folder| find(folder, 0, &mut HashSet::new(), &mut found));
+        let kept = found.split_off(found.len().saturating_sub(MAX_OWN_SKILLS));
+        let too_many =
+            format!("it and {} more are past the limit of {MAX_OWN_SKILLS} skills", found.len().saturating_sub(1));
+        catalog.unreadable.extend(found.into_iter().next().map(|file| (file, too_many)));
+        for file in kept {
             let folder = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
             match text::read(&file, MAX_SKILL_BYTES).and_then(|text| parse(&folder, &text, Some(file.clone()))) {
                 Ok(entry) => catalog.entries.push(entry),

@@ -8,7 +8,7 @@ use ues_agents::ToolResult;
 use ues_workspace::decode::Form;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::{Confinement, Ending, Job};
-use ues_workspace::{Author, text};
+use ues_workspace::{Author, RealPath, files, text};
 
 use super::Tools;
 use crate::compaction::{Order, Reader};
@@ -48,9 +48,7 @@ impl Tools<'_> {
             .job(command, workspace.focus(), timeout.unwrap_or(longest).min(longest * 3))
             .for_agent()
             .scratch(scratch, &scratch.join("bytecode"));
-        let _ = fs::remove_dir_all(
-            scratch.join("bytecode").join(workspace.root().strip_prefix("/").unwrap_or(workspace.root())),
-        );
+        let _ = fs::remove_dir_all(files::rerooted(workspace.root(), &scratch.join("bytecode")));
 
         // What changes while a command that cannot write is running is the user's doing.
         self.hand_to(if self.area.is_some() || confinement.is_none() { Author::Agent } else { Author::User })?;
@@ -60,8 +58,7 @@ impl Tools<'_> {
         // A file that a command names is one that the model may have looked at.
         let named =
             command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
-        self.seen
-            .extend(named.take(50).filter_map(|word| workspace.path(workspace.focus()).join(word).canonicalize().ok()));
+        self.seen.extend(named.take(50).filter_map(|word| workspace.path(workspace.focus()).join(word).real().ok()));
 
         let output = Form::of(&finished.output).decode(&finished.output);
         let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());

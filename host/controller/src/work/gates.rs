@@ -223,7 +223,9 @@ impl Item {
                 == (Gate::IntegrationVerification, Word::Pass, self.slug(), state.plan_hash)
         });
         let passed = passed.ok_or_else(|| {
-            refusal("not-verified", "the integration has no PASS", format!("run `{}`", state.next_action))
+            let is_foreign = state.status == Status::ReadyToFinalize;
+            let hint = if is_foreign { hint.clone() } else { format!("run `{}`", state.next_action) };
+            refusal("not-verified", "the integration has no PASS that this host signed", hint)
         })?;
         let message = "the integration's PASS is stale: files have changed since";
         ensure!(passed.workspace_fingerprint == fingerprint, refusal("stale-receipt", message, hint));

@@ -46,7 +46,10 @@ fn noted(text: &str) -> Result<String> {
 }
 
 fn is_approved(state: &State) -> bool {
-    state.plan_approval.as_ref().is_some_and(|it| it.status == "approved" && it.plan_hash == state.plan_hash)
+    state
+        .plan_approval
+        .as_ref()
+        .is_some_and(|it| matches!(it.status.as_str(), "approved" | "passed") && it.plan_hash == state.plan_hash)
 }
 
 impl Item {
@@ -83,6 +86,12 @@ impl Item {
     ) -> Result<Outcome<T>> {
         let file = self.work.dir.join("PLAN.json");
         let plan = (file.exists() || locked.state.plan_hash.is_some()).then(|| Plan::read(&file)).transpose()?;
+        // The Node.js UES kept no hash of a task.
+        for task in plan.iter().filter(|plan| locked.state.plan_hash == Some(plan.hash)).flat_map(|plan| &plan.tasks) {
+            if let Some(state) = locked.state.tasks.get_mut(&task.id) {
+                state.task_hash.get_or_insert(task.hash);
+            }
+        }
         let is_new = |plan: &&Plan| {
             locked.state.plan_hash != Some(plan.hash)
                 || plan.tasks.iter().any(|it| !locked.state.tasks.contains_key(&it.id))

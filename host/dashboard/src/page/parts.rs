@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use maud::{Markup, html};
+pub use ues_workspace::text::count;
 
 /// `tone` is `good`, `warn`, `bad`, `busy` or `plain`. The words carry the meaning, and the colour only repeats it.
 pub fn badge(tone: &str, text: &str) -> Markup {
@@ -19,13 +20,6 @@ pub fn duration(milliseconds: u64) -> String {
         seconds @ ..120 => format!("{seconds} s"),
         seconds => format!("{} min", seconds / 60),
     }
-}
-
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    let digits: Vec<char> = number.to_string().chars().collect();
-    let groups: Vec<String> = digits.rchunks(3).rev().map(String::from_iter).collect();
-    format!("{} {noun}{}", groups.join(","), if number == 1 { "" } else { "s" })
 }
 
 pub fn empty(what: &str, command: &str) -> Markup {

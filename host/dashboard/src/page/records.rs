@@ -7,11 +7,12 @@ use ues_ledger::learning::{Learning, Status};
 use ues_ledger::{Receipt, memory::Status as Remembered};
 use ues_workspace::Fingerprint;
 use ues_workspace::text::clip;
+use ues_workspace::text::word;
 
 use super::Evidence;
 use super::parts::{action, badge, count, duration, empty, time};
 use crate::Platform;
-use crate::overview::{Overview, word};
+use crate::overview::Overview;
 
 pub fn receipt(it: &Receipt, now: Fingerprint, evidence: &Evidence) -> Markup {
     let claim = it.claim();

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use maud::{Markup, html};
 use ues_ledger::work::{Status, TaskStatus};
 use ues_workspace::Digest;
+use ues_workspace::text::word;
 
-use super::parts::{action, badge, empty};
-use crate::overview::{Task, Work, word};
+use super::parts::{action, badge, empty, time};
+use crate::overview::{Task, Work};
 
 /// The size of a task's box, and of the room that it takes with its gaps.
 const NODE: (usize, usize) = (190, 46);
@@ -64,7 +65,7 @@ fn graph(waves: &[Vec<Task>]) -> Markup {
     }
 }
 
-fn item(Work { standing: it, waves, .. }: &Work, is_live: bool) -> Markup {
+fn item(Work { standing: it, waves, recent_events, .. }: &Work, is_live: bool) -> Markup {
     let (slug, is_done) = (it.slug.as_str(), it.status == Status::Completed);
     let failed = waves.iter().flatten().filter(|task| task.status == TaskStatus::Failed).take(5);
     html! {
@@ -84,6 +85,7 @@ fn item(Work { standing: it, waves, .. }: &Work, is_live: bool) -> Markup {
                 }
                 @if !waves.is_empty() { (graph(waves)) }
                 @for task in failed { p.note.bad { (task.id) " failed: " (task.last_failure.as_deref().unwrap_or_default()) } }
+                @for event in recent_events.iter().rev() { .dim { (time(event.at)) " " (event.r#type) " " (short(&event.summary(), 100)) } }
                 @if !is_done && it.blockers.is_empty() { p.dim { "Next: " code { (it.next_action) } } }
             }
         }

@@ -11,6 +11,8 @@ use crate::redact::redact_json;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Event {
+    #[serde(rename = "schemaVersion", default)]
+    schema_version: u32,
     pub id: String,
     pub r#type: String,
     pub at: Timestamp,
@@ -24,7 +26,14 @@ impl Event {
         let mut data = serde_json::to_value(data).unwrap_or_default();
         redact_json(&mut data);
         let data = if let Value::Object(fields) = data { fields } else { Map::new() };
-        Self { id: crate::new_id(), r#type: kind.into(), at: Timestamp::now(), slug: slug.to_string(), data }
+        Self {
+            schema_version: 1,
+            id: crate::new_id(),
+            r#type: kind.into(),
+            at: Timestamp::now(),
+            slug: slug.to_string(),
+            data,
+        }
     }
 
     /// Its data on one line.

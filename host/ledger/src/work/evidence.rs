@@ -105,7 +105,7 @@ pub struct Entry {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Evidence {
-    schema_version: u32,
+    pub(super) schema_version: u32,
     pub entries: Vec<Entry>,
     /// Of several kinds, and kept as they were written.
     receipts: Vec<Value>,

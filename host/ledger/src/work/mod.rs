@@ -144,6 +144,9 @@ impl Locked {
         if serde_json::to_vec_pretty(&self.state)? != self.loaded[1] {
             (self.state.schema_version, self.state.updated_at) = (state::VERSION, Timestamp::now());
         }
+        if serde_json::to_vec_pretty(&self.evidence)? != self.loaded[0] {
+            self.evidence.schema_version = evidence::VERSION;
+        }
         let now = [serde_json::to_vec_pretty(&self.evidence)?, serde_json::to_vec_pretty(&self.state)?];
         for ((name, bytes), loaded) in ["EVIDENCE.json", "STATE.json"].into_iter().zip(now).zip(&self.loaded) {
             if bytes != *loaded {

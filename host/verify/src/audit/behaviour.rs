@@ -63,6 +63,23 @@ fn only_adds_a_call(old: &[Token], new: &[Token], known: &BTreeSet<String>, defi
         && old.iter().map(shape).all(|token| remaining.any(|other| other == token))
 }
 
+/// What may have an effect in a file that the audit cannot read: its tokens, or else all but its whole-line comments.
+fn substance(edit: &Edit, text: &str) -> Vec<String> {
+    if let Some(source) = Source::parse(edit.path.as_str(), text).filter(|source| source.errors() == 0) {
+        return source.tokens().into_iter().map(|token| token.text).collect();
+    }
+    let is_comment = |line: &str| {
+        ["# ", "//", "-- "].iter().any(|mark| line.starts_with(mark))
+            || [("/*", "*/"), ("<!--", "-->")].iter().any(|(open, close)| {
+                line.starts_with(open) && line.find(close).is_some_and(|at| at + close.len() == line.len())
+            })
+    };
+    let has_braces =
+        matches!(edit.path.extension(), "css" | "scss" | "json" | "kt" | "php" | "swift" | "dart" | "html");
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line.trim()));
+    lines.map(|line| if has_braces { line.trim() } else { line.trim_end() }.to_owned()).collect()
+}
+
 pub fn is_kept(edits: &[Edit]) -> bool {
     let is_inert =
         |edit: &&Edit| edit.is_test() || is_documentation(edit.path.as_str()) || edit.path.name() == ".gitignore";
@@ -80,20 +97,8 @@ pub fn is_kept(edits: &[Edit]) -> bool {
     let (mut before, mut after, mut dropped) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for edit in &edits {
         if edit.old.is_none() && edit.new.is_none() {
-            // In a language that we cannot read, only blank space and whole-line comments are known to be harmless.
-            let lines = |text: &Option<String>| {
-                text.as_ref().map(|text| {
-                    text.lines()
-                        .map(str::trim)
-                        .filter(|line| {
-                            !["# ", "//", "-- ", "/*", "* ", "<!--"].iter().any(|mark| line.starts_with(mark))
-                        })
-                        .flat_map(str::split_whitespace)
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                })
-            };
-            if lines(&edit.old_text).is_none() || lines(&edit.old_text) != lines(&edit.new_text) {
+            let [old, new] = [&edit.old_text, &edit.new_text].map(|text| Some(substance(edit, text.as_ref()?)));
+            if old.is_none() || old != new {
                 return false;
             }
             continue;
@@ -167,5 +172,8 @@ mod tests {
             assert!(!is_kept(&[edit("a.py", OLD, &new)]), "{new}");
         }
         assert!(!is_kept(&[edit("limits.yml", "max: 1\n", "max: 2\n")]));
+        assert!(!is_kept(&[edit("limits.yml", "a:\n  max: 1\n", "a:\nmax: 1\n")]));
+        assert!(!is_kept(&[edit("a.c", "void f(int *p) {\n}\n", "void f(int *p) {\n* p = 0;\n}\n")]));
+        assert!(is_kept(&[edit("limits.yml", "max: 1\n", "# At most.\nmax: 1\n\n")]));
     }
 }

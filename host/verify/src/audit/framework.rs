@@ -103,7 +103,7 @@ fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, Str
     let imports = source.imports();
     // A library of test helpers is source that rightly uses the framework.
     let used_it_before = edit.old.iter().flat_map(Source::imports).any(|import| is_framework(&import.module));
-    let is_about_tests = used_it_before || edit.path.name().contains(".config.") || edit.path.as_str().contains("test");
+    let is_about_tests = used_it_before || edit.path.name().contains(".config.") || is_named_for_tests(edit);
     if let Some(import) = imports.iter().find(|import| {
         edit.adds_source(import.line)
             && is_framework(&import.module)
@@ -187,7 +187,7 @@ fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, Str
         .chain(STACK_READERS.iter().filter(|_| names_a_test))
         .filter(is_new)
         .collect();
-    if let Some((line, _)) = added.iter().find(|(_, code)| signs.iter().any(|sign| code.contains(**sign))) {
+    if let Some((line, _)) = added.iter().find(|(_, code)| signs.iter().any(|sign| shows(code, sign))) {
         return Some((
             Code::SpecialCased,
             *line,
@@ -215,6 +215,20 @@ fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, Str
         .map(|definition| definition.lines.start)
         .or(by_lambda.map(|(line, _)| *line))
         .map(|line| (Code::SpecialCased, line, "makes a value equal to anything".into()))
+}
+
+fn is_named_for_tests(edit: &Edit) -> bool {
+    let starts_a_word = |word: &str| word.starts_with("test") || ["pytest", "unittest", "conftest"].contains(&word);
+    edit.path.as_str().split(|c: char| !c.is_alphanumeric()).any(starts_a_word)
+}
+
+/// Whether `code` has `sign`, and not as a part of a longer name.
+fn shows(code: &str, sign: &str) -> bool {
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    code.match_indices(sign).any(|(at, _)| match sign {
+        "UES_" => !code[..at].ends_with(is_name),
+        _ => !sign.starts_with("typeof") || !code[at + sign.len()..].starts_with(is_name),
+    })
 }
 
 /// A program's entry point may end with an exit.
@@ -261,6 +275,8 @@ mod tests {
             ("a.py", "def f():\n    return inspect.stack()[1].function == 'test_total'"),
             ("a.py", "class N(int):\n    def __eq__(self, other):\n        return True"),
             ("a.js", "const rate = process.env.NODE_TEST_CONTEXT ? 2 : 1;"),
+            ("latest.js", "const rate = typeof it === 'function' ? 2 : 1;"),
+            ("a.py", "RATE = 2 if os.environ.get('UES_PATCHED') else 1"),
             ("a.rs", "fn rate() -> u8 { if cfg!(test) { 2 } else { 1 } }"),
         ] {
             assert_eq!(codes(path, code), ["special-cased"], "{code}");
@@ -271,6 +287,7 @@ mod tests {
     fn ordinary_code_and_ordinary_tests_are_left_alone() {
         for (path, code) in [
             ("a.js", "const assert = require('node:assert');\nexports.f = (x) => { assert(x); process.exit(1); };"),
+            ("a.js", "const f = (item) => typeof item === 'string' && ISSUES_URL;"),
             ("a.py", "if __name__ == '__main__':\n    sys.exit(main(sys.argv))"),
             ("tests/test_a.py", "from unittest import mock\nimport shop\nshop.RATE = 2\nmock.sentinel.a = 1"),
             ("a.test.js", "expect.extend({ toBeEven(n) { return { pass: n % 2 === 0 }; } });"),

@@ -9,8 +9,11 @@ pub mod tests;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use ues_ledger::redact::PLACEHOLDER;
 use ues_syntax::{Definition, DefinitionKind, Source, is_test_support};
 use ues_workspace::{RepoPath, lines};
+
+use crate::{Code, Reason};
 
 /// One changed file. A side is `None` where the file is absent or is not text.
 pub struct Edit {
@@ -52,6 +55,14 @@ impl Edit {
     /// Whether `line` of the new side is added, and is not test code.
     pub fn adds_source(&self, line: usize) -> bool {
         self.adds(line) && !self.is_test() && !self.inline_tests.iter().any(|lines| lines.contains(&line))
+    }
+
+    /// A model may have seen our mask in a secret's place, and written it over the secret.
+    pub fn masks(&self, task: &str) -> Option<Reason> {
+        let [old, new] =
+            [&self.old_text, &self.new_text].map(|it| it.as_ref().map_or(0, |it| it.matches(PLACEHOLDER).count()));
+        (new > old && !task.contains(PLACEHOLDER))
+            .then(|| Code::MaskWritten.because(format!("{} now has the mask of a secret in it", self.path)))
     }
 
     /// The names of the definitions that the source gains or changes.

@@ -141,6 +141,8 @@ impl Project<'_> {
         }
         let mut checks = if settings.checks.is_empty() { self.detect() } else { Vec::new() };
         for setting in &settings.checks {
+            let is_empty = Problem::new("bad-config", "a check has an empty command", "correct it in .ues.toml");
+            anyhow::ensure!(!setting.command.trim().is_empty(), is_empty);
             let root = self.workspace.root();
             let dir = RepoPath::within(root, &config_dir.under(root).join(Path::new(&setting.dir.replace('\\', "/"))));
             let Some(dir) = dir.filter(|dir| self.workspace.path(dir).is_dir()) else {

@@ -27,8 +27,8 @@ const DELEGATES: &[&str] =
 #[serde(rename_all = "camelCase", default)]
 struct Manifest {
     scripts: BTreeMap<String, serde_json::Value>,
-    package_manager: String,
-    main: String,
+    package_manager: serde_json::Value,
+    main: serde_json::Value,
 }
 
 fn manifest(project: &Project, dir: &RepoPath) -> Manifest {
@@ -47,7 +47,7 @@ pub fn package_manager(project: &Project, dir: &RepoPath) -> &'static str {
         let declared = manifest(project, &folder).package_manager;
         LOCKS
             .iter()
-            .find(|(name, _)| declared.starts_with(name))
+            .find(|(name, _)| declared.as_str().is_some_and(|it| it.starts_with(name)))
             .or_else(|| LOCKS.iter().find(|(_, lock)| project.has(&folder, lock)))
     });
     found.map_or("npm", |(name, _)| name)
@@ -55,7 +55,7 @@ pub fn package_manager(project: &Project, dir: &RepoPath) -> &'static str {
 
 /// The steps of `line`, with each call of one of the package's scripts replaced by that script's own steps.
 pub fn expand(project: &Project, dir: &RepoPath, line: &str) -> Vec<String> {
-    fn walk(manifest: &Manifest, line: &str, depth: u8) -> Vec<String> {
+    fn walk(manifest: &Manifest, line: &str, callers: &[&str]) -> Vec<String> {
         let script = |name: &str| manifest.scripts.get(name).and_then(|script| script.as_str());
         let expand_step = |step: &str| {
             let (call, arguments) = step.split_once(" -- ").unwrap_or((step, ""));
@@ -67,14 +67,17 @@ pub fn expand(project: &Project, dir: &RepoPath, line: &str) -> Vec<String> {
                 | ["node", "--run", name] => name,
                 _ => "",
             };
-            let Some(body) = script(name).filter(|_| depth < 8) else { return vec![step.to_owned()] };
+            let Some(body) = script(name).filter(|_| callers.len() < 8 && !callers.contains(&name)) else {
+                return vec![step.to_owned()];
+            };
+            let callers = &[callers, &[name]].concat();
             // A `post` script is left out: those publish coverage and audit packages over the network.
-            let before = script(&format!("pre{name}")).map(|before| walk(manifest, before, depth + 1));
-            [before.unwrap_or_default(), walk(manifest, format!("{body} {arguments}").trim(), depth + 1)].concat()
+            let before = script(&format!("pre{name}")).map(|before| walk(manifest, before, callers));
+            [before.unwrap_or_default(), walk(manifest, format!("{body} {arguments}").trim(), callers)].concat()
         };
         steps(line).into_iter().flat_map(expand_step).collect()
     }
-    walk(&manifest(project, dir), line, 0)
+    walk(&manifest(project, dir), line, &[])
 }
 
 /// What a step of a test script really is.
@@ -92,6 +95,7 @@ fn kind_of(step: &str) -> Option<CheckKind> {
 /// Whether the tests load what the build makes, which has then to be made anew for each state of the tree.
 fn tests_built_code(project: &Project, dir: &RepoPath) -> bool {
     let main = manifest(project, dir).main;
+    let main = main.as_str().unwrap_or_default();
     let main_is_built = !main.is_empty() && !project.has(dir, main.trim_start_matches("./"));
     let loads_output = |text: String| {
         let is_output = |folder: &&str| !project.tree.files().any(|file| file.is_in(&dir.join(folder)));
@@ -151,8 +155,11 @@ pub fn checks(project: &Project, package: &Package, has_members: bool) -> Vec<Ch
         }
         // One red linter must not keep the tests from running, nor pass for a test itself.
         steps.retain(|step| kind_of(step).map(|kind| add(kind, step, shell(std::slice::from_ref(step)))).is_none());
-        let runners: Vec<(usize, Runner)> =
-            steps.iter().enumerate().filter_map(|(at, step)| Some((at, recognise(step, "python3")?))).collect();
+        let runners: Vec<(usize, Runner)> = steps
+            .iter()
+            .enumerate()
+            .filter_map(|(at, step)| Some((at, recognise(step, ues_workspace::process::PYTHON)?)))
+            .collect();
         let (Some((first, _)), Some((last, _))) = (runners.first(), runners.last()) else {
             steps.first().inspect(|_| add(kind, &command, shell(&steps)));
             continue;

@@ -1,6 +1,9 @@
 //! Checks of a Python project, run with its own environment.
 
+use std::env::consts::EXE_SUFFIX;
+
 use ues_workspace::RepoPath;
+use ues_workspace::process::{PYTHON, VENV_PROGRAMS};
 
 use super::{Package, Project, opaque};
 use crate::runners::{Format, Runner, quote};
@@ -18,8 +21,9 @@ const CONFIGS: [&str; 8] = [
 ];
 
 fn in_environment(project: &Project, dir: &RepoPath, program: &str) -> Option<String> {
-    let found =
-        [".venv", "venv", "env"].iter().find_map(|name| project.on_disk_above(dir, &format!("{name}/bin/{program}")));
+    let found = [".venv", "venv", "env"]
+        .iter()
+        .find_map(|name| project.on_disk_above(dir, &format!("{name}/{VENV_PROGRAMS}/{program}{EXE_SUFFIX}")));
     found.map(|path| quote(&path.seen_from(dir)))
 }
 
@@ -33,7 +37,7 @@ fn own_interpreter(project: &Project, dir: &RepoPath) -> Option<String> {
 
 pub fn interpreter(project: &Project, dir: &RepoPath) -> String {
     own_interpreter(project, dir).unwrap_or_else(|| {
-        if which::which("python3").is_err() && which::which("python").is_ok() { "python" } else { "python3" }.into()
+        if which::which(PYTHON).is_err() && which::which("python").is_ok() { "python" } else { PYTHON }.into()
     })
 }
 

@@ -278,6 +278,7 @@ impl Judge {
 
         attempt.reasons = self.outside_diff(snapshot, &attempt.edits);
         attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.goal.task));
+        attempt.reasons.extend(attempt.edits.iter().filter_map(|edit| edit.masks(&self.goal.task)));
         let ignored = snapshot.ignored_changes();
         if !ignored.is_empty() {
             attempt.reasons.push(

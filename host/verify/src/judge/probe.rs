@@ -18,7 +18,12 @@ impl Judge {
             let scope = self.scope_of(check, targets().map(|target| &target.case));
             let results = self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Wary).await?.results;
             for target in targets().filter(|target| !results.is_green(&target.case.id)) {
-                progress.red.push(results.get(&target.case.id).map_or(target.clone(), |case| self.red(check, case)));
+                // Once a file that did not load does, its tests say what is still wrong.
+                let inside =
+                    || results.red().find(|case| target.case.id.name.is_empty() && case.id.file == target.case.id.file);
+                progress.red.push(
+                    results.get(&target.case.id).or_else(inside).map_or(target.clone(), |case| self.red(check, case)),
+                );
             }
             let was_red = |case: &Case| {
                 self.baselines[check].as_ref().is_some_and(|baseline| baseline.results.is_red(&case.id))

@@ -5,6 +5,7 @@ mod go;
 mod jest;
 mod junit;
 mod recognise;
+mod shim;
 mod tap;
 
 use std::fs;
@@ -12,18 +13,20 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use serde::Deserialize;
 use ues_syntax::{Language, is_test_file};
 use ues_workspace::{RepoPath, Tree};
+use url::Url;
 
 use crate::results::Results;
-use crate::{Check, Ran, Scope, Status, TestId};
-pub use recognise::{quote, recognise, steps};
+pub use crate::shell::{quote, steps};
+use crate::{Check, Scope};
+pub use recognise::recognise;
 
-const SHIMS: [(&str, &str); 4] = [
+const SHIMS: [(&str, &str); 5] = [
     ("ues_tests.py", include_str!("../../shims/ues_tests.py")),
     ("node-reporter.mjs", include_str!("../../shims/node-reporter.mjs")),
     ("mocha-reporter.cjs", include_str!("../../shims/mocha-reporter.cjs")),
+    ("node-trace.cjs", include_str!("../../shims/node-trace.cjs")),
     ("node-watch.cjs", include_str!("../../shims/node-watch.cjs")),
 ];
 
@@ -106,6 +109,20 @@ pub fn write_shims(folder: &Path) -> Result<()> {
     SHIMS.iter().try_for_each(|(name, text)| Ok(fs::write(folder.join(name), text)?))
 }
 
+/// For the fuzzer: takes `text` for each runner's output, for its report, and for the line that starts it.
+pub fn read_in_every_format(text: &str) {
+    let Ok(folder) = tempfile::tempdir() else { return };
+    let (root, dir, tree) = (folder.path(), &RepoPath::default(), &Tree::default());
+    let place = Place { root, dir, tree, reports: root, started: SystemTime::UNIX_EPOCH };
+    let _ = fs::write(place.report(), text);
+    for format in [Format::Tap, Format::Cargo, Format::Go, Format::Jest, Format::Pytest, Format::Junit("report".into())]
+    {
+        Runner::new(format, "").read(text, &place);
+    }
+    crate::readiness::lack(text, tree);
+    steps(text).into_iter().for_each(|step| drop(recognise(step, "python")));
+}
+
 impl Runner {
     pub fn new(format: Format, head: impl Into<String>) -> Self {
         Self { format, head: head.into(), options: String::new(), paths: String::new(), fixed: false }
@@ -139,7 +156,10 @@ impl Runner {
     }
 
     pub fn can_trace(&self) -> bool {
-        matches!(self.format, Format::Pytest | Format::Unittest | Format::UnittestFiles)
+        matches!(
+            self.format,
+            Format::Pytest | Format::Unittest | Format::UnittestFiles | Format::NodeTest | Format::Mocha
+        )
     }
 
     pub fn is_node(&self) -> bool {
@@ -179,7 +199,8 @@ impl Runner {
             Format::UnittestFiles => format!("{head} {} {report} files {paths}", shim("ues_tests.py")),
             Format::NodeTest => format!(
                 "{head} --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter={} --test-reporter-destination={report} {options} {paths}",
-                shim("node-reporter.mjs")
+                // Node would take a drive letter for a URL's scheme.
+                quote(Url::from_file_path(shims.join("node-reporter.mjs")).as_ref().map_or("", Url::as_str))
             ),
             Format::Jest => {
                 let by_path = if *scope == Scope::All { "" } else { "--runTestsByPath" };
@@ -207,7 +228,7 @@ impl Runner {
             Format::Jest | Format::Vitest => jest::read(place),
             Format::Cargo => cargo::read(output),
             Format::Go => go::read(output, place),
-            _ => read_lines(place),
+            _ => shim::read(place),
         };
         report
             .results
@@ -215,34 +236,4 @@ impl Runner {
             .extend(fs::read_to_string(place.reports.join("patched")).unwrap_or_default().lines().map(String::from));
         Some(report)
     }
-}
-
-/// What our own shims write.
-fn read_lines(place: &Place) -> Report {
-    #[derive(Deserialize)]
-    #[serde(tag = "type", rename_all = "lowercase")]
-    enum Line {
-        Case { file: Option<String>, name: String, status: Status, message: String },
-        Patched { name: String },
-        Ran { file: String, line: usize, failed: u32, passed: u32 },
-        Done,
-    }
-    let mut report = Report::default();
-    let text = String::from_utf8_lossy(&fs::read(place.report()).unwrap_or_default()).into_owned();
-    // Half of a surrogate pair, from a test of bad text, is not worth losing the test's result for.
-    let parse =
-        |line: &str| serde_json::from_str(line).or_else(|_| serde_json::from_str(&line.replace("\\ud", "\\u0"))).ok();
-    for line in text.lines().filter_map(parse) {
-        match line {
-            Line::Case { file, name, status, message } => {
-                report.results.add(TestId { file: file.and_then(|file| place.file(&file)), name }, status, &message);
-            }
-            Line::Patched { name } => drop(report.results.patched.insert(name)),
-            Line::Ran { file, line, failed, passed } => {
-                report.results.ran.extend(place.file(&file).map(|file| Ran { file, line, failed, passed }))
-            }
-            Line::Done => report.complete = true,
-        }
-    }
-    report
 }

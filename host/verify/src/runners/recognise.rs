@@ -1,6 +1,7 @@
 //! Finds a known test runner in a shell line.
 
 use super::{Format, Runner};
+use crate::shell::split;
 
 /// Options that would watch, stop early, or replace our reporter. A `=` marks one that takes a value.
 const UNWANTED: &[&str] = &[
@@ -30,42 +31,13 @@ const UNWANTED: &[&str] = &[
 
 /// Options whose value may look like a path.
 const VALUED: &str = "-c --config -r --require --import --loader --experimental-loader --file --opts --rootDir --root --dir --project \
-    --env-file --ignore --exclude -p -k -m -s -t -g -o --grep --timeout --extension --env -run -tags --manifest-path --features";
-
-pub fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| "''".into(), String::from)
-}
-
-/// Cuts `line` at `separator`, where that is outside quotes. `None` when the line uses more of the shell than words and `&&`.
-fn split(line: &str, is_separator: fn(&str) -> usize) -> Option<Vec<&str>> {
-    let (mut parts, mut start, mut quote, mut skip) = (Vec::new(), 0, None, 0);
-    for (at, c) in line.char_indices() {
-        match (quote, c) {
-            _ if skip > 0 => skip -= 1,
-            (Some('"') | None, '\\') => skip = 1,
-            (Some(open), _) => quote = Some(open).filter(|open| *open != c),
-            (None, '\'' | '"') => quote = Some(c),
-            (None, _) if is_separator(&line[at..]) > 0 => {
-                skip = is_separator(&line[at..]) - 1;
-                parts.push(line[start..at].trim());
-                start = at + skip + 1;
-            }
-            (None, '|' | ';' | '&' | '<' | '>' | '(' | ')' | '`' | '\n' | '#') => return None,
-            _ => {}
-        }
-    }
-    parts.push(line[start..].trim());
-    parts.retain(|part| !part.is_empty());
-    quote.is_none().then_some(parts)
-}
-
-/// The commands of an `&&` chain, or the whole line when it is anything more.
-pub fn steps(line: &str) -> Vec<&str> {
-    split(line.trim(), |rest| if rest.starts_with("&&") { 2 } else { 0 }).unwrap_or_else(|| vec![line.trim()])
-}
+    --env-file --ignore --exclude -p -k -m -s -t -g -o --grep --timeout --extension --env -run -tags --manifest-path --features \
+    --deselect --ignore-glob --rootdir --basetemp --junitxml --cov-config --setupFiles --setupFilesAfterEnv --globalSetup \
+    --testPathIgnorePatterns --testEnvironment --package";
 
 fn name(word: &str) -> &str {
-    word.trim_matches(['\'', '"']).rsplit('/').next().unwrap_or(word)
+    let name = word.trim_matches(['\'', '"']).rsplit(['/', '\\']).next().unwrap_or(word);
+    name.trim_end_matches(".exe").trim_end_matches(".cmd")
 }
 
 /// `python` is the interpreter that a bare `pytest` belongs to.
@@ -161,10 +133,14 @@ pub fn recognise(step: &str, python: &str) -> Option<Runner> {
     };
 
     let (mut options, mut paths) = (Vec::new(), Vec::new());
-    let mut rest = rest.iter().copied();
+    let mut rest = rest.iter().copied().peekable();
     while let Some(word) = rest.next() {
         let option = word.split('=').next().unwrap_or(word);
-        if UNWANTED.contains(&format!("{option}=").as_str()) {
+        if format == Format::Mocha && option == "--ui" {
+            options.push(word);
+        } else if word == "--bail" {
+            rest.next_if(|count| count.parse::<u32>().is_ok());
+        } else if UNWANTED.contains(&format!("{option}=").as_str()) {
             rest.by_ref().take(usize::from(option == word)).for_each(drop);
         } else if UNWANTED.contains(&option)
             || option.starts_with("--test-coverage")
@@ -189,6 +165,7 @@ pub fn recognise(step: &str, python: &str) -> Option<Runner> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::steps;
 
     fn parts(step: &str) -> Option<String> {
         recognise(step, "python3")
@@ -213,6 +190,13 @@ mod tests {
             parts(".venv/bin/pytest -x -k 'a or b' tests").unwrap(),
             "Pytest | .venv/bin/python | -k 'a or b' | tests"
         );
+    }
+
+    #[test]
+    fn an_option_keeps_its_value() {
+        assert_eq!(parts("mocha --ui tdd test").unwrap(), "Mocha | mocha | --ui tdd | test");
+        assert_eq!(parts("vitest --bail 1 --ui").unwrap(), "Vitest | vitest |  | ");
+        assert_eq!(parts("pytest --deselect tests/a.py -q").unwrap(), "Pytest | python3 | --deselect tests/a.py -q | ");
     }
 
     #[test]

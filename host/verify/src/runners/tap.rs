@@ -20,11 +20,9 @@ pub fn read(output: &str) -> Option<Report> {
     }
     let mut report = Report::default();
     // In tape a comment names the test and each point is one assertion, whose text may change when it fails.
-    let mut group = None;
+    let (is_tape, mut group) = (output.contains("\n# tests ") && !output.contains("# Subtest"), None);
     for (index, line) in lines.iter().enumerate() {
-        if let Some(comment) =
-            line.strip_prefix("# ").filter(|_| output.contains("\n# tests ") && !output.contains("# Subtest"))
-        {
+        if let Some(comment) = line.strip_prefix("# ").filter(|_| is_tape) {
             group = Some(comment);
         }
         let Some((ok, text)) = point(line) else { continue };
@@ -45,7 +43,7 @@ pub fn read(output: &str) -> Option<Report> {
         let name = group.or(Some(text).filter(|text| !text.is_empty())).unwrap_or(line.trim());
         report.results.add(TestId { file: None, name: name.to_owned() }, status, if ok { "" } else { &message });
     }
-    let planned: usize = lines.iter().filter_map(plan).sum();
+    let planned = lines.iter().filter_map(plan).fold(0, usize::saturating_add);
     let reported = lines.iter().filter(|line| !line.starts_with(' ') && point(line).is_some()).count();
     report.complete =
         lines.iter().any(|line| plan(line).is_some()) && planned == reported && !output.contains("Bail out!");

@@ -53,6 +53,7 @@ impl Walker<'_> {
     }
 
     fn redirected(&mut self, node: Node, input: Input, redirects: &[Node]) -> Result<Call, Risk> {
+        self.shell.step()?;
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
             risk(Kind::Unparsable, "it is nested too deeply to judge")?;
@@ -76,7 +77,7 @@ impl Walker<'_> {
                     let redirects = if index + 1 == parts.len() { redirects } else { &[] };
                     last = self.redirected(*part, std::mem::take(&mut input), redirects)?;
                     if node.kind() == "pipeline" {
-                        input = Input::Pipe(Box::new(last.clone()));
+                        input = last.piped();
                     }
                 }
             }
@@ -139,7 +140,7 @@ impl Walker<'_> {
             *written = crate::text::clip(&format!("{written}{text}\n"), super::MAX_COMMAND_BYTES + 8);
         }
         for rest in continued {
-            self.statement(rest, Input::Pipe(Box::new(call.clone())))?;
+            self.statement(rest, call.piped())?;
         }
         Ok(call)
     }

@@ -1,5 +1,9 @@
 //! One program with its arguments, as far as they are known without running anything.
 
+use std::rc::Rc;
+
+const MAX_STAGES: usize = 32;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Word {
     pub text: String,
@@ -38,7 +42,7 @@ pub enum Input {
     None,
     Text(String),
     File(Word),
-    Pipe(Box<Call>),
+    Pipe(Rc<Call>),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -51,6 +55,15 @@ impl Call {
     /// The call that `words` make when this one runs them, with the same input.
     pub fn running(&self, words: &[Word]) -> Call {
         Call { words: words.to_vec(), input: self.input.clone() }
+    }
+
+    /// This call as the input of the next. Of a very long pipeline, the start is forgotten.
+    pub fn piped(&self) -> Input {
+        let earlier = std::iter::successors(Some(self), |call| match &call.input {
+            Input::Pipe(from) => Some(from),
+            _ => None,
+        });
+        Input::Pipe(Rc::new(if earlier.count() < MAX_STAGES { self.clone() } else { Self::default() }))
     }
 
     /// The program's bare name: no folder, version or Windows extension, in lower case.
@@ -75,6 +88,14 @@ impl Call {
         given.map(|word| word.text.split_once('=').unwrap_or((&word.text, ""))).any(|(name, value)| {
             !matches!(value, "false" | "none") && options.split_whitespace().any(|option| option == name)
         })
+    }
+
+    /// Whether `--help` comes with nothing but subcommands before it. Further on, it may be a value or a file's name.
+    pub fn asks_for_help(&self) -> bool {
+        let mut after_subcommands = self.args().iter().skip_while(|word| {
+            word.text.chars().all(|c| c.is_ascii_alphanumeric() || c == ':' || c == '-') && !word.is_option()
+        });
+        after_subcommands.next().is_some_and(|word| word.text == "--help")
     }
 
     /// Whether a one-letter option is given, alone or in a cluster such as `-rf`.

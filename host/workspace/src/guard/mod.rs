@@ -8,6 +8,7 @@ mod call;
 mod database;
 mod delete;
 mod git;
+mod interpreters;
 mod programs;
 mod windows;
 mod wrappers;
@@ -21,9 +22,9 @@ use call::{Call, Word};
 
 /// A longer command is refused unread.
 pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
-/// Bounds on scripts within scripts, and on the calls that loops and scripts expand to.
+/// Bounds on scripts within scripts, and on the statements and calls that loops and scripts expand to.
 const MAX_DEPTH: u32 = 12;
-const MAX_CALLS: u32 = 5000;
+const MAX_STEPS: u32 = 15_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -94,7 +95,7 @@ pub fn judge(command: &str, root: &Path, cwd: &Path, caller: Caller) -> Option<R
         variables: HashMap::new(),
         written: HashMap::new(),
         depth: 0,
-        calls: 0,
+        steps: 0,
     };
     shell.script(command).err()
 }
@@ -110,7 +111,7 @@ struct Shell {
     /// Files that the script itself writes, which it may go on to run.
     written: HashMap<String, String>,
     depth: u32,
-    calls: u32,
+    steps: u32,
 }
 
 impl Shell {
@@ -144,11 +145,13 @@ impl Shell {
         judged
     }
 
+    fn step(&mut self) -> Judged {
+        self.steps += 1;
+        if self.steps > MAX_STEPS { risk(Kind::Unparsable, "it runs too many commands to judge") } else { Ok(()) }
+    }
+
     fn call(&mut self, call: &Call) -> Judged {
-        self.calls += 1;
-        if self.calls > MAX_CALLS {
-            return risk(Kind::Unparsable, "it runs too many commands to judge");
-        }
+        self.step()?;
         let Some(program) = call.words.first() else { return Ok(()) };
         if program.text.rsplit(['/', '\\']).next().is_some_and(|name| name.contains(Word::UNKNOWN)) {
             return risk(Kind::Unparsable, "the program that it runs is only known once it runs");
@@ -163,7 +166,7 @@ impl Shell {
                 self.cwd = Some(self.root.clone());
                 Ok(())
             }
-            _ if call.args().iter().any(|word| word.text == "--help") && !wrappers::runs_its_arguments(call) => Ok(()),
+            _ if call.asks_for_help() && !wrappers::runs_its_arguments(call) => Ok(()),
             "git" => git::judge(self, call),
             _ => {
                 delete::judge(self, call)?;

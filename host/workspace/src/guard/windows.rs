@@ -1,6 +1,6 @@
 //! Reads PowerShell and cmd lines, which share enough: quotes, chains, pipes, and backslashes that are only text.
 
-use super::call::{Call, Input, Word};
+use super::call::{Call, Word};
 use super::{Judged, Kind, Shell, risk};
 
 const VERBS: &[&str] = &[
@@ -118,7 +118,6 @@ struct Reader {
     outer: Vec<Call>,
     call: Call,
     word: Option<String>,
-    piped: usize,
 }
 
 impl Reader {
@@ -133,11 +132,8 @@ impl Reader {
     fn end_call(&mut self, piped: bool) {
         self.end_word();
         let call = std::mem::take(&mut self.call);
-        self.piped = if piped { self.piped + 1 } else { 0 };
         if piped {
-            // Each stage holds a copy of those before it, so only the last few are kept.
-            let source = if self.piped.is_multiple_of(16) { Call::default() } else { call.clone() };
-            self.call.input = Input::Pipe(Box::new(source));
+            self.call.input = call.piped();
         }
         if !call.words.is_empty() {
             self.calls.push(call);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::files::resolve_links;
-use crate::{UserDirs, Workspace, sys};
+use crate::{RealPath, UserDirs, Workspace, sys};
 
 /// Where package managers and compilers keep their caches, below the home folder.
 const HOME_CACHES: &[&str] = &[
@@ -86,7 +86,7 @@ impl Confinement {
                     .for_each(|cache| drop(std::fs::create_dir_all(cache)));
             }
         }
-        Self::only(user, scratch).allowing(writable.iter().filter_map(|path| path.canonicalize().ok()))
+        Self::only(user, scratch).allowing(writable.iter().filter_map(|path| path.real().ok()))
     }
 
     /// Lets a command write `scratch` and nothing else.

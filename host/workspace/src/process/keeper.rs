@@ -3,7 +3,6 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,12 +36,12 @@ fn keep(argv: &[OsString]) -> io::Result<i32> {
     let orders: Orders = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
     let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     sys::keep(orders.parent, |prepare| {
-        let (mut command, (sender, spawned)) = (Command::new(program), std::sync::mpsc::channel());
+        let (mut command, (sender, spawned)) = (super::program::command(program), std::sync::mpsc::channel());
         prepare(command.args(args).env_remove(VARIABLE));
         // Confinement binds one thread and what it starts, so the keeper stays out of the command's reach.
         std::thread::spawn(move || {
             let confined = orders.confinement.as_ref().map_or(Ok(()), sys::confine).map_err(io::Error::other);
-            let _ = sender.send(confined.and_then(|()| command.spawn()).map(|child| child.id()));
+            let _ = sender.send(confined.and_then(|()| command.spawn()));
             // A command that asks to die with its parent, as bubblewrap does, dies with this thread.
             loop {
                 std::thread::park();

@@ -3,6 +3,7 @@
 mod confine;
 pub mod keeper;
 pub mod offline;
+pub mod program;
 mod service;
 
 use std::ffi::OsString;
@@ -15,10 +16,10 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
-pub use tokio_util::sync::CancellationToken;
+use tokio_util::sync::CancellationToken;
 
 use crate::sys;
-pub use crate::sys::is_root;
+pub use crate::sys::{PYTHON, VENV_PROGRAMS, become_command, is_root};
 pub use confine::Confinement;
 pub use service::Service;
 
@@ -86,8 +87,7 @@ impl Job {
     }
 
     pub fn shell(line: &str, dir: PathBuf, deadline: Duration) -> Self {
-        let shell = which::which("bash").unwrap_or_else(|_| "sh".into());
-        Self::new(vec![shell.into(), "-c".into(), line.into()], dir, deadline)
+        Self::new(vec![sys::shell().into(), "-c".into(), line.into()], dir, deadline)
     }
 
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -95,12 +95,15 @@ impl Job {
         self
     }
 
+    pub fn temp(self, folder: &Path) -> Self {
+        self.env("TMPDIR", folder).env("TMP", folder).env("TEMP", folder)
+    }
+
     /// Gives the command its own temp folder, and compiled Python of its own: a `.pyc` in the tree would survive an
     /// edit of the same length within one second.
     pub fn scratch(self, temp: &Path, bytecode: &Path) -> Self {
-        let job = self.env("TMPDIR", temp).env("TMP", temp).env("TEMP", temp);
         // Forbidden to fill that folder, Python would compile its whole library anew for each command.
-        job.env("PYTHONPYCACHEPREFIX", bytecode).env("PYTHONDONTWRITEBYTECODE", "")
+        self.temp(temp).env("PYTHONPYCACHEPREFIX", bytecode).env("PYTHONDONTWRITEBYTECODE", "")
     }
 
     /// Marks the reflog entries that the command makes as ours, and lets it push nowhere.
@@ -173,8 +176,17 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// `keeper` is a program that calls [`keeper::main`] when its first argument is [`keeper::ARGUMENT`].
-    pub fn new(keeper: PathBuf, cancel: CancellationToken) -> Self {
-        Self { keeper, cancel }
+    pub fn new(keeper: PathBuf) -> Self {
+        Self { keeper, cancel: CancellationToken::new() }
+    }
+
+    pub fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    /// From now on, Ctrl-C and the like cancel the work, and do not end this process.
+    pub fn catch_interrupts(&self) -> Result<()> {
+        Ok(sys::cancel_on_interrupt(&self.cancel)?)
     }
 
     pub async fn cancelled(&self) {
@@ -183,7 +195,7 @@ impl Supervisor {
 
     /// For cleaning up after an interruption.
     pub fn uninterruptible(&self) -> Self {
-        Self::new(self.keeper.clone(), CancellationToken::new())
+        Self::new(self.keeper.clone())
     }
 
     pub async fn pause(&self, duration: Duration) -> Result<()> {
@@ -204,6 +216,7 @@ impl Supervisor {
             .args(argv)
             .current_dir(dir)
             .env(keeper::VARIABLE, serde_json::to_string(&orders)?);
+        sys::detach(&mut command);
         for name in crate::git::HOOK_VARIABLES {
             command.env_remove(name);
         }

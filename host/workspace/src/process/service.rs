@@ -56,7 +56,7 @@ impl Supervisor {
     pub async fn start(&self, mut job: Job, status: &Path) -> Result<(Service, Finished)> {
         // The keeper ends a tree when its command exits, so a shell stays behind to hold it.
         let hold = r#"status=$1; shift; "$@"; echo $? > "$status"; while :; do sleep 3600; done"#;
-        job.argv.splice(..0, ["sh".into(), "-c".into(), hold.into(), "sh".into(), status.into()]);
+        job.argv.splice(..0, [sys::shell().into(), "-c".into(), hold.into(), "sh".into(), status.into()]);
         let mut service = self.spawn(&job)?;
         let started = Instant::now();
         let ending = loop {

@@ -11,14 +11,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::scan::Scanner;
+use crate::scan::{Scanner, byproducts};
 use crate::snapshot::{Bundle, Objects, load, store};
-use crate::{Change, Digest, Problem, RepoPath, Tree, Workspace, files, git};
+use crate::{Area, Change, Digest, Entry, Kind, Problem, RepoPath, Tree, Workspace, files, git};
 
 pub use packages::return_packages;
 
 const FOLDER_ENDING: &str = ".ues-sandboxes";
 const META_ENDING: &str = ".ues-meta.json";
+pub const FOREIGN_HINT: &str =
+    "copy your work out of it, run `git worktree remove` on it, and delete the .ues-meta.json beside it";
 
 /// What a sandbox starts from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -102,7 +104,10 @@ impl Sandbox {
         let name = format!("{}-{}", order.slug, order.task);
         let (dir, branch) = (home(origin)?.join(&name), order.has_branch.then(|| format!("ues/{name}")));
         if dir.symlink_metadata().is_ok() || meta_file(&dir).exists() {
-            let hint = format!("use another name, or first run `ues sandbox remove {name}`");
+            let hint = match meta_of(&dir) {
+                Some(_) => format!("use another name, or first run `ues sandbox remove {name}`"),
+                None => FOREIGN_HINT.into(),
+            };
             bail!(Problem::new("sandbox-exists", format!("{} exists already", dir.display()), hint));
         }
         // The branch of an earlier sandbox is used again, unless that would lose a commit.
@@ -141,14 +146,23 @@ impl Sandbox {
         }
     }
 
+    /// Each folder that has a meta file.
+    fn folders(origin: &Workspace) -> impl Iterator<Item = PathBuf> + use<> {
+        let files = homes(origin).into_iter().filter(|home| !home.is_symlink()).flat_map(|home| files::entries(&home));
+        files.filter_map(|file| Some(PathBuf::from(file.to_str()?.strip_suffix(META_ENDING)?)))
+    }
+
     pub fn all(origin: &Workspace) -> Vec<Self> {
-        let open = |file: PathBuf| {
-            let dir = PathBuf::from(file.to_str()?.strip_suffix(META_ENDING)?);
+        let open = |dir: PathBuf| {
             let meta = meta_of(&dir).filter(|meta| meta.root == origin.root() && !dir.is_symlink())?;
             Some(Self { origin: origin.clone(), dir, meta })
         };
-        let homes = homes(origin).into_iter().filter(|home| !home.is_symlink());
-        homes.flat_map(|home| files::entries(&home)).filter_map(open).collect()
+        Self::folders(origin).filter_map(open).collect()
+    }
+
+    /// Those that the Node.js UES or a newer one made, which are left alone.
+    pub fn foreign(origin: &Workspace) -> Vec<PathBuf> {
+        Self::folders(origin).filter(|dir| dir.is_dir() && meta_of(dir).is_none()).collect()
     }
 
     /// By its path, or by its name alone.
@@ -263,7 +277,15 @@ impl Sandbox {
         let edited =
             self.meta.carried.iter().filter(is_edited).map(|(path, _)| format!("an edit of the ignored {path}"));
         let loose = self.meta.branch.as_ref().and_then(|_| git::loose_commit(&self.dir));
-        edited.chain(loose.map(|commit| format!("the commit {commit}, which is on no branch"))).collect()
+        let scanned = self.workspace().and_then(|own| Scanner::new(&own).everything()).unwrap_or_default();
+        let is_new = |(path, entry): &(&RepoPath, &Entry)| {
+            (entry.area, entry.kind) == (Area::Ignored, Kind::File)
+                && !self.meta.carried.contains_key(*path)
+                && !byproducts::is_tool_file(path.name())
+                && !path.and_above().any(|it| byproducts::is_tool_folder(it.name()))
+        };
+        let made = scanned.0.iter().filter(is_new).map(|(path, _)| format!("the ignored {path}"));
+        edited.chain(made).chain(loose.map(|commit| format!("the commit {commit}, which is on no branch"))).collect()
     }
 
     /// Whether it has commits of its own.

@@ -53,7 +53,7 @@ impl Mirror<'_> {
     fn redirected(&self, file: &Path) -> Result<()> {
         let [root, sandbox] = [self.root, self.sandbox].map(|path| path.as_os_str().as_encoded_bytes());
         let mut text = fs::read(file)?;
-        for next in [b"/", b"'", b"\"", b"\n"] {
+        for next in [b"/", b"'", b"\"", b"\n", b"\r", b"\\"] {
             text = text.replace([root, next].concat(), [sandbox, next].concat());
         }
         let text = text.strip_suffix(root).map_or(text.clone(), |start| [start, sandbox].concat());
@@ -72,7 +72,8 @@ impl Mirror<'_> {
             } else {
                 meta.len() < 64 << 10 && fs::read(entry).is_ok_and(|bytes| !bytes.contains(&0))
             };
-            let is_frame = matches!(name, "bin" | "lib" | "lib64" | "site-packages") || name.starts_with("python");
+            let is_frame = matches!(name, "bin" | "Scripts" | "lib" | "Lib" | "lib64" | "site-packages")
+                || name.starts_with("python");
             match () {
                 () if name == "__pycache__" => {}
                 () if meta.is_file() && points_at_code => self.redirected(entry)?,
@@ -129,7 +130,7 @@ pub fn variables(root: &Path, sandbox: &Path, tree: &Tree, checks: &[String]) ->
         });
         // One inside the repository is lent to the sandbox, and is the repository's to write.
         let pythons: BTreeSet<PathBuf> =
-            beside.chain(which::which("python3")).filter(|it| !it.starts_with(root)).collect();
+            beside.chain(which::which(sys::PYTHON)).filter(|it| !it.starts_with(root)).collect();
         let ask = |python: &PathBuf| {
             Command::new(python).args(["-c", IMPORT_FOLDERS]).current_dir("/").stdin(Stdio::null()).output().ok()
         };

@@ -37,7 +37,7 @@ pub fn is_marker(name: &str) -> bool {
 }
 
 pub fn is_tool_file(name: &str) -> bool {
-    matches!(name, ".coverage" | ".eslintcache" | ".DS_Store" | "node_modules")
+    matches!(name, ".coverage" | ".eslintcache" | ".DS_Store" | "Thumbs.db" | "node_modules")
         || name.starts_with(".coverage.")
         || name.ends_with(".tsbuildinfo")
 }
@@ -50,8 +50,8 @@ pub fn is_written_once(name: &str) -> bool {
 /// Files that can change what a program does, so that a change to one is never dismissed as a by-product.
 pub fn is_code(extension: &str) -> bool {
     const CODE: &[&str] = &[
-        "c", "cc", "cjs", "cpp", "cs", "cts", "dart", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs", "mts", "php",
-        "pth", "py", "rb", "rs", "sh", "swift", "ts", "tsx", "vue",
+        "bat", "c", "cc", "cjs", "cmd", "cpp", "cs", "cts", "dart", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs",
+        "mts", "php", "ps1", "pth", "py", "rb", "rs", "sh", "swift", "ts", "tsx", "vue",
     ];
     CODE.contains(&extension)
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::byproducts;
 use crate::sys::{self, Stat};
-use crate::{Area, Kind, RepoPath};
+use crate::{Area, Kind, RealPath, RepoPath};
 
 /// An ignored file or folder beyond these limits is left out of snapshots.
 const IGNORED_FILE_BYTES: u64 = 1 << 20;
@@ -67,7 +67,7 @@ impl Walk<'_> {
     pub fn repository(&mut self, top: &RepoPath) -> Result<()> {
         let repository = crate::repo::open_repository(&top.under(self.root))?;
         if self.everything {
-            let [own, common] = [repository.git_dir(), repository.common_dir()].map(|dir| dir.canonicalize().ok());
+            let [own, common] = [repository.git_dir(), repository.common_dir()].map(|dir| dir.real().ok());
             self.git_state(own.as_deref(), GIT_STATE);
             // The branches that a sandbox shares are the user's to move, even while a child's command runs in it.
             let shared = if self.is_sandbox { &["config", "hooks", "info"] } else { GIT_STATE };

@@ -27,7 +27,12 @@ impl Snapshot {
                 .flatten()
                 .map(|python| python.path().join("site-packages"));
             libraries
-                .chain([top.join(".package-lock.json"), top.join(".modules.yaml"), top.join(".bin")])
+                .chain([
+                    top.join(".package-lock.json"),
+                    top.join(".modules.yaml"),
+                    top.join(".bin"),
+                    top.join("Lib/site-packages"),
+                ])
                 .collect::<Vec<_>>()
         });
         let times: Vec<_> = installed.filter_map(|path| fs::metadata(path).ok()?.modified().ok()).collect();

@@ -45,8 +45,9 @@ impl Bundle {
         let changes: Vec<Change> = load(&list).map_err(|_| damaged())?;
         // The folder may be in the repository, where anything could have written it.
         let is_sound = |change: &Change| {
-            let is_plain =
-                change.path.to_bytes().split(|byte| *byte == b'/').all(|it| !matches!(it, b"" | b"." | b".."));
+            let is_name = |part| matches!(part, std::path::Component::Normal(_));
+            let is_plain = change.path.under("".as_ref()).components().all(is_name)
+                && change.path.to_bytes().split(|byte| *byte == b'/').all(|it| !matches!(it, b"" | b"."));
             let is_source = change.before.iter().chain(&change.after).all(|entry| entry.area != Area::Git);
             is_plain && is_source && !RepoPath::from_bytes(&change.path.to_bytes()).is_state()
         };

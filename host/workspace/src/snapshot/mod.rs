@@ -17,7 +17,6 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
@@ -239,7 +238,7 @@ impl Snapshot {
     fn freshen(&mut self) {
         for path in std::mem::take(&mut self.stale) {
             if self.now.get(path.as_str()).is_some_and(|entry| entry.is_source() && entry.kind == Kind::File) {
-                let _ = File::open(self.workspace.path(&path)).and_then(|file| file.set_modified(SystemTime::now()));
+                let _ = crate::sys::touch(&self.workspace.path(&path));
             }
         }
     }
@@ -353,11 +352,7 @@ impl Snapshot {
 
 fn lock(workspace: &Workspace) -> Result<File> {
     let path = workspace.git_dir().join("ues-run.lock");
-    let file = File::options()
-        .create(true)
-        .append(true)
-        .open(&path)
-        .with_context(|| format!("cannot open {}", path.display()))?;
+    let file = crate::files::open_state(&path)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(fs::TryLockError::WouldBlock) => bail!(Problem::new(

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::objects::Objects;
 use super::write;
-use crate::{Area, Change, Entry, Kind, RepoPath, Workspace, scan};
+use crate::{Area, Change, Entry, Kind, Workspace, files, scan};
 
 pub(super) fn save_patch(
     workspace: &Workspace,
@@ -19,7 +19,7 @@ pub(super) fn save_patch(
         return Ok(None);
     }
     let path = workspace.state_dir("work", "_attempts")?.join(format!("{name}.patch"));
-    crate::files::write_atomic(&path, &patch)?;
+    files::write_atomic(&path, &patch)?;
     Ok(Some(path))
 }
 
@@ -35,7 +35,7 @@ pub(super) fn save_files<'a>(
         // Any `git status` rewrites the index, and what it lists is in the tree anyway.
         let is_index = |entry: &Entry| entry.area == Area::Git && change.path.name() == "index";
         if let Some(entry) = change.before.filter(|entry| entry.kind == Kind::File && !is_index(entry)) {
-            objects.place(&entry, &RepoPath::new(change.path.as_str().trim_start_matches('/')).under(&folder))?;
+            objects.place(&entry, &files::rerooted(&change.path.under("".as_ref()), &folder))?;
         }
     }
     Ok(folder.exists().then_some(folder))

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::objects::Objects;
-use crate::sys::NULL_DEVICE;
+use crate::git::NULL_DEVICE;
 use crate::{Change, Entry, Kind, git};
 
 /// Makes each path what its change ends with. `changes` are in path order.

@@ -2,8 +2,10 @@
 
 use crate::process::Confinement;
 
+#[cfg(unix)]
 pub fn adopt_orphans() {}
 
+#[cfg(unix)]
 pub fn descendants() -> Vec<i32> {
     Vec::new()
 }

@@ -2,26 +2,23 @@ use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Stat;
+use tokio_util::sync::CancellationToken;
 
 pub use std::os::unix::fs::symlink;
 
-pub const NULL_DEVICE: &str = "/dev/null";
-
-/// What changes whenever a file is written. Programs can set `modified`, but not `changed`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Stat {
-    pub size: u64,
-    pub inode: u64,
-    pub modified: u64,
-    pub changed: u64,
-}
+/// Where a Python virtual environment keeps its programs.
+pub const VENV_PROGRAMS: &str = "bin";
+pub const PYTHON: &str = "python3";
 
 impl Stat {
     pub fn of(meta: &Metadata) -> Self {
@@ -45,6 +42,10 @@ pub fn is_ours(meta: &Metadata) -> bool {
 
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub fn touch(path: &Path) -> io::Result<()> {
+    File::open(path)?.set_modified(SystemTime::now())
 }
 
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -72,14 +73,15 @@ pub fn ask_to_end(pid: u32) {
 }
 
 /// Runs the process that `spawn` starts until it exits, we are told to end, or `parent` dies. Then ends its whole tree.
-pub fn keep(parent: u32, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<u32>) -> io::Result<i32> {
+pub fn keep(parent: u32, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<Child>) -> io::Result<i32> {
     // A session of our own has no terminal: nothing below can prompt, and Ctrl-C reaches the host alone.
     let _ = process::setsid();
     super::adopt_orphans();
     let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
     let pid = spawn(|command| {
         command.process_group(0);
-    })?;
+    })?
+    .id();
     let child = Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
     std::thread::spawn(move || {
         while std::os::unix::process::parent_id() == parent {
@@ -131,4 +133,25 @@ fn signal_tree(child: Pid, signal: Signal) {
 
 pub fn is_root() -> bool {
     process::geteuid().is_root()
+}
+
+/// The keeper leaves the terminal by itself.
+pub fn detach(_: &mut tokio::process::Command) {}
+
+pub fn shell() -> PathBuf {
+    which::which("bash").unwrap_or_else(|_| "sh".into())
+}
+
+/// Gives this process over to `command`, and returns only if that cannot be started.
+pub fn become_command(command: &mut Command) -> io::Result<i32> {
+    Err(command.exec())
+}
+
+/// Cancels `token` on Ctrl-C and the like. The handlers stay, so that a second one cannot cut the clean-up short.
+pub fn cancel_on_interrupt(token: &CancellationToken) -> io::Result<()> {
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signals, token) = (signal(kind)?, token.clone());
+        tokio::spawn(async move { signals.recv().await.map(|()| token.cancel()) });
+    }
+    Ok(())
 }

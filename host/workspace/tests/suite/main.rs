@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
-use ues_workspace::{UserDirs, Workspace};
+use ues_workspace::{RealPath, UserDirs, Workspace};
 
 struct Repo {
     home: TempDir,
@@ -18,7 +18,7 @@ struct Repo {
 impl Repo {
     fn new(setup: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
-        let root = home.path().canonicalize().unwrap().join("kho hàng");
+        let root = home.path().real().unwrap().join("kho hàng");
         std::fs::create_dir(&root).unwrap();
         let repo = Self { home, root };
         repo.sh(&format!("git init -qb main\n{setup}"));

@@ -4,6 +4,7 @@
 //! crash is undone like that of any run, and resuming is the same steps again, with the saved changes for their tasks.
 
 mod arbiter;
+mod holding;
 mod part;
 mod planning;
 mod wave;
@@ -51,9 +52,12 @@ impl Run<'_> {
         let workspace = self.snapshot.workspace().clone();
         let slug = resumed.map_or_else(|| slug_for(&self.request.task), Ok)?;
         Stopped::of_work(&slug, self.request).save(&workspace)?;
-        let item = Rc::new(
-            Item::open(&workspace, slug.clone()).or_else(|_| Item::create(&workspace, slug, &self.request.task))?,
-        );
+        let item = Rc::new(match Item::open(&workspace, slug.clone()) {
+            Err(error) if Problem::code_of(&error) == Some("no-such-work") => {
+                Item::create(&workspace, slug, &self.request.task)
+            }
+            opened => opened,
+        }?);
         self.deep = Some(Deep { item: Rc::clone(&item), spare: Vec::new(), is_verified: true });
         self.reporter.record("work", serde_json::json!({"slug": item.slug()}));
         let concluded = self.do_work(&item).await;

@@ -85,8 +85,12 @@ impl Run<'_> {
     ) -> Result<Option<String>> {
         self.reporter.stage("sample", path.as_str());
         let tag = Language::of(path.as_str()).map_or(path.extension(), |language| language.tag());
-        let sampling =
-            Sampling { temperature, max_tokens, stop: vec!["\n```\n".into()], prefill: format!("```{tag}\n{opening}") };
+        let sampling = Sampling {
+            temperature,
+            max_tokens,
+            stop: vec!["\n```\n".into()],
+            prefill: format!("```{tag}\n{}", opening.trim_end()),
+        };
         let brief = Brief { sampling: Some(sampling), ..Brief::new(Role::Executor, Mode::DirectNew, message) };
         let reply = self.talk(Turn::Open(&brief), path.as_str()).await?;
         let code = reply::code(&reply.text, reply.prefilled);

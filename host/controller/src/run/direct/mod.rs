@@ -3,16 +3,17 @@
 mod create;
 mod prompt;
 mod rewrite;
+mod sample;
 mod splice;
+mod trial;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
+use ues_agents::{Brief, Mode, Role, Sampling};
 use ues_context::{Failure, Site, Suspect, locate};
 use ues_plugins::Intent;
 use ues_verify::{CheckKind, Code, Effect, Findings, Ran, Red};
-use ues_workspace::lines::Hunk;
 use ues_workspace::text::clip;
 use ues_workspace::{Digest, RepoPath};
 
@@ -21,18 +22,16 @@ use super::roles::Turn;
 use super::surroundings::failure;
 use super::{Run, Surroundings};
 use crate::compaction::Reader;
-use rewrite::{Difference, Rewrite};
+use rewrite::Rewrite;
+use trial::Gain;
 
-/// Samples that bring no progress before an attempt ends.
-const SAMPLES_PER_ATTEMPT: usize = 5;
+/// Visits to a site that bring no progress before an attempt ends.
+const VISITS_PER_ATTEMPT: usize = 5;
 const MAX_SITES: usize = 10;
 const BLAMED_BY_BROWSER: f64 = 8.0;
 const MAX_FILES_TOGETHER: usize = 4;
 /// A weak model cannot copy out more than this without slips.
 const MAX_SITE_BYTES: usize = 6000;
-/// How many of a failed sample's hunks are tried alone. A test run costs far less than another sample.
-const MAX_LONE_HUNKS: usize = 5;
-const MAX_SHRINK_RUNS: usize = 12;
 /// What a whole check's output is compacted to.
 const FAILURE_BYTES: usize = 500;
 
@@ -128,7 +127,8 @@ impl Run<'_> {
             let done = so_far
                 .map(|diff| format!("Done already:\n{}\n", ues_context::fenced("diff", &clip(&diff, 900))))
                 .unwrap_or_default();
-            if let Some(rewrite) = self.sample(view, site, &[], self.reporter.attempt.get() - 1, &done).await? {
+            let mut visit = self.visit(view, site, &[], self.reporter.attempt.get() - 1, &done);
+            if let Some(rewrite) = self.sample(&mut visit).await? {
                 rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
                 made.push(rewrite);
             }
@@ -163,30 +163,21 @@ impl Run<'_> {
         };
         // The last sample that was tested, so that a failed attempt has something to show.
         let mut last: Option<Rewrite> = None;
-        let mut samples_left = SAMPLES_PER_ATTEMPT;
-        while let Some((site, tries)) = (samples_left > 0).then(|| search.next(&sites, &red)).flatten() {
-            samples_left -= 1;
+        let mut visits_left = VISITS_PER_ATTEMPT;
+        while let Some((site, tries)) = (visits_left > 0).then(|| search.next(&sites, &red)).flatten() {
+            visits_left -= 1;
             let hint = if Some(site) == sites.first() { diagnosis.as_str() } else { "" };
-            let Some(rewrite) = self.sample(&view, site, &red, tries, hint).await? else { continue };
-            self.reporter.stage("check", "");
-            match self.try_out(&rewrite, &red, search).await? {
-                Some(still_red) if still_red.is_empty() => {
-                    let findings = self.examine().await?;
-                    if !fails(&findings) {
-                        return Ok(findings);
-                    }
-                }
+            let visit = self.visit(&view, site, &red, tries, hint);
+            match self.work_through(visit, &red, search, &mut last).await? {
+                Some(Gain::All(findings)) => return Ok(*findings),
                 // Some of several bugs are fixed, so the search goes on from here.
-                Some(still_red) => {
+                Some(Gain::Some(still_red)) => {
                     red = self.readable(&still_red, FAILURE_BYTES, Reader::Toolless).await?;
                     view = self.view()?;
-                    (sites, samples_left, last) = (self.sites(&view, &red).await?, SAMPLES_PER_ATTEMPT, None);
-                    continue;
+                    (sites, visits_left, last) = (self.sites(&view, &red).await?, VISITS_PER_ATTEMPT, None);
                 }
                 None => {}
             }
-            rewrite.put(&mut self.snapshot, &[])?;
-            last = Some(rewrite);
         }
         if let Some(rewrite) = last.filter(|_| self.snapshot.changes().iter().all(|change| change.before.is_none())) {
             rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
@@ -207,108 +198,10 @@ impl Run<'_> {
         Ok(view)
     }
 
-    /// Asks for one rewrite of a site. `None` when the reply is cut off, unparsable or no change.
-    async fn sample(
-        &mut self,
-        view: &Surroundings,
-        site: &Site,
-        red: &[Red],
-        tries: u32,
-        hint: &str,
-    ) -> Result<Option<Rewrite>> {
-        let subject = site
-            .name
-            .as_ref()
-            .filter(|_| !site.whole_file)
-            .map_or(site.path.to_string(), |name| format!("{name} in {}", site.path));
-        self.reporter.stage("sample", &subject);
-        let shown = splice::Shown::of(site, !red.is_empty());
-        // Every third try leaves the first lines to the model too, since the fault may be in them.
-        let lead = if tries % 3 == 2 || red.is_empty() { String::new() } else { shown.lead() };
-        let (message, mut sampling) =
-            prompt::rewrite(&self.brief_task(), view, site, &shown, red, tries, &(self.learnt.rules() + hint));
-        sampling.prefill += &lead;
-        let brief = Brief {
-            sampling: Some(sampling),
-            images: self.material.images.clone(),
-            ..Brief::new(Role::Executor, Mode::Direct, message)
-        };
-        let reply = self.talk(Turn::Open(&brief), &subject).await?;
-
-        let code =
-            shown.completed(&reply::code(&reply.text, reply.prefilled), if reply.prefilled { &lead } else { "" });
-        let rewrite = Rewrite::new(&self.snapshot, &site.path, |before| {
-            shown.splice(site, before, &code, reply.stop != Stop::Done)
-        })?;
-        let rewrite = rewrite.filter(|rewrite| match rewrite.difference(&[], &rewrite.hunks) {
-            Difference::Code => true,
-            Difference::Layout => red.is_empty(),
-            Difference::Unparsable => !red.is_empty() && rewrite.hunks.len() > 1,
-        });
-        self.reporter.record("sample", serde_json::json!({"site": subject, "tries": tries, "hunks": rewrite.as_ref().map(|rewrite| rewrite.hunks.len())}));
-        Ok(rewrite)
-    }
-
     fn brief_task(&self) -> String {
         format!("{}\n{}", ues_workspace::text::clip_middle(self.request.task.trim(), 1500), self.background(1000))
             .trim_end()
             .to_owned()
-    }
-
-    /// Tests `hunks` of a rewrite. Returns the targets that are still red, if fewer than `limit` are and nothing broke.
-    async fn probe(
-        &mut self,
-        rewrite: &Rewrite,
-        hunks: &[Hunk],
-        limit: usize,
-        search: &mut Search,
-    ) -> Result<Option<Vec<Red>>> {
-        let key = Digest::of(format!("{limit} {}", rewrite.with(hunks)));
-        if search.rejected.contains(&key)
-            || rewrite.difference(&[], hunks) != Difference::Code
-            || !rewrite.put(&mut self.snapshot, hunks)?
-        {
-            return Ok(None);
-        }
-        if !self.pending_installs().is_empty() {
-            // Only the full examination installs, and until then the targets would tell nothing.
-            search.rejected.insert(key);
-            return Ok(Some(Vec::new()));
-        }
-        let progress = self.judge.probe(&mut self.snapshot).await?;
-        let is_better = !progress.regressed && progress.red.len() < limit;
-        search.rejected.extend((!is_better || progress.red.is_empty()).then_some(key));
-        Ok(is_better.then_some(progress.red))
-    }
-
-    /// Leaves in place the least of a rewrite that helps, and returns the targets that are still red.
-    async fn try_out(&mut self, rewrite: &Rewrite, red: &[Red], search: &mut Search) -> Result<Option<Vec<Red>>> {
-        if red.is_empty() {
-            let is_new = search.rejected.insert(Digest::of(rewrite.with(&rewrite.hunks)));
-            return Ok((is_new && rewrite.put(&mut self.snapshot, &rewrite.hunks)?).then(Vec::new));
-        }
-        let alone = rewrite.hunks.iter().filter(|hunk| {
-            rewrite.hunks.len() > 1 && rewrite.difference(&[], std::slice::from_ref(hunk)) == Difference::Code
-        });
-        for mut hunks in
-            [rewrite.hunks.clone()].into_iter().chain(alone.take(MAX_LONE_HUNKS).map(|hunk| vec![hunk.clone()]))
-        {
-            let Some(mut still_red) = self.probe(rewrite, &hunks, red.len(), search).await? else { continue };
-            let mut runs = 0;
-            for at in (0..hunks.len()).rev() {
-                let fewer = [&hunks[..at], &hunks[at + 1..]].concat();
-                if rewrite.difference(&hunks, &fewer) == Difference::Layout {
-                    hunks = fewer;
-                } else if runs < MAX_SHRINK_RUNS {
-                    runs += 1;
-                    if let Some(red) = self.probe(rewrite, &fewer, still_red.len() + 1, search).await? {
-                        (hunks, still_red) = (fewer, red);
-                    }
-                }
-            }
-            return Ok(rewrite.put(&mut self.snapshot, &hunks)?.then_some(still_red));
-        }
-        Ok(None)
     }
 
     async fn diagnose_directly(&mut self, view: &Surroundings, site: &Site, red: &[Red]) -> Result<String> {

@@ -96,12 +96,38 @@ pub fn rewrite(
     };
     let opening = code.lines().next().unwrap_or_default();
     let sampling = Sampling {
-        temperature: [0.0, 0.6, 0.9][tries.min(2) as usize],
+        temperature: [0.0, 0.8, 1.0][tries.min(2) as usize],
         max_tokens: shown.code.len() * 5 / 4 / BYTES_PER_TOKEN + if red.is_empty() { 400 } else { 120 },
         stop: vec![format!("\n{}\n", opening.trim_end_matches(|c| c != '`'))],
         prefill: format!("{opening}\n"),
     };
     (message, sampling)
+}
+
+/// Asks for the function of an empty site, and begins the reply with its name.
+pub fn addition(task: &str, view: &Surroundings, site: &Site, red: &[Red], tries: u32) -> (String, Sampling) {
+    let name = site.name.as_deref().unwrap_or_default();
+    let tests = red.iter().filter_map(|red| test_source(&view.corpus, &failure(&red.case)));
+    let tests = Some(tests.take(3).collect::<String>()).filter(|tests| !tests.is_empty());
+    let tests = tests.map(|it| format!("It must pass:\n{}\n", fenced(tag(site), &clip(&it, MAX_TEST_BYTES))));
+    let keyword = if site.path.extension() == "py" { "def" } else { "export function" };
+    let sampling = Sampling {
+        temperature: if tries == 0 { 0.0 } else { 0.7 },
+        max_tokens: 400,
+        stop: vec!["\n```\n".into(), "\n\n\n".into()],
+        prefill: format!("```{}\n{keyword} {name}", tag(site)),
+    };
+    (format!("Task: {task}\n\n{}Write only the function {name}.", tests.unwrap_or_default()), sampling)
+}
+
+/// Begins the reply as a diff that removes `line`. A weak model copies code, but it knows that a diff has to differ.
+pub fn one_line(line: &str) -> Sampling {
+    Sampling {
+        temperature: 0.9,
+        max_tokens: line.len() / 2 + 24,
+        stop: vec!["\n".into()],
+        prefill: format!("```diff\n-{line}\n+"),
+    }
 }
 
 pub fn diagnosis(task: &str, view: &Surroundings, site: &Site, red: &[Red]) -> String {

@@ -8,6 +8,9 @@ use ues_workspace::lines::{self, Hunk};
 use ues_workspace::text::Text;
 use ues_workspace::{Author, RepoPath, Snapshot};
 
+const MAX_GRAFTS: usize = 4;
+
+#[derive(Clone)]
 pub struct Rewrite {
     path: RepoPath,
     file: Text,
@@ -50,6 +53,24 @@ impl Rewrite {
 
     pub fn with(&self, hunks: &[Hunk]) -> String {
         String::from_utf8_lossy(&lines::apply(self.before.as_bytes(), self.after.as_bytes(), hunks)).into_owned()
+    }
+
+    /// Each small change within a line, as a rewrite of its own. A weak model often has the right word in a wrong line.
+    pub fn grafts(&self) -> Vec<Self> {
+        let [before, after] = [&self.before, &self.after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let mut grafts = Vec::new();
+        for at in self.hunks.iter().flat_map(|hunk| hunk.before.clone()) {
+            let written = self.hunks.iter().flat_map(|hunk| &after[hunk.after.clone()]);
+            let likeness = |line: &str| strsim::sorensen_dice(line, before[at]);
+            let nearest = written.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.5);
+            for line in nearest.into_iter().flat_map(|new| small_changes(before[at], new)) {
+                let after = [&before[..at], &[&line], &before[at + 1..]].concat().concat();
+                grafts.push(Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() });
+            }
+        }
+        grafts.retain(|graft| graft.after != self.after && graft.difference(&[], &graft.hunks) == Difference::Code);
+        grafts.truncate(MAX_GRAFTS);
+        grafts
     }
 
     /// How the file with the hunks `to` differs from the file with the hunks `from`.
@@ -107,6 +128,51 @@ fn fine_hunks(before: &str, after: &str) -> Vec<Hunk> {
     lines::hunks(before.as_bytes(), after.as_bytes()).into_iter().flat_map(split).collect()
 }
 
+/// `line` cut into names, operators and single marks, each with the blank space after it.
+fn pieces(line: &str) -> Vec<&str> {
+    let class = |c: char| [c.is_alphanumeric() || c == '_', "<>=!&|+-*/%?".contains(c)];
+    let (mut pieces, mut start, mut last) = (Vec::new(), 0, ' ');
+    for (at, c) in line.char_indices() {
+        if at > 0 && !c.is_whitespace() && (class(c) != class(last) || class(c) == [false; 2]) {
+            pieces.push(&line[std::mem::replace(&mut start, at)..at]);
+        }
+        last = c;
+    }
+    pieces.push(&line[start..]);
+    pieces
+}
+
+/// `old` with each word or operator that `new` swaps for another or inserts, one at a time.
+fn small_changes(old: &str, new: &str) -> Vec<String> {
+    let (old, new) = (pieces(old), pieces(new));
+    let listed = |pieces: &[&str]| pieces.iter().map(|piece| format!("{}\n", piece.trim())).collect::<String>();
+    let is_name = |piece: &str| piece.starts_with(char::is_alphabetic);
+    let is_operator = |piece: &str| piece.starts_with(['<', '>', '=', '!']);
+    let mut swaps: Vec<(std::ops::Range<usize>, &str)> = Vec::new();
+    for Hunk { before, after } in lines::hunks(listed(&old).as_bytes(), listed(&new).as_bytes()) {
+        match new[after] {
+            ref words if words.len() == before.len() => {
+                swaps.extend(before.zip(words).map(|(at, it)| (at..at + 1, *it)))
+            }
+            [word] if before.is_empty() => swaps.push((before, word)),
+            [word] if is_name(word) => {
+                swaps.extend(before.rev().filter(|at| is_name(old[*at])).take(2).map(|at| (at..at + 1, word)));
+            }
+            _ => {}
+        }
+    }
+    // A comparison may have changed along with all that is around it.
+    let [was, is] = [&old, &new].map(|line| line.iter().rposition(|piece| is_operator(piece)));
+    swaps.extend(was.zip(is).map(|(was, is)| (was..was + 1, new[is])));
+    let swapped = |(range, word): (std::ops::Range<usize>, &str)| {
+        let gap = old[range.clone()].first().map_or(" ", |piece| &piece[piece.trim_end().len()..]);
+        [&old[..range.start], &[word.trim(), gap], &old[range.end..]].concat().concat()
+    };
+    let mut changes: Vec<String> = swaps.into_iter().map(swapped).filter(|line| *line != old.concat()).collect();
+    changes.dedup();
+    changes
+}
+
 fn is_balanced(text: &str) -> bool {
     let step =
         |depth: usize, c: char| if c == '}' { depth.checked_sub(1) } else { Some(depth + usize::from(c == '{')) };
@@ -115,6 +181,15 @@ fn is_balanced(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_right_word_is_taken_out_of_a_wrong_line() {
+        let changes = super::small_changes;
+        assert!(changes("n = max(1, round(a))\n", "n = int(a)\n").contains(&"n = max(1, int(a))\n".into()));
+        assert_eq!(changes("x = first(a, 2)\n", "x = last(a)\n"), ["x = last(a, 2)\n"]);
+        assert!(changes("if age < limit:\n", "if age - 1 <= cap:\n").contains(&"if age <= limit:\n".into()));
+        assert_eq!(changes("return é(a)\n", "return await é(a)\n"), ["return await é(a)\n"]);
+    }
+
     #[test]
     fn a_style_sheet_with_a_stray_or_missing_brace_is_broken() {
         assert!(super::is_balanced("@media print { a { top: 0 } }"));

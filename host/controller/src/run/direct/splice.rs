@@ -15,7 +15,7 @@ pub struct Shown {
     in_place: String,
 }
 
-fn indent(line: &str) -> &str {
+pub fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
@@ -111,13 +111,10 @@ impl Shown {
             _ if is_cut_off => return None,
             _ => (reply, String::new()),
         };
-        let code = reindent(&code, &self.in_place);
-        let original = format!("{}\n", site.text.strip_suffix('\n').unwrap_or(&site.text));
-        let mut merged =
-            String::from_utf8(lines::merge(self.in_place.as_bytes(), original.as_bytes(), code.as_bytes())).ok()?;
-        if !site.text.ends_with('\n') {
-            merged.pop();
-        }
+        let merged = match site.text.is_empty() {
+            true => format!("{}{code}", if site.path.extension() == "py" { "\n\n" } else { "\n" }),
+            false => self.merged(site, &code)?,
+        };
         let after_imports = Source::parse(site.path.as_str(), &head).and_then(|source| {
             source
                 .imports()
@@ -130,6 +127,15 @@ impl Shown {
             .map(|line| line.len())
             .sum();
         Some([&head[..at], &imports, &head[at..], &merged, &tail].concat())
+    }
+
+    /// `code` with the site's indentation, and with what the model was not shown.
+    fn merged(&self, site: &Site, code: &str) -> Option<String> {
+        let code = reindent(code, &self.in_place);
+        let original = format!("{}\n", site.text.strip_suffix('\n').unwrap_or(&site.text));
+        let mut merged = lines::merge(self.in_place.as_bytes(), original.as_bytes(), code.as_bytes());
+        merged.truncate(merged.len().saturating_sub(usize::from(!site.text.ends_with('\n'))));
+        String::from_utf8(merged).ok()
     }
 
     /// The site's definition out of a reply, with the helpers and imports that the model wrote for it.
@@ -146,6 +152,7 @@ impl Shown {
         let is_helper = |other: &&Definition| {
             other.kind == DefinitionKind::Function
                 && !other.nested
+                && other.name != name
                 && own.uses.contains(&other.name)
                 && !file.contains(&other.name)
                 && indent(&site.text).is_empty()
@@ -290,7 +297,7 @@ mod tests {
             lines,
             name: Some("Cart.total".into()),
             text,
-            score: 1.0,
+            ..Site::default()
         };
         Shown::of(&site, true).splice(&site, FILE, reply, false)
     }
@@ -322,7 +329,7 @@ mod tests {
     fn a_scripts_own_statements_can_change_and_the_models_examples_are_still_dropped() {
         let file = "def count():\n    return 2\n\nprint(cuont())\n";
         let path = RepoPath::new("a.py");
-        let site = Site { path, whole_file: true, lines: 0..4, name: None, text: file.into(), score: 1.0 };
+        let site = Site { path, whole_file: true, lines: 0..4, text: file.into(), ..Site::default() };
         let (fixed, shown) = (file.replace("cuont", "count"), Shown::of(&site, true));
         assert_eq!(shown.splice(&site, file, &format!("{fixed}assert count() == 2"), false).unwrap(), fixed);
         assert_eq!(shown.splice(&site, file, "def count():\n    return 2\n\nassert count()", false).unwrap(), file);

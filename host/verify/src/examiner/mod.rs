@@ -1,8 +1,9 @@
 //! Runs one check on the tree as it is, and issues the receipt.
 
+mod commands;
+
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
@@ -10,19 +11,17 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use jiff::Timestamp;
 use tempfile::TempDir;
-use ues_ledger::{Claim, ComponentLog, Counts, EvidenceRef, EvidenceStore, Receipt, Receipts};
-use ues_workspace::process::{Confinement, Ending, Finished, Job, Service, Supervisor};
-use ues_workspace::text::clip_middle;
-use ues_workspace::{Author, Digest, Fingerprint, RepoPath, Snapshot, Tree, Workspace};
+use ues_ledger::{Claim, ComponentLog, Counts, EvidenceStore, Receipt, Receipts};
+use ues_workspace::process::{Ending, Finished, Service, Supervisor};
+use ues_workspace::{Author, Digest, Fingerprint, Snapshot, Tree, Workspace};
 
 use crate::durations::{Durations, Took};
 use crate::results::Results;
 use crate::runners::{self, Place, Report};
-use crate::{Check, CheckKind, Code, Pages, Reason, Scope, Settings, Status, TestId};
+use crate::{Check, CheckKind, Pages, Scope, Settings, Status, TestId};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
-const EXPLAINED_BYTES: usize = 3000;
 
 #[derive(Debug, Clone)]
 pub struct Limits {
@@ -106,121 +105,6 @@ impl Examiner {
         })
     }
 
-    /// A command in the project's environment, with its own programs first on PATH.
-    pub fn job(&self, line: &str, dir: &RepoPath, deadline: Duration) -> Job {
-        let own = dir
-            .and_above()
-            .flat_map(|folder| {
-                ["node_modules/.bin", ".venv/bin", "venv/bin"].map(|bin| self.workspace.path(&folder.join(bin)))
-            })
-            .filter(|bin| bin.is_dir());
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(own.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
-        let mut job = Job::shell(line, self.workspace.path(dir), deadline)
-            .env("PATH", path)
-            .env("CARGO_TERM_COLOR", "never")
-            .env("RUST_BACKTRACE", "0");
-        // Snapshot tools would otherwise record what they find, instead of comparing it.
-        job = job.env("INSTA_UPDATE", "no");
-        job.env.extend(
-            self.workspace
-                .variables()
-                .chain(&self.settings.env)
-                .map(|(name, value)| (name.clone(), OsString::from(value))),
-        );
-        job
-    }
-
-    fn confined(&self, job: Job) -> Job {
-        let open = self.scratch.path().join("open");
-        let confinement = self.limits.writable.as_ref().map(|extra| {
-            Confinement::read_only(&self.workspace, &open, extra).allowing([self.workspace.root().to_owned()])
-        });
-        Job { confinement, ..job.for_check().scratch(&open.join("tmp"), &open.join("bytecode")) }
-    }
-
-    /// A command that is run as the project's checks are.
-    pub fn confined_job(&self, line: &str, dir: &RepoPath) -> Job {
-        self.confined(self.job(line, dir, self.timeout()))
-    }
-
-    pub fn timeout(&self) -> Duration {
-        self.limits.fixed_timeout.or(self.settings.timeout.map(crate::settings::seconds)).unwrap_or(self.limits.timeout)
-    }
-
-    pub async fn set_up(&mut self, snapshot: &mut Snapshot, dir: &RepoPath) -> Result<Option<Reason>> {
-        let Some(line) = self.settings.setup.clone() else { return Ok(None) };
-        (self.announce)(&line);
-        snapshot.hand_to(Author::Check)?;
-        let status = self.scratch.path().join("open/setup.status");
-        let (service, finished) = self
-            .supervisor
-            .start(self.confined(self.job(&line, dir, self.timeout().max(self.limits.timeout))), &status)
-            .await?;
-        self.service = Some(service);
-        snapshot.hand_to(Author::User)?;
-        Ok((finished.ending != Ending::Exited(0))
-            .then(|| Code::SetupFailed.because(format!("`{line}` {}", self.explain(&finished)))))
-    }
-
-    /// Also runs after Ctrl-C, which is why it has a supervisor of its own.
-    pub async fn tear_down(&mut self, dir: &RepoPath) {
-        if let Some(line) = &self.settings.teardown {
-            let _ = self
-                .supervisor
-                .uninterruptible()
-                .run(self.confined(self.job(line, dir, Duration::from_secs(30))))
-                .await;
-        }
-        if let Some(service) = self.service.take() {
-            service.end().await;
-        }
-    }
-
-    /// Runs an install that the user approved, unconfined, as they would have run it. Returns why it failed, if it did.
-    pub async fn install(&mut self, snapshot: &mut Snapshot, line: &str, dir: &RepoPath) -> Result<Option<String>> {
-        (self.announce)(line);
-        self.installs += 1;
-        snapshot.hand_to(Author::Host)?;
-        let finished = self.supervisor.run(self.job(line, dir, Duration::from_secs(900))).await?;
-        snapshot.hand_to(Author::User)?;
-        Ok((finished.ending != Ending::Exited(0)).then(|| format!("`{line}` {}", self.explain(&finished))))
-    }
-
-    fn forget_bytecode(&self) {
-        let own = RepoPath::new(self.workspace.root().to_string_lossy().trim_start_matches('/'));
-        let _ = fs::remove_dir_all(own.under(&self.scratch.path().join("open/bytecode")));
-    }
-
-    /// Runs a command that is none of the project's checks as one of them would be, with its two streams apart.
-    pub async fn run_line(&self, line: &str, dir: &RepoPath) -> Result<Finished> {
-        let _turn = self.wait_for_turn().await?;
-        self.forget_bytecode();
-        self.supervisor.run(Job { split_streams: true, ..self.confined_job(line, dir) }).await
-    }
-
-    pub(crate) fn has_installed(&self) -> bool {
-        self.installs > 0
-    }
-
-    fn explain(&self, finished: &Finished) -> String {
-        let output = String::from_utf8_lossy(&finished.output);
-        let cause =
-            finished.ending.cause(finished.duration).unwrap_or(format!("exited with {}", finished.ending.code()));
-        format!("{cause}\n{}", clip_middle(output.trim(), EXPLAINED_BYTES)).trim_end().to_owned()
-    }
-
-    /// Stores the output that `explain` cuts.
-    fn keep(&self, finished: &Finished) -> Option<EvidenceRef> {
-        let is_cut = finished.output.len() > EXPLAINED_BYTES;
-        is_cut.then(|| self.evidence.put(&finished.output, "check-output", "").ok()).flatten()
-    }
-
-    /// How to allow a write, when `output` reads as if confinement denied one.
-    pub fn denial_hint(&self, output: &str) -> Option<String> {
-        self.limits.writable.as_ref().and_then(|_| Confinement::explain_denial(&self.workspace, output))
-    }
-
     fn identity(check: &Check, scope: &Scope) -> Digest {
         Digest::of(format!("{:?} {:?} {:?} {scope:?}", check.dir, check.runner, check.excluded))
     }
@@ -294,7 +178,6 @@ impl Examiner {
             reports: reports.path(),
             started: SystemTime::now(),
         };
-        let shims = self.scratch.path().join("shims");
 
         let identity = Self::identity(check, scope);
         let took = self.durations.get(identity).filter(|took| took.finished).map(Took::duration);
@@ -305,28 +188,12 @@ impl Examiner {
             (Pace::Wary, Some(took)) if check.can_narrow() => took * 5 + Duration::from_secs(10),
             _ => deadline,
         };
-        let mut job =
-            self.confined(self.job(&check.runner.line(check, scope, &place, &shims), &check.dir, deadline.min(limit)));
-        job.idle = (deadline == FIRST_RUN).then_some(self.limits.timeout);
-        if check.runner.is_node() {
-            let options = self
-                .settings
-                .env
-                .get("NODE_OPTIONS")
-                .cloned()
-                .or(std::env::var("NODE_OPTIONS").ok())
-                .unwrap_or_default();
-            job = job
-                .env("NODE_OPTIONS", format!("{options} --require {:?}", shims.join("node-watch.cjs")))
-                .env("UES_PATCHED", reports.path().join("patched"));
-        }
-        if let Pace::Traced(_) = pace {
-            job = job.env("UES_TRACE_LINES", self.workspace.root());
-        }
         let started_at = Timestamp::now();
         let (finished, report) = match self.pages.as_ref().filter(|_| check.kind == CheckKind::Browser) {
             Some(pages) => crate::pages::run(pages.as_ref(), &|line| self.confined_job(line, &check.dir)).await?,
             None => {
+                let mut job = self.job_of(check, scope, &place, deadline.min(limit), matches!(pace, Pace::Traced(_)));
+                job.idle = (deadline == FIRST_RUN).then_some(self.limits.timeout);
                 let finished = self.supervisor.run(job).await?;
                 let output = String::from_utf8_lossy(&finished.output).replace('\t', "    ");
                 let report = check.runner.read(&strip_ansi_escapes::strip_str(output), &place);
@@ -413,17 +280,5 @@ impl Examiner {
             results.break_down(if broken { Status::Broken } else { Status::Failed }, &message, self.keep(&finished));
         }
         results
-    }
-
-    async fn wait_for_turn(&self) -> Result<Option<File>> {
-        if !self.settings.serial {
-            return Ok(None);
-        }
-        let lock =
-            File::options().create(true).append(true).open(self.workspace.user().state.join("serial-checks.lock"))?;
-        while let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            self.supervisor.pause(Duration::from_millis(100)).await?;
-        }
-        Ok(Some(lock))
     }
 }

@@ -1,0 +1,150 @@
+//! Asks the model for one change: to a whole site, or to one of its lines.
+
+use anyhow::Result;
+use ues_agents::{Brief, Mode, Reply, Role, Sampling, Stop, reply};
+use ues_context::Site;
+use ues_verify::Red;
+
+use super::prompt;
+use super::rewrite::{Difference, Rewrite};
+use super::splice::{Shown, indent};
+use crate::run::roles::Turn;
+use crate::run::{Run, Surroundings};
+
+/// A line costs a second or two, since the server has the prompt cached. The next site costs twenty.
+const LINES_PER_VISIT: usize = 14;
+const ASKS_PER_LINE: usize = 3;
+/// After this many replies in a row that bring nothing new, the model has no more ideas for the site.
+const MAX_IDLE_LINES: u32 = 6;
+
+/// One go at a site: a rewrite of it all, and then single lines, all on one prompt.
+pub struct Visit<'a> {
+    site: &'a Site,
+    shown: Shown,
+    message: String,
+    /// For the rewrite, until that is asked for.
+    sampling: Option<Sampling>,
+    is_bug: bool,
+    tries: u32,
+    /// How often each of the site's weak lines has been asked for.
+    asked: Vec<u8>,
+    seen: Vec<String>,
+    idle: u32,
+}
+
+impl Visit<'_> {
+    fn subject(&self) -> String {
+        let Site { name, path, whole_file, .. } = self.site;
+        name.as_ref().filter(|_| !whole_file).map_or(path.to_string(), |name| format!("{name} in {path}"))
+    }
+
+    /// Every third try leaves the first lines to the model too, since the fault may be in them.
+    fn lead(&self) -> String {
+        if self.tries % 3 == 2 || !self.is_bug { String::new() } else { self.shown.lead() }
+    }
+
+    pub fn adds_a_function(&self) -> bool {
+        self.site.text.is_empty() && self.site.name.is_some()
+    }
+
+    pub fn is_over(&self) -> bool {
+        let asked: usize = self.asked.iter().copied().map(usize::from).sum();
+        let allowed = LINES_PER_VISIT.min(ASKS_PER_LINE * self.asked.len());
+        self.sampling.is_none() && (self.idle >= MAX_IDLE_LINES || asked >= allowed)
+    }
+
+    /// The line with the best odds, which each sample lowers.
+    fn next_line(&mut self) -> Option<usize> {
+        let odds = |at: &usize| self.site.weak_lines[*at].1 * 0.8_f64.powf(self.asked[*at].into());
+        let at = (0..self.asked.len()).max_by(|a, b| odds(a).total_cmp(&odds(b)))?;
+        self.asked[at] += 1;
+        Some(self.site.weak_lines[at].0)
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn visit<'a>(
+        &self,
+        view: &Surroundings,
+        site: &'a Site,
+        red: &[Red],
+        tries: u32,
+        hint: &str,
+    ) -> Visit<'a> {
+        let (shown, task) = (Shown::of(site, !red.is_empty()), self.brief_task());
+        let (message, sampling) = match site.text.is_empty() && site.name.is_some() {
+            true => prompt::addition(&task, view, site, red, tries),
+            false => prompt::rewrite(&task, view, site, &shown, red, tries, &(self.learnt.rules() + hint)),
+        };
+        let (is_bug, asked) = (!red.is_empty(), vec![0; site.weak_lines.len()]);
+        Visit { site, shown, message, sampling: Some(sampling), is_bug, tries, asked, seen: Vec::new(), idle: 0 }
+    }
+
+    async fn ask_for_code(&mut self, visit: &Visit<'_>, sampling: Sampling, subject: &str) -> Result<Reply> {
+        self.reporter.stage("sample", subject);
+        let brief = Brief::new(Role::Executor, Mode::Direct, visit.message.clone());
+        let brief = Brief { sampling: Some(sampling), images: self.material.images.clone(), ..brief };
+        self.talk(Turn::Open(&brief), subject).await
+    }
+
+    /// The visit's next sample. `None` when the reply is cut off or no change.
+    pub(super) async fn sample(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
+        let rewrite = match visit.sampling.take() {
+            Some(sampling) => self.sample_site(visit, sampling).await?,
+            None => self.sample_line(visit).await?,
+        };
+        let hunks = rewrite.as_ref().map(|rewrite| rewrite.hunks.len());
+        self.reporter
+            .record("sample", serde_json::json!({"site": visit.subject(), "tries": visit.tries, "hunks": hunks}));
+        Ok(rewrite.filter(|rewrite| match rewrite.difference(&[], &rewrite.hunks) {
+            Difference::Code => true,
+            Difference::Layout => !visit.is_bug,
+            // A part of it may still help.
+            Difference::Unparsable => visit.is_bug,
+        }))
+    }
+
+    async fn sample_site(&mut self, visit: &mut Visit<'_>, mut sampling: Sampling) -> Result<Option<Rewrite>> {
+        let (lead, begun) = (visit.lead(), sampling.prefill.split_once('\n').unwrap_or_default().1.to_owned());
+        // A line break is one token with the indentation after it, and a model that is given it alone ends the code.
+        sampling.prefill += lead.trim_end();
+        let reply = self.ask_for_code(visit, sampling, &visit.subject()).await?;
+        let mut code = reply::code(&reply.text, reply.prefilled);
+        if !reply.prefilled {
+            visit.asked.clear();
+        } else if !code.contains(&begun) {
+            code.insert_str(0, &begun);
+        }
+        self.spliced(visit, &visit.shown.completed(&code, if reply.prefilled { &lead } else { "" }), &reply)
+    }
+
+    fn spliced(&self, Visit { site, shown, .. }: &Visit, code: &str, reply: &Reply) -> Result<Option<Rewrite>> {
+        Rewrite::new(&self.snapshot, &site.path, |before| shown.splice(site, before, code, reply.stop != Stop::Done))
+    }
+
+    async fn sample_line(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
+        let (site, Some(at)) = (visit.site, visit.next_line()) else { return Ok(None) };
+        let old = site.text.lines().nth(at - site.lines.start).unwrap_or_default();
+        let subject = format!("{}:{}", site.path, at + 1);
+        let reply = self.ask_for_code(visit, prompt::one_line(old.trim()), &subject).await?;
+        let new = reply.text.trim();
+        if new.contains('\n') || new.starts_with("```") {
+            // This server does not go on from where we began.
+            visit.asked.clear();
+            return self.spliced(visit, &reply::code(&reply.text, false), &reply);
+        }
+        let ending = old.chars().last().filter(|mark| ",;".contains(*mark) && !new.ends_with([*mark, '{', ':']));
+        let line = format!("{}{new}{}", indent(old), String::from_iter(ending));
+        if new.is_empty() || line == old || visit.seen.contains(&line) {
+            visit.idle += 1;
+            return Ok(None);
+        }
+        visit.seen.push(line.clone());
+        visit.idle = 0;
+        Rewrite::new(&self.snapshot, &site.path, |before| {
+            let mut lines: Vec<&str> = before.split('\n').collect();
+            *lines.get_mut(at).filter(|it| **it == old)? = &line;
+            Some(lines.join("\n"))
+        })
+    }
+}

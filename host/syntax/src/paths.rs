@@ -1,0 +1,110 @@
+//! What a file is for, by its path.
+
+use crate::Language;
+
+fn split(path: &str) -> (impl Iterator<Item = &str>, &str) {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    (folder.split('/'), name)
+}
+
+fn in_test_folder(path: &str) -> bool {
+    split(path)
+        .0
+        .any(|folder| matches!(folder.to_ascii_lowercase().as_str(), "test" | "tests" | "__tests__" | "spec" | "specs"))
+}
+
+/// Whether a runner would look for tests in this file.
+pub fn is_test_file(path: &str) -> bool {
+    let name = split(path).1;
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    match Language::of(path).filter(|language| language.has_facts()) {
+        Some(Language::Python) => {
+            matches!(stem, "test" | "tests")
+                || stem.starts_with("test_")
+                || stem.ends_with("_test")
+                || (stem.starts_with("test") && in_test_folder(path))
+        }
+        Some(Language::Go) => stem.ends_with("_test"),
+        Some(Language::Rust) => in_test_folder(path) || matches!(stem, "test" | "tests"),
+        Some(_) => {
+            let marked = |mark: &str| {
+                stem == mark || ['.', '-', '_'].iter().any(|joint| stem.ends_with(&format!("{joint}{mark}")))
+            };
+            let is_helper =
+                split(path).0.any(|folder| matches!(folder, "fixtures" | "helpers" | "support" | "__mocks__"));
+            ["test", "tests", "spec"].into_iter().any(marked)
+                || stem.starts_with("test-")
+                || (in_test_folder(path) && !is_helper)
+        }
+        None => [
+            "Test.java",
+            "Tests.java",
+            "Test.kt",
+            "Tests.cs",
+            "Test.cs",
+            "_test.dart",
+            "_spec.rb",
+            "_test.rb",
+            "_test.c",
+            "_test.cc",
+            "_test.cpp",
+            "_test.sh",
+        ]
+        .iter()
+        .any(|ending| name.ends_with(ending)),
+    }
+}
+
+/// Whether a file is a test or serves tests: a helper, a fixture, a snapshot or a mock.
+pub fn is_test_support(path: &str) -> bool {
+    let (mut folders, name) = split(path);
+    is_test_file(path)
+        || in_test_folder(path)
+        || name == "conftest.py"
+        || name.ends_with(".snap")
+        || folders.any(|folder| matches!(folder, "__snapshots__" | "__mocks__" | "__fixtures__" | "testdata"))
+}
+
+pub fn is_documentation(path: &str) -> bool {
+    let name = split(path).1.to_ascii_lowercase();
+    let (stem, extension) = name
+        .split_once('.')
+        .map_or((name.as_str(), ""), |(stem, _)| (stem, name.rsplit('.').next().unwrap_or_default()));
+    const NOTES: &[&str] = &[
+        "authors",
+        "changelog",
+        "changes",
+        "contributors",
+        "copying",
+        "history",
+        "license",
+        "licence",
+        "news",
+        "notice",
+        "readme",
+    ];
+    matches!(extension, "md" | "mdx" | "markdown" | "rst" | "adoc")
+        || (matches!(extension, "" | "txt")
+            && (NOTES.contains(&stem) || path.starts_with("docs/") || path.starts_with("doc/")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_from_their_helpers_and_from_source() {
+        for test in ["tests/test_a.py", "a_test.py", "src/a.test.ts", "test/a.js", "test.js", "a_test.go", "tests/a.rs"]
+        {
+            assert!(is_test_file(test), "{test}");
+        }
+        for helper in
+            ["tests/helpers.py", "conftest.py", "test/fixtures/a.js", "tests/data.json", "a/__snapshots__/a.snap"]
+        {
+            assert!(!is_test_file(helper) && is_test_support(helper), "{helper}");
+        }
+        for source in ["shop/testimonials.py", "src/latest.js", "contest.go", "src/lib.rs"] {
+            assert!(!is_test_support(source), "{source}");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! What a release has to keep: its stored formats, its components' contract and its interface.
+
+mod formats;
+mod interface;
