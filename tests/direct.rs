@@ -249,3 +249,17 @@ fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended
     assert_eq!(run.is("PASS", "verified").requests[0].texts("assistant"), ["```python\ndef halved"]);
     assert_eq!(project.read("library/fees.py"), format!("{file}\n\ndef halved(fee):\n    return fee // 2\n"));
 }
+
+#[test]
+fn a_line_that_is_bent_in_many_places_is_not_tried_and_the_next_visit_hides_the_bug() {
+    let project = Project::python();
+    let run = project.run_with(TASK, &SMALL, |request| match (request.role().as_str(), removed(request)) {
+        ("executor", Some(_)) => text("return (days - 1) + rate + 174"),
+        ("executor", None) if request.prompt().contains("days + rate") => text(&shown(request)),
+        ("executor", None) => text("\n    return days * rate\n```"),
+        _ => text(" PASS"),
+    });
+    let blind = run.is("PASS", "verified").openings("executor").pop().unwrap();
+    assert_eq!(blind.texts("assistant"), ["```python\ndef late_fee(days, rate):"]);
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}

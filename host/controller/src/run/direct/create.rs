@@ -74,6 +74,12 @@ fn is_grounded(test: &Source, from_line: usize, task: &str) -> bool {
     !values.is_empty() && values.iter().all(|value| is_said(&value))
 }
 
+/// A test that stops with an error that the report does not name has most likely called the code wrongly.
+fn fails_as_reported(message: &str, task: &str) -> bool {
+    let mut errors = ues_syntax::words::identifiers(message).filter(|word| word.ends_with("Error"));
+    errors.all(|error| error.contains("Assertion") || task.contains(error))
+}
+
 impl Run<'_> {
     async fn draft(
         &mut self,
@@ -172,7 +178,7 @@ impl Run<'_> {
         }
         self.reporter.stage("check", "");
         let red = self.judge.try_test(&mut self.snapshot, &path).await?;
-        if red.is_empty() {
+        if red.is_empty() || !red.iter().all(|red| fails_as_reported(&red.case.message, &task)) {
             return self.remove(&path).map(|()| None);
         }
         Ok(Some((path, red)))

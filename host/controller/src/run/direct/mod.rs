@@ -43,6 +43,8 @@ pub struct Search {
     /// The trees that were tested and found wanting.
     rejected: HashSet<Digest>,
     no_sites: bool,
+    /// Whether the server is known to go on from a reply that we begin.
+    is_continued: bool,
 }
 
 impl Search {
@@ -127,7 +129,7 @@ impl Run<'_> {
             let done = so_far
                 .map(|diff| format!("Done already:\n{}\n", ues_context::fenced("diff", &clip(&diff, 900))))
                 .unwrap_or_default();
-            let mut visit = self.visit(view, site, &[], self.reporter.attempt.get() - 1, &done);
+            let mut visit = self.visit(view, site, &[], (self.reporter.attempt.get() - 1, false), &done);
             if let Some(rewrite) = self.sample(&mut visit).await? {
                 rewrite.put(&mut self.snapshot, &rewrite.hunks)?;
                 made.push(rewrite);
@@ -167,7 +169,7 @@ impl Run<'_> {
         while let Some((site, tries)) = (visits_left > 0).then(|| search.next(&sites, &red)).flatten() {
             visits_left -= 1;
             let hint = if Some(site) == sites.first() { diagnosis.as_str() } else { "" };
-            let visit = self.visit(&view, site, &red, tries, hint);
+            let visit = self.visit(&view, site, &red, (tries, search.is_continued), hint);
             match self.work_through(visit, &red, search, &mut last).await? {
                 Some(Gain::All(findings)) => return Ok(*findings),
                 // Some of several bugs are fixed, so the search goes on from here.

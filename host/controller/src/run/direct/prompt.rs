@@ -81,11 +81,7 @@ pub fn rewrite(
     tries: u32,
     hint: &str,
 ) -> (String, Sampling) {
-    let doc = if shown.doc.is_empty() {
-        String::new()
-    } else {
-        format!("Its documentation: {}\n", clip(shown.doc.split("\n\n").next().unwrap_or_default(), 300))
-    };
+    let doc = documentation(shown);
     let (code, path) = (fenced(tag(site), &shown.code), &site.path);
     let message = match red {
         [] => format!("This is from {path}:\n{code}{doc}\nTask: {task}\n\n{hint}Rewrite the code with the task done."),
@@ -102,6 +98,20 @@ pub fn rewrite(
         prefill: format!("{opening}\n"),
     };
     (message, sampling)
+}
+
+/// Shows none of the code but the lead that the reply begins with, so that there is nothing to copy the bug from.
+pub fn blind(task: &str, view: &Surroundings, site: &Site, shown: &Shown, red: &[Red]) -> String {
+    format!(
+        "{}Bug report: {task}\n\n{}Write the corrected function.",
+        documentation(shown),
+        failing(view, site, red, 0)
+    )
+}
+
+fn documentation(shown: &Shown) -> String {
+    let summary = shown.doc.split("\n\n").next().filter(|summary| !summary.is_empty());
+    summary.map(|summary| format!("Its documentation: {}\n", clip(summary, 300))).unwrap_or_default()
 }
 
 /// Asks for the function of an empty site, and begins the reply with its name.

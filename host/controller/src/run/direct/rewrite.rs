@@ -8,7 +8,7 @@ use ues_workspace::lines::{self, Hunk};
 use ues_workspace::text::Text;
 use ues_workspace::{Author, RepoPath, Snapshot};
 
-const MAX_GRAFTS: usize = 4;
+const MAX_GRAFTS: usize = 6;
 
 #[derive(Clone)]
 pub struct Rewrite {
@@ -17,6 +17,8 @@ pub struct Rewrite {
     before: String,
     after: String,
     pub hunks: Vec<Hunk>,
+    /// Whether it is to be tried as it is, and not just for its grafts.
+    pub is_plausible: bool,
     /// What we last put in the file. Anything else that is in it now is the user's.
     placed: RefCell<Vec<u8>>,
 }
@@ -43,12 +45,17 @@ impl Rewrite {
         let after = edit(&before).filter(|after| *after != before);
         Ok(after.map(|after| Self {
             hunks: fine_hunks(&before, &after),
+            is_plausible: true,
             path: path.clone(),
             placed: RefCell::new(bytes),
             file,
             before,
             after,
         }))
+    }
+
+    pub fn plausible_if(self, is_plausible: bool) -> Self {
+        Self { is_plausible, ..self }
     }
 
     pub fn with(&self, hunks: &[Hunk]) -> String {
@@ -142,14 +149,23 @@ fn pieces(line: &str) -> Vec<&str> {
     pieces
 }
 
+fn differences(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    let listed = |pieces: &[&str]| pieces.iter().map(|piece| format!("{}\n", piece.trim())).collect::<String>();
+    lines::hunks(listed(old).as_bytes(), listed(new).as_bytes())
+}
+
+/// In how many places two lines differ.
+pub fn edits_in(old: &str, new: &str) -> usize {
+    differences(&pieces(old), &pieces(new)).len()
+}
+
 /// `old` with each word or operator that `new` swaps for another or inserts, one at a time.
 fn small_changes(old: &str, new: &str) -> Vec<String> {
     let (old, new) = (pieces(old), pieces(new));
-    let listed = |pieces: &[&str]| pieces.iter().map(|piece| format!("{}\n", piece.trim())).collect::<String>();
     let is_name = |piece: &str| piece.starts_with(char::is_alphabetic);
     let is_operator = |piece: &str| piece.starts_with(['<', '>', '=', '!']);
     let mut swaps: Vec<(std::ops::Range<usize>, &str)> = Vec::new();
-    for Hunk { before, after } in lines::hunks(listed(&old).as_bytes(), listed(&new).as_bytes()) {
+    for Hunk { before, after } in differences(&old, &new) {
         match new[after] {
             ref words if words.len() == before.len() => {
                 swaps.extend(before.zip(words).map(|(at, it)| (at..at + 1, *it)))

@@ -6,24 +6,29 @@ use ues_context::Site;
 use ues_verify::Red;
 
 use super::prompt;
-use super::rewrite::{Difference, Rewrite};
+use super::rewrite::{Difference, Rewrite, edits_in};
 use super::splice::{Shown, indent};
 use crate::run::roles::Turn;
 use crate::run::{Run, Surroundings};
 
 /// A line costs a second or two, since the server has the prompt cached. The next site costs twenty.
 const LINES_PER_VISIT: usize = 14;
+const LINES_PER_LATER_VISIT: usize = 8;
 const ASKS_PER_LINE: usize = 3;
 /// After this many replies in a row that bring nothing new, the model has no more ideas for the site.
 const MAX_IDLE_LINES: u32 = 6;
+/// A guess that changes a line in more places, and passes, most likely fits just the tests.
+const MAX_EDITS_IN_LINE: usize = 2;
 
-/// One go at a site: a rewrite of it all, and then single lines, all on one prompt.
+/// One go at a site, all on one prompt: a rewrite of it all and then single lines, or else two blind rewrites.
 pub struct Visit<'a> {
     site: &'a Site,
     shown: Shown,
     message: String,
-    /// For the rewrite, until that is asked for.
-    sampling: Option<Sampling>,
+    /// For the rewrites that are still to be asked for, last first.
+    rewrites: Vec<Sampling>,
+    /// The code that each is begun with.
+    lead: String,
     is_bug: bool,
     tries: u32,
     /// How often each of the site's weak lines has been asked for.
@@ -32,15 +37,19 @@ pub struct Visit<'a> {
     idle: u32,
 }
 
-impl Visit<'_> {
+impl<'a> Visit<'a> {
+    fn line(&self, at: usize) -> &'a str {
+        self.site.text.lines().nth(at - self.site.lines.start).unwrap_or_default()
+    }
+
+    /// Whether the server has gone on from a line that we began.
+    pub fn was_continued(&self) -> bool {
+        !self.asked.is_empty()
+    }
+
     fn subject(&self) -> String {
         let Site { name, path, whole_file, .. } = self.site;
         name.as_ref().filter(|_| !whole_file).map_or(path.to_string(), |name| format!("{name} in {path}"))
-    }
-
-    /// Every third try leaves the first lines to the model too, since the fault may be in them.
-    fn lead(&self) -> String {
-        if self.tries % 3 == 2 || !self.is_bug { String::new() } else { self.shown.lead() }
     }
 
     pub fn adds_a_function(&self) -> bool {
@@ -49,8 +58,9 @@ impl Visit<'_> {
 
     pub fn is_over(&self) -> bool {
         let asked: usize = self.asked.iter().copied().map(usize::from).sum();
-        let allowed = LINES_PER_VISIT.min(ASKS_PER_LINE * self.asked.len());
-        self.sampling.is_none() && (self.idle >= MAX_IDLE_LINES || asked >= allowed)
+        let allowed = if self.tries == 0 { LINES_PER_VISIT } else { LINES_PER_LATER_VISIT };
+        let allowed = allowed.min(ASKS_PER_LINE * self.asked.len());
+        self.rewrites.is_empty() && (self.idle >= MAX_IDLE_LINES || asked >= allowed)
     }
 
     /// The line with the best odds, which each sample lowers.
@@ -68,7 +78,7 @@ impl Run<'_> {
         view: &Surroundings,
         site: &'a Site,
         red: &[Red],
-        tries: u32,
+        (tries, can_go_blind): (u32, bool),
         hint: &str,
     ) -> Visit<'a> {
         let (shown, task) = (Shown::of(site, !red.is_empty()), self.brief_task());
@@ -77,7 +87,20 @@ impl Run<'_> {
             false => prompt::rewrite(&task, view, site, &shown, red, tries, &(self.learnt.rules() + hint)),
         };
         let (is_bug, asked) = (!red.is_empty(), vec![0; site.weak_lines.len()]);
-        Visit { site, shown, message, sampling: Some(sampling), is_bug, tries, asked, seen: Vec::new(), idle: 0 }
+        // Every third try leaves the first lines to the model too, since the fault may be in them.
+        let lead = if tries % 3 == 2 || !is_bug { String::new() } else { shown.lead() };
+        let rewrites = vec![sampling];
+        let mut visit = Visit { site, shown, message, rewrites, lead, is_bug, tries, asked, seen: Vec::new(), idle: 0 };
+        if tries % 3 == 1 && !visit.asked.is_empty() && !visit.lead.is_empty() && can_go_blind {
+            let mut weakest = site.weak_lines.clone();
+            weakest.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let lines: Vec<&str> = weakest.iter().take(3).map(|(at, _)| visit.line(*at)).collect();
+            visit.lead = visit.shown.lead_before(&lines);
+            visit.message = prompt::blind(&task, view, site, &visit.shown, red);
+            visit.rewrites.push(Sampling { temperature: 0.2, ..visit.rewrites[0].clone() });
+            visit.asked.clear();
+        }
+        visit
     }
 
     async fn ask_for_code(&mut self, visit: &Visit<'_>, sampling: Sampling, subject: &str) -> Result<Reply> {
@@ -89,7 +112,7 @@ impl Run<'_> {
 
     /// The visit's next sample. `None` when the reply is cut off or no change.
     pub(super) async fn sample(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
-        let rewrite = match visit.sampling.take() {
+        let rewrite = match visit.rewrites.pop() {
             Some(sampling) => self.sample_site(visit, sampling).await?,
             None => self.sample_line(visit).await?,
         };
@@ -105,7 +128,7 @@ impl Run<'_> {
     }
 
     async fn sample_site(&mut self, visit: &mut Visit<'_>, mut sampling: Sampling) -> Result<Option<Rewrite>> {
-        let (lead, begun) = (visit.lead(), sampling.prefill.split_once('\n').unwrap_or_default().1.to_owned());
+        let (lead, begun) = (visit.lead.clone(), sampling.prefill.split_once('\n').unwrap_or_default().1.to_owned());
         // A line break is one token with the indentation after it, and a model that is given it alone ends the code.
         sampling.prefill += lead.trim_end();
         let reply = self.ask_for_code(visit, sampling, &visit.subject()).await?;
@@ -124,7 +147,7 @@ impl Run<'_> {
 
     async fn sample_line(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
         let (site, Some(at)) = (visit.site, visit.next_line()) else { return Ok(None) };
-        let old = site.text.lines().nth(at - site.lines.start).unwrap_or_default();
+        let old = visit.line(at);
         let subject = format!("{}:{}", site.path, at + 1);
         let reply = self.ask_for_code(visit, prompt::one_line(old.trim()), &subject).await?;
         let new = reply.text.trim();
@@ -141,10 +164,11 @@ impl Run<'_> {
         }
         visit.seen.push(line.clone());
         visit.idle = 0;
-        Rewrite::new(&self.snapshot, &site.path, |before| {
+        let rewrite = Rewrite::new(&self.snapshot, &site.path, |before| {
             let mut lines: Vec<&str> = before.split('\n').collect();
             *lines.get_mut(at).filter(|it| **it == old)? = &line;
             Some(lines.join("\n"))
-        })
+        })?;
+        Ok(rewrite.map(|rewrite| rewrite.plausible_if(edits_in(old, &line) <= MAX_EDITS_IN_LINE)))
     }
 }

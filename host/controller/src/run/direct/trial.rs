@@ -35,7 +35,7 @@ impl Run<'_> {
             self.reporter.stage("check", "");
             // The smallest change goes first, since it keeps the most of what no test looks at.
             let grafts = if red.is_empty() { Vec::new() } else { sample.grafts() };
-            for rewrite in grafts.iter().chain([&sample]) {
+            for rewrite in grafts.iter().chain(sample.is_plausible.then_some(&sample)) {
                 let still_red = match visit.adds_a_function() {
                     // A draft that is wrong can be mended, and its failures say more than that it is missing.
                     true => self.probe(rewrite, &rewrite.hunks, usize::MAX, search).await?,
@@ -53,10 +53,11 @@ impl Run<'_> {
                 }
                 rewrite.put(&mut self.snapshot, &[])?;
             }
-            if sample.difference(&[], &sample.hunks) != Difference::Unparsable {
+            if sample.is_plausible && sample.difference(&[], &sample.hunks) != Difference::Unparsable {
                 *last = Some(sample);
             }
         }
+        search.is_continued |= visit.was_continued();
         Ok(None)
     }
 
