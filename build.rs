@@ -20,7 +20,7 @@ fn list(folder: &str, include: &str, name: impl Fn(&str) -> Option<&str>) -> Res
     let mut list = String::new();
     for file in files {
         if let Some(name) = name(&file.strip_prefix(folder)?.to_string_lossy().replace('\\', "/")) {
-            writeln!(list, "({name:?}, {include}!({:?})),", std::path::absolute(&file)?)?;
+            writeln!(list, "({name:?}, {include}!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {file:?}))),")?;
         }
     }
     Ok(fs::write(Path::new(&std::env::var("OUT_DIR")?).join(format!("{folder}.rs")), format!("&[{list}]"))?)

@@ -10,6 +10,8 @@ install_cargo_fuzz() { cargo install --locked --root "$1" cargo-fuzz; }
 cd "$ROOT"
 provide_rust
 on_path cargo-fuzz has_cargo_fuzz install_cargo_fuzz
+# So that the fuzzer gets the same versions of everything as the product.
+cp Cargo.lock .fuzz/
 seconds=${1:-180}
 shift || true
 (($# > 0)) || set -- guard test_output reply plan

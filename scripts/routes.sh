@@ -24,9 +24,19 @@ commit_folder "$checkout" "UES"
 git clone --quiet --bare "$checkout" "$top/served/owner/ues.git"
 git -C "$top/served/owner/ues.git" update-server-info
 
+# install_as ROUTE ARGUMENT...: shares the built dependencies. A new wrapper has Cargo build our own crates anew, where
+# it would take this checkout's for the copy's.
+install_as() {
+  local root=$top/$1 wrapper=$top/$1-rustc
+  shift
+  printf '#!/bin/sh\nexec "$@"\n' >"$wrapper"
+  chmod +x "$wrapper"
+  (cd "$checkout" && RUSTC_WORKSPACE_WRAPPER=$wrapper cargo install --locked --root "$root" "$@")
+}
+
 say "building"
-cargo install --locked --git "file://$checkout" --root "$top/cargo-git" "$@"
-(cd "$checkout" && cargo install --locked --path . --root "$top/cargo-path" "$@")
+install_as cargo-git --git "file://$checkout" "$@"
+install_as cargo-path --path . "$@"
 tarball=$top/ues.tgz
 mv "$("$checkout/dev" package "$top/cargo-path/bin/ues")" "$tarball"
 npm install --global --prefix "$top/npm" --loglevel error --no-audit --no-fund "$tarball"
