@@ -181,7 +181,7 @@ impl Worker {
     /// Continues the last conversation. If its process has died, a new one starts with both messages.
     pub async fn follow_up(&mut self, brief: &Brief, message: &str, host: &mut impl Host) -> Result<Reply> {
         let reply = self.converse(None, message, host).await;
-        let code = reply.as_ref().err().and_then(|error| error.downcast_ref::<Problem>()).map(|problem| problem.code);
+        let code = reply.as_ref().err().and_then(Problem::code_of);
         self.is_spoilt = code.is_some_and(|code| code != "provider-error");
         if code != Some("pi-failed") {
             return reply;

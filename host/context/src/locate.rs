@@ -20,6 +20,8 @@ const TINY_FILE_BYTES: usize = 400;
 const WINDOW: usize = 12;
 /// More failures than this add time, and nothing to the ranking.
 const MAX_FAILURES: usize = 12;
+/// How many of the best sites have their lines ranked too.
+const SITES_WITH_LINES: usize = 12;
 
 pub(crate) const LOGIC: &str =
     "if while for match switch not and or in ! && || ? < <= > >= == != === !== + - * / // % += -= [";
@@ -37,6 +39,12 @@ pub struct Site {
     pub score: f64,
     /// The lines of the file that may hold the fault, each with its odds.
     pub weak_lines: Vec<(usize, f64)>,
+}
+
+impl Site {
+    pub fn is_missing(&self) -> bool {
+        self.text.is_empty() && self.name.is_some()
+    }
 }
 
 /// A line that failing tests run, counted from zero, with how many failing and passing tests do.
@@ -200,7 +208,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     sites.sort_by(|a, b| b.score.total_cmp(&a.score));
     let missing = corpus.missing_definition(query, &failures, sites.first());
     let mut sites = merge_small_files(corpus, sites, if is_bug { TINY_FILE_BYTES } else { SMALL_FILE_BYTES });
-    for site in sites.iter_mut().take(MAX_FAILURES).filter(|_| is_bug) {
+    for site in sites.iter_mut().take(SITES_WITH_LINES).filter(|_| is_bug) {
         site.weak_lines = weak_lines(site, query, &failures, suspects);
     }
     missing.into_iter().chain(sites).collect()

@@ -65,19 +65,21 @@ impl Rewrite {
     /// Each small change within a line, as a rewrite of its own. A weak model often has the right word in a wrong line.
     pub fn grafts(&self) -> Vec<Self> {
         let [before, after] = [&self.before, &self.after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-        let mut grafts = Vec::new();
-        for at in self.hunks.iter().flat_map(|hunk| hunk.before.clone()) {
+        let changed_lines = |at: usize| {
             let written = self.hunks.iter().flat_map(|hunk| &after[hunk.after.clone()]);
             let likeness = |line: &str| strsim::sorensen_dice(line, before[at]);
             let nearest = written.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.5);
-            for line in nearest.into_iter().flat_map(|new| small_changes(before[at], new)) {
-                let after = [&before[..at], &[&line], &before[at + 1..]].concat().concat();
-                grafts.push(Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() });
-            }
-        }
-        grafts.retain(|graft| graft.after != self.after && graft.difference(&[], &graft.hunks) == Difference::Code);
-        grafts.truncate(MAX_GRAFTS);
-        grafts
+            nearest.map(|new| small_changes(before[at], new)).unwrap_or_default().into_iter().map(move |it| (at, it))
+        };
+        let graft = |(at, line): (usize, String)| {
+            let after = [&before[..at], &[&line], &before[at + 1..]].concat().concat();
+            Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() }
+        };
+        // Lazily, since judging one parses the whole file twice.
+        (self.hunks.iter().flat_map(|hunk| hunk.before.clone()).flat_map(changed_lines).map(graft))
+            .filter(|graft| graft.after != self.after && graft.difference(&[], &graft.hunks) == Difference::Code)
+            .take(MAX_GRAFTS)
+            .collect()
     }
 
     /// How the file with the hunks `to` differs from the file with the hunks `from`.

@@ -53,7 +53,7 @@ impl<'a> Visit<'a> {
     }
 
     pub fn adds_a_function(&self) -> bool {
-        self.site.text.is_empty() && self.site.name.is_some()
+        self.site.is_missing()
     }
 
     pub fn is_over(&self) -> bool {
@@ -82,7 +82,7 @@ impl Run<'_> {
         hint: &str,
     ) -> Visit<'a> {
         let (shown, task) = (Shown::of(site, !red.is_empty()), self.brief_task());
-        let (message, sampling) = match site.text.is_empty() && site.name.is_some() {
+        let (message, sampling) = match site.is_missing() {
             true => prompt::addition(&task, view, site, red, tries),
             false => prompt::rewrite(&task, view, site, &shown, red, tries, &(self.learnt.rules() + hint)),
         };
