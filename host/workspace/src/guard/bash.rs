@@ -34,6 +34,10 @@ struct Walker<'a> {
     nesting: u32,
 }
 
+fn piped(call: &Call) -> Result<Input, Risk> {
+    call.piped().ok_or_else(|| Risk { kind: Kind::Unparsable, reason: "its pipeline is too long to judge".into() })
+}
+
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
@@ -77,7 +81,7 @@ impl Walker<'_> {
                     let redirects = if index + 1 == parts.len() { redirects } else { &[] };
                     last = self.redirected(*part, std::mem::take(&mut input), redirects)?;
                     if node.kind() == "pipeline" {
-                        input = last.piped();
+                        input = piped(&last)?;
                     }
                 }
             }
@@ -140,7 +144,7 @@ impl Walker<'_> {
             *written = crate::text::clip(&format!("{written}{text}\n"), super::MAX_COMMAND_BYTES + 8);
         }
         for rest in continued {
-            self.statement(rest, call.piped())?;
+            self.statement(rest, piped(&call)?)?;
         }
         Ok(call)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-const MAX_STAGES: usize = 32;
+const MAX_STAGES: usize = 64;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Word {
@@ -57,13 +57,13 @@ impl Call {
         Call { words: words.to_vec(), input: self.input.clone() }
     }
 
-    /// This call as the input of the next. Of a very long pipeline, the start is forgotten.
-    pub fn piped(&self) -> Input {
-        let earlier = std::iter::successors(Some(self), |call| match &call.input {
+    /// This call as the input of the next. `None` past the length of pipeline that is followed.
+    pub fn piped(&self) -> Option<Input> {
+        let stages = std::iter::successors(Some(self), |call| match &call.input {
             Input::Pipe(from) => Some(from),
             _ => None,
         });
-        Input::Pipe(Rc::new(if earlier.count() < MAX_STAGES { self.clone() } else { Self::default() }))
+        (stages.count() < MAX_STAGES).then(|| Input::Pipe(Rc::new(self.clone())))
     }
 
     /// The program's bare name: no folder, version or Windows extension, in lower case.

@@ -35,7 +35,9 @@ pub fn is_windows(text: &str) -> bool {
 }
 
 pub fn judge(shell: &mut Shell, text: &str) -> Judged {
-    let Some(calls) = calls(text) else { return risk(Kind::Unparsable, "a quote in it is never closed") };
+    let Some(calls) = calls(text) else {
+        return risk(Kind::Unparsable, "a quote in it is never closed, or its pipeline is too long to judge");
+    };
     shell.nested(|shell| calls.iter().try_for_each(|call| judge_call(shell, call)))
 }
 
@@ -56,8 +58,13 @@ fn judge_call(shell: &mut Shell, call: &Call) -> Judged {
     }
 }
 
-/// Every call in `text`, those in blocks and sub-expressions too. `None` when a quote is left open.
+/// Every call in `text`, those in blocks and sub-expressions too. `None` when they cannot be told apart or followed.
 fn calls(text: &str) -> Option<Vec<Call>> {
+    read(text).filter(|reader| !reader.is_too_long).map(|reader| reader.calls)
+}
+
+/// `None` when a quote is left open.
+fn read(text: &str) -> Option<Reader> {
     let mut reader = Reader::default();
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
@@ -72,8 +79,10 @@ fn calls(text: &str) -> Option<Vec<Call>> {
                     }
                 }
                 if c == '"' {
-                    let inner = quoted.split("$(").skip(1).filter_map(|rest| calls(rest.split(')').next()?));
-                    reader.calls.extend(inner.flatten());
+                    for inner in quoted.split("$(").skip(1).filter_map(|rest| read(rest.split(')').next()?)) {
+                        reader.calls.extend(inner.calls);
+                        reader.is_too_long |= inner.is_too_long;
+                    }
                 }
                 reader.push(&if c == '"' { mark_variables(&quoted) } else { quoted });
             }
@@ -105,7 +114,7 @@ fn calls(text: &str) -> Option<Vec<Call>> {
     }
     reader.end_call(false);
     reader.calls.append(&mut reader.outer);
-    Some(reader.calls)
+    Some(reader)
 }
 
 fn mark_variables(text: &str) -> String {
@@ -118,6 +127,7 @@ struct Reader {
     outer: Vec<Call>,
     call: Call,
     word: Option<String>,
+    is_too_long: bool,
 }
 
 impl Reader {
@@ -133,7 +143,9 @@ impl Reader {
         self.end_word();
         let call = std::mem::take(&mut self.call);
         if piped {
-            self.call.input = call.piped();
+            let input = call.piped();
+            self.is_too_long |= input.is_none();
+            self.call.input = input.unwrap_or_default();
         }
         if !call.words.is_empty() {
             self.calls.push(call);

@@ -38,6 +38,8 @@ fn what_cannot_be_read_is_not_waved_through() {
         &deep,
         &format!("{}x=1{}", "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(9), "; done".repeat(9)),
         &format!("{}a", "a | ".repeat(9000)),
+        &format!("echo 'DROP TABLE users' | {}psql", "cat | ".repeat(70)),
+        &format!("Get-ChildItem src | {}Remove-Item", "Sort-Object | ".repeat(70)),
         &"a ".repeat(200_000),
     ] {
         assert_eq!(kind(&repo, command, Caller::User), Some(Kind::Unparsable), "{}", &command[..command.len().min(60)]);
