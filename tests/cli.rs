@@ -108,3 +108,13 @@ fn a_line_on_standard_input_interrupts_a_run_as_a_signal_does() {
     std::io::Write::write_all(run.stdin.as_mut().unwrap(), b"{\"interrupt\": true}\n").unwrap();
     assert_eq!((run.wait_with_output().unwrap().status.code(), project.status()), (Some(130), String::new()));
 }
+
+#[test]
+fn installed_packages_that_are_not_ignored_do_not_make_a_task_larger() {
+    let project = Project::python();
+    let signals = || project.ok(&["task-policy", "Fix the typo in README.md", "--dir", "."])["signals"].to_string();
+    project.sh("mkdir -p env/bin node_modules/a; touch env/pyvenv.cfg env/bin/{1..20} node_modules/a/{1..20}");
+    assert!(!signals().contains("many-changed-files"), "{}", signals());
+    project.sh("touch library/{1..20}");
+    assert!(signals().contains("20 uncommitted files"), "{}", signals());
+}

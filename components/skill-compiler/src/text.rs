@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use ues_words::fold;
 
-const MAX_TASK_BYTES: usize = 16 << 10;
 /// How a clause that rules something out begins.
 const RULES_OUT: &str = "dont touch, dont change, do not touch, do not change, never touch, without touching, \
     without changing, leave, nothing to do, no changes to, not related, khong can, khong sua, khong dung den, \
@@ -46,7 +45,7 @@ impl Words {
 
     /// What the task asks for, without the clauses that rule something out.
     pub fn of_task(task: &str) -> Self {
-        let task = task[..task.floor_char_boundary(MAX_TASK_BYTES)].replace(". ", "\n").replace(" but ", "\n");
+        let task = ues_words::ends(task).replace(". ", "\n").replace(" but ", "\n");
         let openings: Vec<String> = RULES_OUT.split(',').map(|opening| Self::of(opening).joined).collect();
         let is_wanted = |clause: &&str| {
             let words = Self::of(clause).joined;

@@ -4,14 +4,11 @@ use crate::lexicon::*;
 use crate::reading::Reading;
 use crate::{Decision, Intent, Profile, Repository, Risk, Signal};
 
-/// Only this much of a task is read. What follows in a longer one is pasted material.
-const MAX_TASK_BYTES: usize = 16 * 1024;
-
 /// In characters. A longer request that points nowhere is seldom one edit.
 const SHORT_TASK: usize = 70;
 
 pub fn classify(task: &str, repository: Repository) -> Decision {
-    let reading = Reading::of(&task[..task.floor_char_boundary(MAX_TASK_BYTES)]);
+    let reading = Reading::of(&ues_words::ends(task));
     let intent = reading.intent();
     let writes = intent != Intent::Question;
     let mut signals = Vec::new();
@@ -34,7 +31,9 @@ pub fn classify(task: &str, repository: Repository) -> Decision {
     let (files, length) = (reading.text.files.len(), reading.text.length);
     let sizeable = writes && !small;
     let is_tweak = reading.is_tweak();
-    let breadth = reading.find(BROAD).or_else(|| scale.first().filter(|_| !is_long && !is_tweak).cloned());
+    // The pages or modules that a symptom speaks of say nothing of the size of its fix.
+    let breadth = if intent == Intent::Fix { reading.find_requested(BROAD) } else { reading.find(BROAD) };
+    let breadth = breadth.or_else(|| scale.first().filter(|_| !is_long && !is_tweak).cloned());
     let broad = raise("broad-change", 2, breadth.filter(|_| sizeable));
     let inquiry = if writes {
         reading.find(INVESTIGATES).filter(|_| !small)

@@ -188,6 +188,11 @@ impl Reading {
         self.wanted().find(|(clause, _)| clause.has(phrases)).map(|(clause, _)| clause.quote())
     }
 
+    /// Like `find`, but not in a clause that only describes something.
+    pub fn find_requested(&self, phrases: &Phrases) -> Option<String> {
+        self.wanted().find(|(clause, act)| *act != Act::State && clause.has(phrases)).map(|(clause, _)| clause.quote())
+    }
+
     fn says(&self, phrases: &Phrases) -> bool {
         self.text.clauses.iter().any(|clause| clause.has(phrases))
     }

@@ -53,3 +53,18 @@ fn diacritics_do_not_change_the_decision() {
         assert_eq!(classify(task, NO_REPOSITORY), composed, "{task}");
     }
 }
+
+#[test]
+fn a_request_counts_before_or_after_a_long_paste() {
+    let (request, paste) = ("Change how passwords are hashed.", "12:00:01 worker é ready\n".repeat(3000));
+    for task in [format!("{request}\n{paste}"), format!("{paste}\n{request}")] {
+        assert_eq!(classify(&task, NO_REPOSITORY).risk, Risk::High);
+    }
+}
+
+#[test]
+fn the_words_of_a_symptom_do_not_make_a_fix_broad() {
+    let is_broad = |task| classify(task, NO_REPOSITORY).signals.iter().any(|signal| signal.name == "broad-change");
+    assert!(!is_broad("The export is wrong. The last two pages are blank."));
+    assert!(is_broad("The export is wrong. Fix it across all modules."));
+}

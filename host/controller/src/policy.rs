@@ -1,11 +1,13 @@
 //! Asks the task policy, and holds its answer to the built-in's floors.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::Serialize;
 use ues_plugins::{Component, Decision, Intent, Kind, Profile, Repository, Risk, Signal};
 use ues_syntax::words;
 use ues_verify::detect::Project;
-use ues_workspace::git;
+use ues_workspace::{RepoPath, git};
 
 use crate::components::Components;
 
@@ -15,9 +17,12 @@ pub(crate) fn repository(project: &Project) -> Repository {
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     let is_manifest =
         |name: &str| matches!(name, "package.json" | "Cargo.toml" | "pyproject.toml" | "go.mod" | "pom.xml");
+    // The tree leaves out installed packages, even where nobody has told Git to ignore them.
+    let files: HashSet<&RepoPath> = project.tree.files().collect();
+    let changes = git::status(project.workspace).unwrap_or_default();
     Repository {
-        files: count(project.tree.files().count()),
-        changed_files: count(git::status(project.workspace).map_or(0, |changes| changes.len())),
+        files: count(files.len()),
+        changed_files: count(changes.iter().filter(|it| it.status != "??" || files.contains(&it.path)).count()),
         packages: count(project.tree.files().filter(|path| is_manifest(path.name())).count()),
         stacks: project.stacks(),
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use ues_syntax::words::{self, Analyzer};
+use ues_workspace::text::clip_middle;
 
-/// The rest of a longer text is pasted material.
+/// The middle of a longer text is pasted material.
 const MAX_BYTES: usize = 32 << 10;
 const MAX_TERMS: usize = 400;
 const MAX_TITLE_BYTES: usize = 240;
@@ -49,7 +50,7 @@ fn without_comments(text: &str) -> String {
 
 impl Question {
     pub fn new(text: &str) -> Self {
-        let text = without_comments(text[..text.floor_char_boundary(MAX_BYTES)].trim());
+        let text = without_comments(&clip_middle(text.trim(), MAX_BYTES));
         let title = text.lines().next().unwrap_or_default();
         let title = &title[..title.floor_char_boundary(MAX_TITLE_BYTES)];
         let mut analyzer = Analyzer::default();
