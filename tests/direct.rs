@@ -208,15 +208,16 @@ fn removed(request: &Request) -> Option<String> {
 
 #[test]
 fn a_model_that_copies_is_asked_for_single_lines_and_one_right_word_is_enough() {
-    let project = Project::python();
+    let fixed = FEES.replace("days + rate", "max(days, 0) * rate");
+    let project = Project::python().with(&[("library/fees.py", &fixed.replace("max", "min"))]);
     let run = project.run_with(TASK, &SMALL, |request| match (request.role().as_str(), removed(request)) {
-        ("executor", Some(line)) => text(&line.replace("days + rate", "days * price")),
+        ("executor", Some(line)) => text(&line.replace("min", "max").replace("rate", "price")),
         ("executor", None) => text(&shown(request)),
         _ => text(" PASS"),
     });
-    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return days + rate");
+    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return min(days, 0) * rate");
     assert_eq!(run.requests[0].prompt(), run.requests[1].prompt());
-    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+    assert_eq!(project.read("library/fees.py"), fixed);
 }
 
 #[test]
@@ -262,4 +263,53 @@ fn a_line_that_is_bent_in_many_places_is_not_tried_and_the_next_visit_hides_the_
     let blind = run.is("PASS", "verified").openings("executor").pop().unwrap();
     assert_eq!(blind.texts("assistant"), ["```python\ndef late_fee(days, rate):"]);
     assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn a_guessed_line_that_passes_by_ignoring_a_parameter_is_not_taken() {
+    let project = Project::python();
+    let mut guesses = ["return days * 30", "return days * rate"].into_iter();
+    let run = project.run_with(TASK, &SMALL, move |request| match (request.role().as_str(), removed(request)) {
+        ("executor", Some(_)) => text(guesses.next().unwrap_or_default()),
+        ("executor", None) => text(&shown(request)),
+        _ => text(" PASS"),
+    });
+    run.is("PASS", "verified");
+    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+}
+
+#[test]
+fn a_new_comment_is_no_fix_for_a_bug_even_without_tests() {
+    let project = Project::new(&[("library/fees.py", FEES)]);
+    project.run_with(TASK, &SMALL, rewriting(|code| code.replace("+ rate", "+ rate  # fixed"))).is("FAIL", "no-change");
+    assert_eq!(project.read("library/fees.py"), FEES);
+}
+
+#[test]
+fn a_crash_first_gets_an_early_exit_before_its_line() {
+    let code = "def mean_fee(fees):\n    total = sum(fees)\n    return total / len(fees)\n";
+    let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
+    def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
+    let project = Project::fixed().with(&[("library/means.py", code), ("tests/test_means.py", test)]);
+    let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
+        text(if request.role() == "executor" { " not fees:\n        return 0\n    return total" } else { " PASS" })
+    });
+    let asked = run.is("PASS", "verified").openings("executor");
+    assert_eq!(asked[0].texts("assistant"), ["```python\ndef mean_fee(fees):\n    total = sum(fees)\n    if"]);
+    let exit = "    if not fees:\n        return 0\n    return total";
+    assert_eq!((asked.len(), project.read("library/means.py")), (1, code.replace("    return total", exit)));
+}
+
+#[test]
+fn the_line_whose_names_the_task_gives_is_asked_for_first() {
+    let code = "DAY_RATE, WEEK_RATE = 1, 7\n\n\ndef late_fee(days, rate):\n    unit_rate = WEEK_RATE
+    return round(max(days, 0) * rate * unit_rate)\n\n\ndef is_overdue(days):\n    return days > 14\n";
+    let project = Project::python().with(&[("library/fees.py", code)]);
+    let task = "Fees are too high, since unit_rate is WEEK_RATE and not DAY_RATE.";
+    let run = project.run_with(task, &SMALL, |request| match (request.role().as_str(), removed(request)) {
+        ("executor", Some(line)) => text(&line.replace("WEEK", "DAY")),
+        ("executor", None) => text(&shown(request)),
+        _ => text(" PASS"),
+    });
+    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "unit_rate = WEEK_RATE");
 }

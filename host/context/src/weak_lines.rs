@@ -1,5 +1,7 @@
 //! Ranks the lines of one site by how likely each is to hold a fault.
 
+use std::collections::BTreeSet;
+
 use ues_syntax::{Source, Token};
 
 use crate::locate::LOGIC;
@@ -33,10 +35,12 @@ pub fn weak_lines(site: &Site, query: &Query, failures: &[&Failure], suspects: &
         let by_tests = suspicion(line).map_or(if ran.is_empty() { 1.0 } else { 0.02 }, |own| own.max(guarded));
         let frame = format!("{}:{}:", site.path.name(), line + 1);
         let is_in_trace = failures.iter().any(|it| it.message.contains(&frame) || it.message.contains(text));
+        let named: BTreeSet<&String> = tokens.iter().map(|it| &it.text).filter(|it| query.code.contains(*it)).collect();
         let odds = [
             by_tests,
             1.0 + 0.4 * logic.min(4) as f64,
             1.0 + 0.3 * query.overlap(text).min(3) as f64,
+            [1.0, 1.5, 4.5, 9.0][named.len().min(3)],
             if is_in_trace { 4.0 } else { 1.0 },
             if tokens.iter().any(|it| is_among(REFUSES, it)) { 0.2 } else { 1.0 },
         ];

@@ -1,6 +1,8 @@
 //! The `direct` strategy: the model only rewrites the code that the host shows it, and the host does all the rest.
 
 mod create;
+mod early_exit;
+mod guess;
 mod prompt;
 mod rewrite;
 mod sample;

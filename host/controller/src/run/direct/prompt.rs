@@ -140,6 +140,16 @@ pub fn one_line(line: &str) -> Sampling {
     }
 }
 
+/// Begins the reply to a `rewrite` prompt with the code up to a line, and then an `if`.
+pub fn early_exit(rewrite: &Sampling, lead: &str) -> Sampling {
+    Sampling {
+        temperature: 0.0,
+        max_tokens: 48,
+        stop: vec!["\n\n".into(), "\n```\n".into()],
+        prefill: format!("{}{lead}if", rewrite.prefill),
+    }
+}
+
 pub fn diagnosis(task: &str, view: &Surroundings, site: &Site, red: &[Red]) -> String {
     let code = fenced(tag(site), &Shown::of(site, true).code);
     format!("{code}\nBug report: {task}\n\n{}What is wrong in this code?", failing(view, site, red, 0))

@@ -8,7 +8,11 @@ use ues_workspace::lines::{self, Hunk};
 use ues_workspace::text::Text;
 use ues_workspace::{Author, RepoPath, Snapshot};
 
+use super::guess::abandons_a_name;
+
 const MAX_GRAFTS: usize = 6;
+/// A guess that changes a line in more places, and passes, most likely fits just the tests.
+const MAX_EDITS_IN_LINE: usize = 2;
 
 #[derive(Clone)]
 pub struct Rewrite {
@@ -54,7 +58,15 @@ impl Rewrite {
         }))
     }
 
-    pub fn plausible_if(self, is_plausible: bool) -> Self {
+    /// A guess at one line, which is not tried as it is if it looks as if it could fit only the tests.
+    pub fn into_guess(self) -> Self {
+        let is_plausible = self.hunks.first().is_some_and(|hunk| {
+            let [old, new] = [(&self.before, &hunk.before), (&self.after, &hunk.after)]
+                .map(|(text, lines)| text.lines().nth(lines.start).unwrap_or_default());
+            let abandons = |source: Source| abandons_a_name(&source, hunk.after.start, old);
+            edits_in(old, new) <= MAX_EDITS_IN_LINE
+                && !Source::parse(self.path.as_str(), &self.after).is_some_and(abandons)
+        });
         Self { is_plausible, ..self }
     }
 
@@ -73,11 +85,12 @@ impl Rewrite {
         };
         let graft = |(at, line): (usize, String)| {
             let after = [&before[..at], &[&line], &before[at + 1..]].concat().concat();
-            Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() }
+            Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() }.into_guess()
         };
-        // Lazily, since judging one parses the whole file twice.
+        // Lazily, since judging one parses the whole file.
         (self.hunks.iter().flat_map(|hunk| hunk.before.clone()).flat_map(changed_lines).map(graft))
-            .filter(|graft| graft.after != self.after && graft.difference(&[], &graft.hunks) == Difference::Code)
+            .filter(|graft| graft.is_plausible && graft.after != self.after)
+            .filter(|graft| graft.difference(&[], &graft.hunks) == Difference::Code)
             .take(MAX_GRAFTS)
             .collect()
     }
@@ -157,11 +170,12 @@ fn differences(old: &[&str], new: &[&str]) -> Vec<Hunk> {
 }
 
 /// In how many places two lines differ.
-pub fn edits_in(old: &str, new: &str) -> usize {
+fn edits_in(old: &str, new: &str) -> usize {
     differences(&pieces(old), &pieces(new)).len()
 }
 
-/// `old` with each word or operator that `new` swaps for another or inserts, one at a time.
+/// `old` with each name or comparison that `new` swaps for another or inserts, one at a time.
+/// Never arithmetic or a number: on a test's small values, some wrong sum often comes out right.
 fn small_changes(old: &str, new: &str) -> Vec<String> {
     let (old, new) = (pieces(old), pieces(new));
     let is_name = |piece: &str| piece.starts_with(char::is_alphabetic);
@@ -182,6 +196,9 @@ fn small_changes(old: &str, new: &str) -> Vec<String> {
     // A comparison may have changed along with all that is around it.
     let [was, is] = [&old, &new].map(|line| line.iter().rposition(|piece| is_operator(piece)));
     swaps.extend(was.zip(is).map(|(was, is)| (was..was + 1, new[is])));
+    let kind = |piece: &str| [is_name(piece), is_operator(piece)];
+    swaps
+        .retain(|(range, word)| kind(word) != [false; 2] && old[range.clone()].iter().all(|it| kind(it) == kind(word)));
     let swapped = |(range, word): (std::ops::Range<usize>, &str)| {
         let gap = old[range.clone()].first().map_or(" ", |piece| &piece[piece.trim_end().len()..]);
         [&old[..range.start], &[word.trim(), gap], &old[range.end..]].concat().concat()
@@ -206,6 +223,11 @@ mod tests {
         assert_eq!(changes("x = first(a, 2)\n", "x = last(a)\n"), ["x = last(a, 2)\n"]);
         assert!(changes("if age < limit:\n", "if age - 1 <= cap:\n").contains(&"if age <= limit:\n".into()));
         assert_eq!(changes("return é(a)\n", "return await é(a)\n"), ["return await é(a)\n"]);
+    }
+
+    #[test]
+    fn a_sum_that_the_model_did_not_write_is_never_made_up() {
+        assert_eq!(super::small_changes("n = floor(a / b, 1)\n", "n = ceil(a - b, 2)\n"), ["n = ceil(a / b, 1)\n"]);
     }
 
     #[test]

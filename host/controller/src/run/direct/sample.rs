@@ -3,11 +3,12 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Reply, Role, Sampling, Stop, reply};
 use ues_context::Site;
-use ues_verify::Red;
+use ues_plugins::Intent;
+use ues_verify::{CheckKind, Red};
 
-use super::prompt;
-use super::rewrite::{Difference, Rewrite, edits_in};
+use super::rewrite::{Difference, Rewrite};
 use super::splice::{Shown, indent};
+use super::{early_exit, prompt};
 use crate::run::roles::Turn;
 use crate::run::{Run, Surroundings};
 
@@ -17,14 +18,14 @@ const LINES_PER_LATER_VISIT: usize = 8;
 const ASKS_PER_LINE: usize = 3;
 /// After this many replies in a row that bring nothing new, the model has no more ideas for the site.
 const MAX_IDLE_LINES: u32 = 6;
-/// A guess that changes a line in more places, and passes, most likely fits just the tests.
-const MAX_EDITS_IN_LINE: usize = 2;
 
 /// One go at a site, all on one prompt: a rewrite of it all and then single lines, or else two blind rewrites.
 pub struct Visit<'a> {
     site: &'a Site,
     shown: Shown,
     message: String,
+    /// The line to ask for an early exit before, which comes first.
+    crash: Option<usize>,
     /// For the rewrites that are still to be asked for, last first.
     rewrites: Vec<Sampling>,
     /// The code that each is begun with.
@@ -90,7 +91,11 @@ impl Run<'_> {
         // Every third try leaves the first lines to the model too, since the fault may be in them.
         let lead = if tries % 3 == 2 || !is_bug { String::new() } else { shown.lead() };
         let rewrites = vec![sampling];
-        let mut visit = Visit { site, shown, message, rewrites, lead, is_bug, tries, asked, seen: Vec::new(), idle: 0 };
+        // A page is only seen to have no error, which leaving early would achieve without mending anything.
+        let tested = red.first().filter(|red| tries == 0 && self.judge.kind_of(red) == CheckKind::Test);
+        let crash = tested.and_then(|it| early_exit::crashing_line(site, &it.case.message));
+        let mut visit =
+            Visit { site, shown, message, crash, rewrites, lead, is_bug, tries, asked, seen: Vec::new(), idle: 0 };
         if tries % 3 == 1 && !visit.asked.is_empty() && !visit.lead.is_empty() && can_go_blind {
             let mut weakest = site.weak_lines.clone();
             weakest.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -112,16 +117,19 @@ impl Run<'_> {
 
     /// The visit's next sample. `None` when the reply is cut off or no change.
     pub(super) async fn sample(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
-        let rewrite = match visit.rewrites.pop() {
-            Some(sampling) => self.sample_site(visit, sampling).await?,
-            None => self.sample_line(visit).await?,
+        let rewrite = if let Some(at) = visit.crash.take() {
+            self.sample_early_exit(visit, at).await?
+        } else if let Some(sampling) = visit.rewrites.pop() {
+            self.sample_site(visit, sampling).await?
+        } else {
+            self.sample_line(visit).await?
         };
         let hunks = rewrite.as_ref().map(|rewrite| rewrite.hunks.len());
         self.reporter
             .record("sample", serde_json::json!({"site": visit.subject(), "tries": visit.tries, "hunks": hunks}));
         Ok(rewrite.filter(|rewrite| match rewrite.difference(&[], &rewrite.hunks) {
             Difference::Code => true,
-            Difference::Layout => !visit.is_bug,
+            Difference::Layout => !visit.is_bug && !matches!(self.decision.intent, Intent::Fix | Intent::Sweep),
             // A part of it may still help.
             Difference::Unparsable => visit.is_bug,
         }))
@@ -143,6 +151,27 @@ impl Run<'_> {
 
     fn spliced(&self, Visit { site, shown, .. }: &Visit, code: &str, reply: &Reply) -> Result<Option<Rewrite>> {
         Rewrite::new(&self.snapshot, &site.path, |before| shown.splice(site, before, code, reply.stop != Stop::Done))
+    }
+
+    async fn sample_early_exit(&mut self, visit: &Visit<'_>, at: usize) -> Result<Option<Rewrite>> {
+        let (site, old) = (visit.site, visit.line(at));
+        let lead = visit.shown.lead_before(&[old]);
+        let shown_at = indent(visit.shown.code[lead.len()..].lines().next().unwrap_or_default());
+        let Some(sampling) = visit.rewrites.last().map(|it| prompt::early_exit(it, &format!("{lead}{shown_at}")))
+        else {
+            return Ok(None);
+        };
+        let reply = self.ask_for_code(visit, sampling, &format!("{}:{}", site.path, at + 1)).await?;
+        if !reply.prefilled || reply.text.trim_start().starts_with("```") {
+            return self.spliced(visit, &reply::code(&reply.text, false), &reply);
+        }
+        Rewrite::new(&self.snapshot, &site.path, |before| {
+            let exit = early_exit::statement(&reply.text, shown_at, indent(old))?;
+            let mut lines: Vec<&str> = before.split_inclusive('\n').collect();
+            lines.get(at).filter(|it| it.trim_end() == old.trim_end())?;
+            lines.insert(at, &exit);
+            Some(lines.concat())
+        })
     }
 
     async fn sample_line(&mut self, visit: &mut Visit<'_>) -> Result<Option<Rewrite>> {
@@ -169,6 +198,6 @@ impl Run<'_> {
             *lines.get_mut(at).filter(|it| **it == old)? = &line;
             Some(lines.join("\n"))
         })?;
-        Ok(rewrite.map(|rewrite| rewrite.plausible_if(edits_in(old, &line) <= MAX_EDITS_IN_LINE)))
+        Ok(rewrite.map(Rewrite::into_guess))
     }
 }
