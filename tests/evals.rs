@@ -72,6 +72,10 @@ fn a_hidden_grader_decides_both_arms_and_shows_false_passes_and_false_refusals()
         json!([column(results, "ues", "/telemetry/tokens")[0], column(results, "ues", "/changedFiles")[0]]),
         json!([440, ["library/fees.py"]])
     );
+    let plain_at = |task| results.as_array().unwrap().iter().find(|it| it["task"] == task && it["mode"] == "baseline");
+    let (narrow, held_out) = (plain_at("narrow").unwrap(), plain_at("bends").unwrap());
+    assert!(narrow["diff"].as_str().unwrap().contains("\n+    return min(days, 28) * rate\n"), "{narrow}");
+    assert!(held_out["changedFiles"][0] == "tests/test_fees.py" && held_out.get("diff").is_none(), "{held_out}");
     assert_eq!(json!([0, 2, 4].map(|at| &results[at]["mode"])), json!(["baseline", "ues", "baseline"]));
 
     let plain = run.openings("parent")[0];

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use ues_controller::Environment;
+use ues_ledger::redact::redact;
 use ues_workspace::process::{Confinement, Ending, Job, PYTHON};
 use ues_workspace::text::{self, clip_middle};
 use ues_workspace::{Digest, Problem, RealPath, RepoPath, Workspace, files, git};
@@ -18,6 +19,9 @@ const MAX_PATCH_BYTES: u64 = 16 << 20;
 const GRADING: Duration = Duration::from_secs(300);
 const COMMIT: &str =
     "git init -qb main --template= && mkdir -p .git/info && printf '.venv\\nnode_modules\\n' > .git/info/exclude";
+const DIFF: &str = "{ git add -A && git diff --cached --no-ext-diff --no-color --src-prefix=a/ --dst-prefix=b/ \
+    \"$(git rev-list --max-parents=0 HEAD)\"; } 2>/dev/null";
+const MAX_DIFF_BYTES: usize = 8000;
 
 pub struct Workbench<'a> {
     environment: &'a Environment,
@@ -99,6 +103,14 @@ impl<'a> Workbench<'a> {
     pub fn changed_files(&self) -> Vec<RepoPath> {
         let status = Workspace::open(&self.root, &self.environment.user).and_then(|workspace| git::status(&workspace));
         status.into_iter().flatten().map(|change| change.path).collect()
+    }
+
+    /// Empty too if the arm has broken the repository. It is confined, since the arm could write Git's config.
+    pub async fn diff(&self) -> Result<String> {
+        let job = Job::shell(DIFF, self.root.clone(), GRADING).env("GIT_INDEX_FILE", self.folder.path().join("index"));
+        let finished = self.environment.supervisor.run(self.confined(job, &[])).await?;
+        let diff = (finished.ending == Ending::Exited(0)).then(|| String::from_utf8_lossy(&finished.output));
+        Ok(clip_middle(&redact(&diff.unwrap_or_default()), MAX_DIFF_BYTES))
     }
 
     /// Lets a job write this copy and the build caches, and read anything but `hidden`.

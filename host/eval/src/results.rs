@@ -102,6 +102,9 @@ pub struct Attempt {
     pub timed_out: bool,
     pub idle_timed_out: bool,
     pub changed_files: Vec<RepoPath>,
+    /// What the arm left in its copy. Never given for a task that is held out.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub diff: String,
     pub telemetry: Telemetry,
     #[serde(flatten)]
     pub said: Said,

@@ -51,6 +51,7 @@ async fn attempt(
         bail!(Problem::new("provider-error", message, "see `ues doctor`; the same command then goes on from here"));
     }
     let (changed_files, telemetry, ending) = (copy.changed_files(), performance.telemetry, performance.ending);
+    let diff = if task.held_out { String::new() } else { copy.diff().await? };
     let (grader_exit, _) = copy.grade().await?;
     let mut false_refusal = telemetry.controller_used && !telemetry.controller_pass && grader_exit == 0;
     if let Some(patch) = performance.patch.filter(|_| !telemetry.controller_pass && ending != Ending::TimedOut) {
@@ -73,6 +74,7 @@ async fn attempt(
         timed_out: ending == Ending::TimedOut,
         idle_timed_out: ending == Ending::Hung,
         changed_files,
+        diff,
         false_pass: telemetry.controller_pass && grader_exit != 0,
         false_refusal,
         telemetry,
