@@ -169,6 +169,15 @@ fn gc_keeps_what_a_live_receipt_a_work_item_a_patch_or_a_memory_refers_to() {
     assert_eq!(project.ok(&["store", "status"])["entries"], collected["referenced"]);
 }
 
+#[test]
+fn gc_keeps_what_the_control_center_shows_of_a_recent_run() {
+    let project = Project::python().with(&[("shot", "shot")]);
+    let shot = project.ok(&["store", "put", "shot"])["ref"].clone();
+    write(&project.root.join(".ues-traces/runs/r.json"), &json!({"screenshots": [{"image": shot}]}).to_string());
+    assert_eq!(project.ok(&["store", "gc", "--max-entries", "0"])["removed"], json!([]));
+    assert_eq!(project.ok(&["store", "gc", "--max-age-days", "0"])["removed"], json!([shot]));
+}
+
 fn manual() -> String {
     let filler = "This paragraph only fills the page. ".repeat(12);
     let sections: String = (0..40).map(|n| format!("## Part {n}\n\n{filler}\n\n{filler}\n\n")).collect();

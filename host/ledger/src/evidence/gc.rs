@@ -54,6 +54,10 @@ fn is_older(time: SystemTime, age: Duration) -> bool {
     time.elapsed().is_ok_and(|elapsed| elapsed >= age)
 }
 
+fn is_stale(file: &Path, age: Duration) -> bool {
+    file.metadata().and_then(|meta| meta.modified()).is_ok_and(|at| is_older(at, age))
+}
+
 impl EvidenceStore {
     /// Newest first.
     fn entries(&self) -> Vec<Entry> {
@@ -94,7 +98,7 @@ impl EvidenceStore {
         files::entries(&self.folder()).into_iter().filter(is_leftover).for_each(|path| drop(fs::remove_file(path)));
         self.expire_receipts(retention)?;
 
-        let referenced = self.referenced()?;
+        let referenced = self.referenced(retention.max_age)?;
         let (kept, loose): (Vec<_>, Vec<_>) =
             self.entries().into_iter().partition(|it| referenced.contains(&it.digest));
         let room = retention.max_entries.saturating_sub(kept.len());
@@ -121,17 +125,18 @@ impl EvidenceStore {
         let current = fingerprint.map(|fingerprint| fingerprint.0.short());
         for receipt in files::entries(&files::state_dir(&self.root, "cache", "receipts-v1")?) {
             let name = receipt.file_name().unwrap_or_default().to_string_lossy();
-            let is_old = receipt.metadata().and_then(|meta| meta.modified()).is_ok_and(|at| is_older(at, max_age));
-            if is_old && current.as_ref().is_none_or(|current| !name.starts_with(current)) {
+            if is_stale(&receipt, max_age) && current.as_ref().is_none_or(|current| !name.starts_with(current)) {
                 let _ = fs::remove_file(receipt);
             }
         }
         Ok(())
     }
 
-    fn referenced(&self) -> Result<HashSet<Digest>> {
+    fn referenced(&self, max_age: Duration) -> Result<HashSet<Digest>> {
         let mut found = HashSet::new();
         REFERRERS.iter().try_for_each(|folder| note_digests(&self.root.join(folder), &mut found))?;
+        let records = files::entries(&self.root.join(".ues-traces/runs"));
+        records.iter().filter(|it| !is_stale(it, max_age)).try_for_each(|it| note_digests(it, &mut found))?;
         // A saved patch is named after its run, whose trace says why it was not kept.
         let patches = files::entries(&self.root.join(".ues-work/_attempts"));
         for trace in files::entries(&self.root.join(".ues-traces")) {
