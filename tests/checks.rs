@@ -78,7 +78,7 @@ fn a_lint_that_turns_red_is_a_regression_and_a_type_check_that_turns_green_is_pr
     project.attempt(TASK, &[FIX, "echo '# FIXME' >> library/fees.py"]).is("FAIL", "regression");
 
     let project = Project::fixed()
-        .with(&[(".ues.toml", &config.replace("KIND", "typecheck")), ("library/loans.py", "FIXME = 1\n")]);
+        .with(&[(".ues.toml", &config.replace("KIND", "TypeCheck")), ("library/loans.py", "FIXME = 1\n")]);
     project.attempt("Fix the type error", &["echo 'LOANS = 1' > library/loans.py"]).is("PASS", "verified");
 }
 

@@ -100,6 +100,13 @@ mod linux {
     }
 
     #[test]
+    fn doctor_names_a_writable_folder_that_is_not_there() {
+        let project = Project::python().user_config("[confinement]\nwritable = ['~/.config', '~/sahred']");
+        let said = project.ues(&["doctor"]).stdout;
+        assert!(said.contains(&format!("until you create it: {}\"", project.home.join("sahred").display())), "{said}");
+    }
+
+    #[test]
     fn a_check_is_confined_too_and_only_the_user_can_widen_that() {
         let writes_outside = "import os\nopen(os.path.expanduser('~/shared/log'), 'w')\n";
         let project = Project::python().with(&[("tests/__init__.py", writes_outside)]);

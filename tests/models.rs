@@ -73,3 +73,14 @@ fn a_routed_model_that_pi_lacks_is_reported_and_not_swapped() {
     let run = project.run(TASK, &[], Script::running(&[FIX]));
     assert!(run.json["verdict"] == "BLOCKED" && run.stdout.contains("test/gone") && run.requests.is_empty());
 }
+
+#[test]
+fn an_edited_policy_may_use_any_letter_case_and_a_misspelt_key_is_named() {
+    let project = Project::python();
+    let edited = r#"{"tiers": {"Heavy": "test/larger"}, "roleTiers": {"verifier": "HEAVY"}, "maxEscalation": 0}"#;
+    write(&project.home.join(".config/ues/.ues/model-policy.json"), edited);
+    let status = project.ues(&["models", "status"]);
+    assert_eq!(status.json["tiers"]["heavy"], "test/larger");
+    assert_eq!(status.json["roleTiers"]["verifier"], "heavy");
+    assert!(status.stderr.contains("change nothing: maxEscalation"), "{}", status.stderr);
+}

@@ -8,9 +8,10 @@ use ues_agents::Role;
 use ues_agents::routing::{ModelPolicy, Record, THINKING_LEVELS, Tier};
 use ues_controller::models::{Router, TASK_CLASSES};
 use ues_controller::policy;
+use ues_workspace::text::listed;
 
 use super::Context;
-use crate::output::plain;
+use crate::output::{self, plain};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -96,10 +97,7 @@ pub struct PolicyArgs {
 }
 
 fn tier(text: &str) -> Result<Tier, &'static str> {
-    Tier::ALL
-        .into_iter()
-        .find(|tier| tier.name().eq_ignore_ascii_case(text))
-        .ok_or("the tiers are light, standard and heavy")
+    text.to_owned().try_into()
 }
 
 fn model(text: &str) -> Result<String, String> {
@@ -146,6 +144,9 @@ pub fn execute(command: Command, context: &Context) -> Result<()> {
             }
         })?,
     };
+    if policy.unused_keys().next().is_some() {
+        output::warn(&format!("model-policy.json has keys that change nothing: {}", listed(policy.unused_keys())));
+    }
     let mut value = serde_json::to_value(&policy)?;
     if is_observation {
         value["recorded"] = true.into();

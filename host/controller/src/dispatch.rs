@@ -200,11 +200,7 @@ impl Dispatch<'_> {
                     ..item.clone()
                 };
                 let outcome = self.play(&mut worker, workspace, &item).await.unwrap_or_else(|error| {
-                    let hint = error
-                        .downcast_ref::<Problem>()
-                        .map(|problem| format!("; {}", problem.hint))
-                        .unwrap_or_default();
-                    let text = format!("{error:#}{hint}");
+                    let text = Problem::explain(&error);
                     result = if error.is::<Cancelled>() { Err(error) } else { Ok(()) };
                     Outcome { agent: item.agent, ok: false, text, model: None }
                 });

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
 use ues_workspace::process::Confinement;
+use ues_workspace::text::listed;
 use ues_workspace::{Problem, git};
 
 use crate::config::UserConfig;
@@ -127,13 +128,19 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
                 "none, since it needs Linux 6.2 with Landlock; what a read-only role changes is undone and reported",
             ),
         };
+    let mut missing = config.as_ref().ok().and_then(|it| it.writable(&environment.user)).unwrap_or_default();
+    missing.retain(|folder| !folder.exists());
+    let detail = match &missing[..] {
+        [] => detail.into(),
+        _ => format!("{detail}. Not writable until you create it: {}", listed(missing.iter().map(|it| it.display()))),
+    };
     let mut checks = vec![
         finding("git", git::version()),
         finding("node", node_version()),
         finding("pi", Pi::find().and_then(|pi| pi.version())),
         finding("package", package(environment)),
         finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
-        finding("confinement", Ok(detail.into())),
+        finding("confinement", Ok(detail)),
         finding(
             "browser",
             Ok(crate::browser::program(&environment.user).map_or_else(

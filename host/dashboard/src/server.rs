@@ -102,10 +102,8 @@ async fn guard(State(app): Shared, request: Request, next: Next) -> Response {
 async fn answer<T: IntoResponse + Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
     match tokio::task::spawn_blocking(work).await.map_err(Into::into).flatten() {
         Ok(done) => done.into_response(),
-        Err(error) => match error.downcast_ref::<Problem>() {
-            Some(problem) => (StatusCode::CONFLICT, format!("{problem}; {}", problem.hint)).into_response(),
-            None => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")).into_response(),
-        },
+        Err(error) if error.is::<Problem>() => (StatusCode::CONFLICT, Problem::explain(&error)).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, Problem::explain(&error)).into_response(),
     }
 }
 

@@ -18,6 +18,12 @@ impl Problem {
     pub fn code_of(error: &anyhow::Error) -> Option<&'static str> {
         error.downcast_ref::<Self>().map(|problem| problem.code)
     }
+
+    /// An error on one line, with its way out if it has one.
+    pub fn explain(error: &anyhow::Error) -> String {
+        let hint = error.downcast_ref::<Self>().map(|problem| format!("; {}", problem.hint));
+        format!("{error:#}{}", hint.unwrap_or_default())
+    }
 }
 
 impl fmt::Display for Problem {

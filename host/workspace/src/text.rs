@@ -4,6 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer};
 
 use crate::decode::Form;
 use crate::{Problem, lines};
@@ -112,6 +114,11 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 /// A variant as JSON names it.
 pub fn word(variant: impl serde::Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|it| it.as_str().map(String::from)).unwrap_or_default()
+}
+
+/// Reads a lower-case variant in whatever case a person wrote it.
+pub fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(from)?.trim().to_lowercase().into_deserializer())
 }
 
 /// Parses JSON from JavaScript or Python, which can write half of a surrogate pair. No Rust string holds one.

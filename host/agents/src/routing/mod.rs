@@ -17,7 +17,7 @@ pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high
 pub const TOOL_USE: &str = "tool-use";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Tier {
     Light,
     Standard,
@@ -29,6 +29,15 @@ impl Tier {
 
     pub fn name(self) -> &'static str {
         ["light", "standard", "heavy"][self as usize]
+    }
+}
+
+impl TryFrom<String> for Tier {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_named = |tier: &Self| tier.name().eq_ignore_ascii_case(text.trim());
+        Self::ALL.into_iter().find(is_named).ok_or("the tiers are light, standard and heavy")
     }
 }
 
@@ -92,6 +101,11 @@ pub(crate) fn stronger_thinking<'a>(users: Option<&'a str>, tiers: Option<&'a st
 }
 
 impl ModelPolicy {
+    /// Keys that are kept in the file and change nothing: those of UES 14.4, and misspelt ones.
+    pub fn unused_keys(&self) -> impl Iterator<Item = &String> {
+        self.other.keys()
+    }
+
     fn bounds(&self, model: &str, class: &str) -> (f64, f64) {
         let record = self.performance.get(model).and_then(|classes| classes.get(class)).copied().unwrap_or_default();
         record.bounds(self.performance_min_samples)

@@ -83,11 +83,10 @@ impl Components {
         let configured = self.chosen.get(&kind).into_iter().flatten().filter_map(|(chooser, choice)| {
             let found = choice.resolve(&self.registry, kind).and_then(|component| of_kind(component, kind));
             let warn = |error: &anyhow::Error| {
-                let hint =
-                    error.downcast_ref::<Problem>().map(|problem| format!(" ({})", problem.hint)).unwrap_or_default();
                 self.sandbox.warn(&format!(
-                    "the {kind} that {} chooses cannot be used, so the built-in took over: {error:#}{hint}",
-                    choice.origin.display()
+                    "the {kind} that {} chooses cannot be used, so the built-in took over: {}",
+                    choice.origin.display(),
+                    Problem::explain(error)
                 ));
             };
             Some((*chooser, found.inspect_err(warn).ok()?))

@@ -95,11 +95,7 @@ impl Run<'_> {
     /// Like `talk`, for a role that the run can do without: its provider's outage is a value, and not an error.
     pub(super) async fn consult(&mut self, turn: Turn<'_>) -> Result<Result<Reply, String>> {
         match self.talk(turn, "").await {
-            Err(error)
-                if error
-                    .downcast_ref::<Problem>()
-                    .is_some_and(|problem| matches!(problem.code, "provider-error" | "quota-exhausted")) =>
-            {
+            Err(error) if matches!(Problem::code_of(&error), Some("provider-error" | "quota-exhausted")) => {
                 Ok(Err(error.to_string()))
             }
             reply => reply.map(Ok),

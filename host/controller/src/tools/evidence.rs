@@ -13,12 +13,9 @@ pub fn given(field: &Option<String>) -> Option<&str> {
 }
 
 pub fn get(services: &Services, query: &EvidenceQuery, budget: usize) -> ToolResult {
-    excerpt(services, query, budget).map_err(|error| match error.downcast_ref::<Problem>() {
-        Some(Problem { code: "bad-ref" | "unknown-ref", .. }) => {
-            "There is no such ref. Leave it out for the last shortened output.".into()
-        }
-        Some(problem) => format!("{problem}; {}.", problem.hint),
-        None => format!("{error:#}."),
+    excerpt(services, query, budget).map_err(|error| match Problem::code_of(&error) {
+        Some("bad-ref" | "unknown-ref") => "There is no such ref. Leave it out for the last shortened output.".into(),
+        _ => Problem::explain(&error),
     })
 }
 

@@ -70,10 +70,7 @@ impl Host for Tools<'_> {
         // Only an interruption ends the conversation. Any other error is the model's to read.
         match result {
             Err(error) if error.is::<Cancelled>() => Err(error),
-            result => Ok(result.map_err(|error| match error.downcast_ref::<Problem>() {
-                Some(problem) => format!("{problem}; {}.", problem.hint),
-                None => format!("{error:#}"),
-            })),
+            result => Ok(result.map_err(|error| Problem::explain(&error))),
         }
     }
 
