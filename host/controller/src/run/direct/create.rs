@@ -8,6 +8,7 @@ use ues_verify::{Harness, Red};
 use ues_workspace::text::clip;
 use ues_workspace::{Author, RepoPath};
 
+use super::errors_in;
 use crate::run::roles::Turn;
 use crate::run::surroundings::failure;
 use crate::run::{Run, Surroundings};
@@ -76,8 +77,7 @@ fn is_grounded(test: &Source, from_line: usize, task: &str) -> bool {
 
 /// A test that stops with an error that the report does not name has most likely called the code wrongly.
 fn fails_as_reported(message: &str, task: &str) -> bool {
-    let mut errors = ues_syntax::words::identifiers(message).filter(|word| word.ends_with("Error"));
-    errors.all(|error| error.contains("Assertion") || task.contains(error))
+    errors_in(message).all(|error| error.contains("Assertion") || task.contains(error))
 }
 
 impl Run<'_> {

@@ -3,11 +3,12 @@
 use ues_context::Site;
 use ues_syntax::words::identifiers;
 
+use super::errors_in;
 use super::splice::indent;
 
 /// The statement of `site` at which a failure's `message` says that the code crashed.
 pub fn crashing_line(site: &Site, message: &str) -> Option<usize> {
-    let errors: Vec<&str> = identifiers(message).filter(|word| word.ends_with("Error")).collect();
+    let errors: Vec<&str> = errors_in(message).collect();
     if errors.is_empty() || errors.iter().any(|error| error.contains("Assertion")) {
         return None;
     }

@@ -72,6 +72,11 @@ impl Search {
     }
 }
 
+/// The exceptions that a failure's message names.
+fn errors_in(message: &str) -> impl Iterator<Item = &str> {
+    ues_syntax::words::identifiers(message).filter(|word| word.ends_with("Error"))
+}
+
 fn fails(findings: &Findings) -> bool {
     findings.evidence.reasons.iter().any(|reason| reason.effect == Effect::Fails)
 }
