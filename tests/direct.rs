@@ -301,6 +301,22 @@ fn a_crash_first_gets_an_early_exit_before_its_line() {
 }
 
 #[test]
+fn a_frame_in_the_test_file_is_no_crash_in_the_file_whose_name_it_ends_with() {
+    // The test's call is on line 7, and so is a harmless statement of `means.py`.
+    let code = "\"\"\"Means.\"\"\"\n\n\ndef mean_fee(fees):\n    fees = list(fees)\n    count = len(fees)
+    total = sum(fees)\n    return total / count\n";
+    let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
+    def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
+    let project = Project::fixed().with(&[("library/means.py", code), ("tests/test_means.py", test)]);
+    let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
+        text(if request.role() == "executor" { " not count:\n        return 0\n" } else { " PASS" })
+    });
+    run.is("PASS", "verified");
+    let exit = "    if not count:\n        return 0\n    return total";
+    assert_eq!(project.read("library/means.py"), code.replace("    return total", exit));
+}
+
+#[test]
 fn the_line_whose_names_the_task_gives_is_asked_for_first() {
     let code = "DAY_RATE, WEEK_RATE = 1, 7\n\n\ndef late_fee(days, rate):\n    unit_rate = WEEK_RATE
     return round(max(days, 0) * rate * unit_rate)\n\n\ndef is_overdue(days):\n    return days > 14\n";

@@ -103,6 +103,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
         .for_each(|suspect| scores.add_at(corpus, &suspect.path, suspect.line, 0.0));
     let is_bug = !failures.is_empty();
     let failures: Vec<&Failure> = failures.iter().step_by(failures.len().div_ceil(MAX_FAILURES).max(1)).collect();
+    let mut all_frames = Vec::new();
     for failure in &failures {
         let share = 1.0 / failures.len() as f64;
         let title = words::terms(corpus.test_of(failure).map_or("", |(_, test)| &test.name));
@@ -141,6 +142,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
         for (depth, (path, line)) in frames.iter().take(6).enumerate() {
             scores.add_at(corpus, path, line.unwrap_or(0), 2.0 * share / (depth + 1) as f64);
         }
+        all_frames.extend(frames);
     }
 
     let is_unled = is_bug && scores.sites.is_empty();
@@ -209,7 +211,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     let missing = corpus.missing_definition(query, &failures, sites.first());
     let mut sites = merge_small_files(corpus, sites, if is_bug { TINY_FILE_BYTES } else { SMALL_FILE_BYTES });
     for site in sites.iter_mut().take(SITES_WITH_LINES).filter(|_| is_bug) {
-        site.weak_lines = weak_lines(site, query, &failures, suspects);
+        site.weak_lines = weak_lines(site, query, &failures, &all_frames, suspects);
     }
     missing.into_iter().chain(sites).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_syntax::{Source, Token};
+use ues_workspace::RepoPath;
 
 use crate::locate::LOGIC;
 use crate::{Failure, Query, Site, Suspect};
@@ -14,7 +15,14 @@ fn is_among(words: &str, token: &Token) -> bool {
     words.split(' ').any(|word| word == token.text)
 }
 
-pub fn weak_lines(site: &Site, query: &Query, failures: &[&Failure], suspects: &[Suspect]) -> Vec<(usize, f64)> {
+/// `frames` are the files and lines that the `failures` name.
+pub fn weak_lines(
+    site: &Site,
+    query: &Query,
+    failures: &[&Failure],
+    frames: &[(RepoPath, Option<usize>)],
+    suspects: &[Suspect],
+) -> Vec<(usize, f64)> {
     let tokens = Source::parse(site.path.as_str(), &site.text).map(|source| source.tokens()).unwrap_or_default();
     let lines: Vec<&str> = site.text.lines().collect();
     let ran: Vec<&Suspect> =
@@ -33,8 +41,8 @@ pub fn weak_lines(site: &Site, query: &Query, failures: &[&Failure], suspects: &
         // A condition shares the blame for the line that it guards.
         let guarded = suspicion(line + 1).filter(|_| text.ends_with(['{', ':'])).unwrap_or(0.0);
         let by_tests = suspicion(line).map_or(if ran.is_empty() { 1.0 } else { 0.02 }, |own| own.max(guarded));
-        let frame = format!("{}:{}:", site.path.name(), line + 1);
-        let is_in_trace = failures.iter().any(|it| it.message.contains(&frame) || it.message.contains(text));
+        let is_in_trace = frames.iter().any(|(path, at)| *path == site.path && *at == Some(line))
+            || failures.iter().any(|it| it.message.contains(text));
         let named: BTreeSet<&String> = tokens.iter().map(|it| &it.text).filter(|it| query.code.contains(*it)).collect();
         let odds = [
             by_tests,

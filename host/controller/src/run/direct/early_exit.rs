@@ -1,26 +1,23 @@
 //! The commonest cure for a crash, which takes a model a few words: an `if` that leaves before the crashing line.
 
-use ues_context::Site;
+use ues_context::{Corpus, Site};
 use ues_syntax::words::identifiers;
 
 use super::errors_in;
 use super::splice::indent;
 
 /// The statement of `site` at which a failure's `message` says that the code crashed.
-pub fn crashing_line(site: &Site, message: &str) -> Option<usize> {
+pub fn crashing_line(corpus: &Corpus, site: &Site, message: &str) -> Option<usize> {
     let errors: Vec<&str> = errors_in(message).collect();
     if errors.is_empty() || errors.iter().any(|error| error.contains("Assertion")) {
         return None;
     }
-    let is_in_trace = |at: &usize| {
-        let (file, line) = (site.path.name(), at + 1);
-        [format!("{file}:{line}:"), format!("{file}\", line {line},")].iter().any(|frame| message.contains(frame))
-    };
+    let frames = corpus.frames_in(&site.path, message);
     let begins_statement = |at: &usize| {
         let before = site.text.lines().take(at - site.lines.start).filter(|line| !line.trim().is_empty()).last();
         before.is_some_and(|line| !line.trim_end().ends_with([',', '(', '[', '\\']))
     };
-    site.weak_lines.iter().map(|(at, _)| *at).filter(is_in_trace).find(begins_statement)
+    site.weak_lines.iter().map(|(at, _)| *at).filter(|at| frames.contains(at)).find(begins_statement)
 }
 
 /// The statement that a `reply` makes of an `if` that was shown at one indentation, moved to another.

@@ -93,7 +93,7 @@ impl Run<'_> {
         let rewrites = vec![sampling];
         // A page is only seen to have no error, which leaving early would achieve without mending anything.
         let tested = red.first().filter(|red| tries == 0 && self.judge.kind_of(red) == CheckKind::Test);
-        let crash = tested.and_then(|it| early_exit::crashing_line(site, &it.case.message));
+        let crash = tested.and_then(|it| early_exit::crashing_line(&view.corpus, site, &it.case.message));
         let mut visit =
             Visit { site, shown, message, crash, rewrites, lead, is_bug, tries, asked, seen: Vec::new(), idle: 0 };
         if tries % 3 == 1 && !visit.asked.is_empty() && !visit.lead.is_empty() && can_go_blind {
