@@ -31,9 +31,9 @@ fn gate(checks: &BTreeMap<&str, bool>) -> String {
 fn comparison(group: &str, it: &Confidence) -> String {
     let ratio = |ratio: Option<f64>| ratio.map_or("unknown".into(), |ratio| format!("{ratio:.2}"));
     let [delta, low, high] = [it.delta, it.interval[0], it.interval[1]].map(|share| share * 100.0);
-    // Whole points would hide which side of zero a bound near it is on.
     let p = if it.p_value < 0.001 { format!("{:.1e}", it.p_value) } else { format!("{:.3}", it.p_value) };
     let (duration, tokens) = (ratio(it.ratios.duration), ratio(it.ratios.tokens));
+    // Whole points would hide which side of zero a bound near it is on.
     format!(
         "| {} | {} | {} to {} | {delta:+.0} ({low:+.1} to {high:+.1}) | {p} | {duration} | {tokens} |\n",
         escaped(group),
