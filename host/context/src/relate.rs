@@ -133,7 +133,7 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
     let mut places = vec![(words::terms(title), 1.0), (words::terms(&body), 0.5), (words::terms(&failure.name), 0.25)];
     places.push((words::terms(path.map_or("", |path| path.as_str())), 0.25));
     places.push((
-        words::terms(&ues_workspace::text::clip_middle(&failure.message, 2000)),
+        words::terms(&ues_workspace::text::ends(&failure.message, 2000)),
         if test.is_some() { 0.3 } else { 1.0 },
     ));
     let mut by_name = query.overlap(title) > 0 || (test.is_none() && query.overlap(&failure.message) > 1);

@@ -86,12 +86,21 @@ pub fn clip(text: &str, max_bytes: usize) -> String {
 
 /// At most about `max_bytes` of `text`: its start, and more of its end, where tools put their conclusions.
 pub fn clip_middle(text: &str, max_bytes: usize) -> String {
+    without_middle(text, max_bytes, |bytes| format!("\n[{bytes} bytes left out]\n"))
+}
+
+/// The same with no words of ours in it, for a text whose words are counted.
+pub fn ends(text: &str, max_bytes: usize) -> String {
+    without_middle(text, max_bytes, |_| "\n".into())
+}
+
+fn without_middle(text: &str, max_bytes: usize, mark: impl FnOnce(usize) -> String) -> String {
     if text.len() <= max_bytes {
         return text.to_owned();
     }
     let head = text.floor_char_boundary(max_bytes / 3);
     let tail = text.ceil_char_boundary(text.len() - max_bytes * 2 / 3);
-    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+    [&text[..head], &mark(tail - head), &text[tail..]].concat()
 }
 
 /// Names the first few of `items`, and counts the rest.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use ues_syntax::words::{self, Analyzer};
-use ues_workspace::text::clip_middle;
+use ues_workspace::text::ends;
 
 /// The middle of a longer text is pasted material.
 const MAX_BYTES: usize = 32 << 10;
@@ -50,7 +50,7 @@ fn without_comments(text: &str) -> String {
 
 impl Question {
     pub fn new(text: &str) -> Self {
-        let text = without_comments(&clip_middle(text.trim(), MAX_BYTES));
+        let text = without_comments(&ends(text.trim(), MAX_BYTES));
         let title = text.lines().next().unwrap_or_default();
         let title = &title[..title.floor_char_boundary(MAX_TITLE_BYTES)];
         let mut analyzer = Analyzer::default();
@@ -98,5 +98,15 @@ impl Question {
         chains.sort();
         chains.dedup();
         Self { phrases: phrases(&text).collect(), text, terms, names, chains }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_text_that_is_cut_has_only_its_own_terms() {
+        let question = super::Question::new(&"x ".repeat(super::MAX_BYTES));
+        assert!(question.terms.iter().all(|term| term.text == "x"));
+        assert!(question.names.keys().all(|name| name == "x"));
     }
 }
