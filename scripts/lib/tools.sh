@@ -19,6 +19,7 @@ MARKITDOWN_VERSION=0.1.10
 JEST_VERSION=30.5.2
 VITEST_VERSION=5.1.2
 MOCHA_VERSION=12.0.3
+TAPE_VERSION=5.9.0
 PYRIGHT_VERSION=1.1.414
 PLAYWRIGHT_MCP_VERSION=0.0.86
 
@@ -111,10 +112,11 @@ has_js_runners() {
   local bin=$CACHE/js-runners/node_modules/.bin
   exactly "$JEST_VERSION" "$bin/jest" --version &&
     exactly "$VITEST_VERSION" "$bin/vitest" --version &&
-    exactly "$MOCHA_VERSION" "$bin/mocha" --version
+    exactly "$MOCHA_VERSION" "$bin/mocha" --version &&
+    exactly "$TAPE_VERSION" node -p "require(process.argv[1]).version" "$bin/../tape/package.json"
 }
 install_js_runners() {
-  npm_install "$1" "jest@$JEST_VERSION" "vitest@$VITEST_VERSION" "mocha@$MOCHA_VERSION"
+  npm_install "$1" "jest@$JEST_VERSION" "vitest@$VITEST_VERSION" "mocha@$MOCHA_VERSION" "tape@$TAPE_VERSION"
 }
 
 has_pyright() { have pyright-langserver && at_least 1.1 pyright --version; }

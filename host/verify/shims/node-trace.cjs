@@ -1,4 +1,5 @@
-// Preloaded when lines are traced. After each test of node:test or Mocha, it writes the project's lines that the test ran.
+// Preloaded when lines are traced. After each test of node:test, Mocha or tape, it writes the project's lines
+// that the test ran.
 
 const { appendFileSync, readFileSync } = require("node:fs");
 const { Session } = require("node:inspector");
@@ -44,12 +45,31 @@ function book(passed) {
   }
 }
 
+/** tape has no hooks, but it prints a comment as each test starts, and one after the last. */
+function followTap() {
+  const write = process.stdout.write;
+  let passed;
+  process.stdout.write = function (text, ...rest) {
+    for (const line of String(text).split("\n")) {
+      if (line.startsWith("not ok ")) passed = false;
+      else if (line.startsWith("ok ")) passed ??= true;
+      else if (line.startsWith("TAP version ")) take();
+      else if (line.startsWith("# ") && passed !== undefined) {
+        book(passed);
+        passed = undefined;
+      }
+    }
+    return write.call(this, text, ...rest);
+  };
+}
+
 // The process that starts node:test's files has no inspector, and runs no test.
 if (!process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT) {
   session.connect();
   session.post("Profiler.enable");
   session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
   globalThis.uesTrace = { start: take, book };
+  if (!process.env.NODE_TEST_CONTEXT) followTap();
 }
 if (process.env.NODE_TEST_CONTEXT) {
   const { beforeEach, afterEach } = require("node:test");

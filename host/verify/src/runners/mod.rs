@@ -156,10 +156,8 @@ impl Runner {
     }
 
     pub fn can_trace(&self) -> bool {
-        matches!(
-            self.format,
-            Format::Pytest | Format::Unittest | Format::UnittestFiles | Format::NodeTest | Format::Mocha
-        )
+        use Format::{Mocha, NodeTest, Pytest, Tap, Unittest, UnittestFiles};
+        matches!(self.format, Pytest | Unittest | UnittestFiles | NodeTest | Mocha | Tap)
     }
 
     pub fn is_node(&self) -> bool {
@@ -230,6 +228,7 @@ impl Runner {
             Format::Go => go::read(output, place),
             _ => shim::read(place),
         };
+        report.results.ran.extend(shim::traced(place));
         report
             .results
             .patched

@@ -32,12 +32,11 @@ pub fn read(place: &Place) -> Report {
             Line::Done => report.complete = true,
         }
     }
-    report.results.ran.extend(traced(place));
     report
 }
 
 /// Adds up what `node-trace.cjs` wrote for each test.
-fn traced(place: &Place) -> impl Iterator<Item = Ran> {
+pub fn traced(place: &Place) -> impl Iterator<Item = Ran> {
     #[derive(Deserialize)]
     struct Test {
         file: String,
