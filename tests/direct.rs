@@ -329,3 +329,59 @@ fn the_line_whose_names_the_task_gives_is_asked_for_first() {
     });
     assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "unit_rate = WEEK_RATE");
 }
+
+#[test]
+fn a_function_that_nothing_calls_is_no_fix_for_a_bug() {
+    let adding = |name: &'static str| {
+        rewriting(move |code| format!("{code}\n\ndef {name}(days, rate):\n    return days * rate\n"))
+    };
+    let project = Project::new(&[("library/fees.py", FEES)]);
+    project.run_with(TASK, &SMALL, adding("fixed_fee")).is("FAIL", "no-change");
+    let run = project.run_with("Fix the NameError: library/fees.py lacks flat_fee.", &SMALL, adding("flat_fee"));
+    assert_eq!(run.json["changedFiles"], json!(["library/fees.py"]));
+}
+
+/// A function of some 9,000 bytes, which has a bug far from either end.
+fn long_function() -> String {
+    let branch = |n| format!("  if (kind === {n}) {{\n    return days * {n} + 1;\n  }}\n");
+    let [first, last] = [0..90, 90..180].map(|kinds| kinds.map(branch).collect::<String>());
+    format!(
+        "exports.fee = function (kind, days) {{\n{first}  if (kind === 'week') {{\n    return days + 7;\n  }}\n{last}}};\n"
+    )
+}
+
+#[test]
+fn of_a_long_function_the_part_that_only_a_failing_tape_test_runs_is_shown() {
+    let test = "const test = require('tape');\nconst { fee } = require('../fee.js');
+test('last', (t) => { t.equal(fee(179, 1), 180); t.end(); });\ntest('long fee', (t) => { t.equal(fee('week', 3), 21); t.end(); });\n";
+    let manifest = r#"{"scripts": {"test": "tape test/*.js"}}"#;
+    let project = Project::new(&[
+        (".gitignore", "node_modules\n"),
+        ("package.json", manifest),
+        ("fee.js", &long_function()),
+        ("test/fee.js", test),
+    ]);
+    let installed = std::env::var("UES_TEST_NODE_MODULES").expect("`./dev test` provides tape");
+    project.sh(&format!("mkdir node_modules; ln -s '{installed}/.bin' '{installed}/tape' node_modules"));
+    let run = project.run_with("The fee for a long loan is wrong. Fix it.", &SMALL, |request| match removed(request) {
+        Some(line) => text(&line.replace('+', "*")),
+        None => text(" PASS"),
+    });
+    let asked = run.is("PASS", "verified").openings("executor");
+    assert!(asked[0].prompt().len() < 1500);
+    let mut lines: Vec<_> = asked.iter().filter_map(|request| removed(request)).collect();
+    lines.dedup();
+    assert_eq!(lines, ["if (kind === 'week') {", "return days + 7;"]);
+    assert_eq!(project.read("fee.js"), long_function().replace("days + 7", "days * 7"));
+}
+
+#[test]
+fn without_tests_the_part_of_a_long_function_that_has_the_tasks_words_is_rewritten() {
+    let project = Project::new(&[("fee.js", &long_function())]);
+    let run = project.run_with("Fix the week price in fee.js: it should multiply.", &SMALL, |request| {
+        let code = request.prompt().split("```").nth(1).unwrap_or_default().replace("days + 7", "days * 7");
+        text(if request.role() == "executor" { code.split_once('\n').unwrap().1 } else { " PASS" })
+    });
+    assert_eq!(run.json["verdict"], "PARTIAL");
+    assert_eq!(project.read("fee.js"), long_function().replace("days + 7", "days * 7"));
+}

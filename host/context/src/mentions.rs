@@ -15,6 +15,13 @@ fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-')
 }
 
+/// Whether `text` has the file name of `path` behind any folders, since those of a URL need not be the project's.
+pub fn has_file_name(text: &str, path: &RepoPath) -> bool {
+    text.match_indices(path.name()).any(|(at, name)| {
+        !text[..at].ends_with(|c| is_name_part(c) || c == '.') && !text[at + name.len()..].starts_with(is_name_part)
+    })
+}
+
 impl Corpus {
     /// The lines of `path` that the stack frames in `message` point to, counted from zero.
     pub fn frames_in(&self, path: &RepoPath, message: &str) -> Vec<usize> {
@@ -71,4 +78,16 @@ pub(crate) fn mentioned_files(corpus: &Corpus, text: &str) -> Vec<(RepoPath, Opt
     let meant =
         found.chunk_by(|a, b| a.0 == b.0).filter(|rivals| rivals.get(3).is_none_or(|fourth| fourth.1 != rivals[0].1));
     meant.map(|rivals| (rivals[0].2.clone(), rivals[0].3)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_name_is_not_found_inside_a_longer_one() {
+        let has = |text| has_file_name(text, &RepoPath::new("public/app.js"));
+        assert!(has("at http://localhost:8000/static/app.js:3:1") && has("app.js"));
+        assert!(!["/myapp.js:3", "/my-app.js", "/main.app.js", "/app.json"].into_iter().any(has));
+    }
 }

@@ -13,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling};
-use ues_context::{Failure, Site, Suspect, locate};
+use ues_context::{Failure, Site, Suspect, has_file_name, locate};
 use ues_plugins::Intent;
 use ues_verify::{CheckKind, Code, Effect, Findings, Ran, Red};
 use ues_workspace::text::clip;
@@ -25,6 +25,7 @@ use super::surroundings::failure;
 use super::{Run, Surroundings};
 use crate::compaction::Reader;
 use rewrite::Rewrite;
+use splice::Shown;
 use trial::Gain;
 
 /// Visits to a site that bring no progress before an attempt ends.
@@ -34,6 +35,8 @@ const BLAMED_BY_BROWSER: f64 = 8.0;
 const MAX_FILES_TOGETHER: usize = 4;
 /// A weak model cannot copy out more than this without slips.
 const MAX_SITE_BYTES: usize = 6000;
+/// The same where failing tests point to lines. Copying out more takes longer than guessing at all of those.
+const MAX_FAULTY_SITE_BYTES: usize = 2000;
 /// What a whole check's output is compacted to.
 const FAILURE_BYTES: usize = 500;
 
@@ -79,6 +82,15 @@ fn errors_in(message: &str) -> impl Iterator<Item = &str> {
 
 fn fails(findings: &Findings) -> bool {
     findings.evidence.reasons.iter().any(|reason| reason.effect == Effect::Fails)
+}
+
+/// The likeliest sites, with each that is too long in parts.
+fn located(view: &Surroundings, failures: &[Failure], suspects: &[Suspect]) -> Vec<Site> {
+    let shortened = |site: Site| {
+        let limit = if site.weak_lines.is_empty() { MAX_SITE_BYTES } else { MAX_FAULTY_SITE_BYTES };
+        if Shown::of(&site, !failures.is_empty()).code.len() <= limit { vec![site] } else { site.parts(&view.query) }
+    };
+    locate(&view.corpus, &view.query, failures, suspects).into_iter().flat_map(shortened).collect()
 }
 
 impl Run<'_> {
@@ -127,9 +139,9 @@ impl Run<'_> {
         has_created: bool,
     ) -> Result<Option<Findings>> {
         let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
-        let (sites, mut made) = (locate(&view.corpus, &view.query, &failures, &[]), Vec::new());
+        let (sites, mut made) = (located(view, &failures, &[]), Vec::new());
         for path in named.iter().take(MAX_FILES_TOGETHER) {
-            let Some(site) = sites.iter().find(|site| site.path == *path && site.text.len() <= MAX_SITE_BYTES) else {
+            let Some(site) = sites.iter().find(|site| site.path == *path) else {
                 continue;
             };
             let so_far = Some(self.snapshot.diff()?).filter(|diff| !diff.is_empty());
@@ -240,14 +252,11 @@ impl Run<'_> {
         };
         let suspects: Vec<Suspect> =
             self.judge.trace(&mut self.snapshot, red).await?.into_iter().map(suspect).collect();
-        let sites = locate(&view.corpus, &view.query, &failures, &suspects)
-            .into_iter()
-            .filter(|site| site.text.len() <= MAX_SITE_BYTES)
-            .filter(|site| self.scope.allows(&site.path));
-        let mut sites: Vec<Site> = sites.collect();
+        let mut sites = located(view, &failures, &suspects);
+        sites.retain(|site| self.scope.allows(&site.path));
         // The browser says which file is at fault, and the words of a task about a page fit much that is not.
         let by_browser = || red.iter().filter(|red| self.judge.kind_of(red) == CheckKind::Browser);
-        for site in sites.iter_mut().filter(|site| by_browser().any(|red| red.case.message.contains(site.path.name())))
+        for site in sites.iter_mut().filter(|site| by_browser().any(|red| has_file_name(&red.case.message, &site.path)))
         {
             site.score += BLAMED_BY_BROWSER;
         }

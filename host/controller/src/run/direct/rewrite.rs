@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use ues_syntax::Source;
+use ues_syntax::words::identifiers;
+use ues_syntax::{Definition, DefinitionKind, Source};
 use ues_workspace::lines::{self, Hunk};
 use ues_workspace::text::Text;
 use ues_workspace::{Author, RepoPath, Snapshot};
@@ -113,6 +114,23 @@ impl Rewrite {
             _ if from == to => Difference::Layout,
             _ => Difference::Code,
         }
+    }
+
+    /// Whether all that it does is to add functions that neither the file nor the `task` names.
+    pub fn is_dead_code(&self, task: &str) -> bool {
+        let Some(source) = Source::parse(self.path.as_str(), &self.after) else { return false };
+        let is_named = |name: &str| [&self.before, task].into_iter().flat_map(identifiers).any(|word| word == name);
+        let mut dead = source.definitions();
+        // A new method may be called by the language, or by a base class.
+        dead.retain(|it| it.kind == DefinitionKind::Function && it.owners.is_empty() && !is_named(&it.name));
+        let alive = |source: &Source, dead: &[Definition]| {
+            let tokens = source.tokens().into_iter().filter(|token| !token.text.starts_with("<block"));
+            let tokens = tokens.filter(|token| !dead.iter().any(|it| it.lines.contains(&token.line)));
+            tokens.map(|token| token.text).collect::<Vec<_>>()
+        };
+        !dead.is_empty()
+            && Source::parse(self.path.as_str(), &self.before)
+                .is_some_and(|it| alive(&it, &[]) == alive(&source, &dead))
     }
 
     /// Makes the file hold just `hunks`, and keeps what the user has typed into it. Says no if that cannot be done.

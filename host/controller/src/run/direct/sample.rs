@@ -127,9 +127,10 @@ impl Run<'_> {
         let hunks = rewrite.as_ref().map(|rewrite| rewrite.hunks.len());
         self.reporter
             .record("sample", serde_json::json!({"site": visit.subject(), "tries": visit.tries, "hunks": hunks}));
+        let is_fix = matches!(self.decision.intent, Intent::Fix | Intent::Sweep);
         Ok(rewrite.filter(|rewrite| match rewrite.difference(&[], &rewrite.hunks) {
-            Difference::Code => true,
-            Difference::Layout => !visit.is_bug && !matches!(self.decision.intent, Intent::Fix | Intent::Sweep),
+            Difference::Code => visit.is_bug || !is_fix || !rewrite.is_dead_code(&self.request.task),
+            Difference::Layout => !visit.is_bug && !is_fix,
             // A part of it may still help.
             Difference::Unparsable => visit.is_bug,
         }))
