@@ -66,6 +66,18 @@ fn a_test_that_hangs_is_never_a_pass() {
 }
 
 #[test]
+fn a_test_that_eats_memory_is_ended_and_the_cause_is_given() {
+    // It stops at 1 GB, so that a fault in the guard cannot take the machine down.
+    let hoard = "kept = [bytes(range(250)) * 4000 for _ in range(1000)]; __import__(\"time\").sleep(600)";
+    let script = Script::running(&[&format!("sed -i 's/return days + rate/{hoard}/' library/fees.py")]);
+    let project = Project::python().env("UES_COMMAND_MEMORY_MB", "400");
+    let run = project.run(TASK, &["--check-timeout", "60", "--max-attempts", "1"], script);
+
+    assert!(run.is("FAIL", "target-red").stdout.contains("used more than 400 MiB of memory"), "{}", run.stdout);
+    assert_eq!(project.status(), "");
+}
+
+#[test]
 fn a_watcher_is_ended_long_before_its_deadline_and_a_flood_at_its_limit() {
     let run =
         Project::python().attempt(TASK, &["echo 'Jest did not exit one second after the test run'; sleep 600", "yes"]);

@@ -2,6 +2,7 @@
 
 mod confine;
 pub mod keeper;
+mod memory;
 pub mod offline;
 pub mod program;
 mod service;
@@ -136,6 +137,7 @@ pub enum Ending {
     /// It went silent, or said that it was waiting for changes or for open handles.
     Hung,
     Flooded,
+    OutOfMemory,
 }
 
 impl Ending {
@@ -144,7 +146,7 @@ impl Ending {
         match self {
             Self::Exited(code) => code,
             Self::TimedOut => 124,
-            Self::Hung | Self::Flooded => 125,
+            Self::Hung | Self::Flooded | Self::OutOfMemory => 125,
         }
     }
 
@@ -155,6 +157,7 @@ impl Ending {
             Self::TimedOut => Some(format!("timed out after {} s", after.as_secs())),
             Self::Hung => Some("stopped making progress without exiting (watch mode, a server or open handles)".into()),
             Self::Flooded => Some(format!("printed more than {} MiB", MAX_OUTPUT_BYTES >> 20)),
+            Self::OutOfMemory => Some(memory::cause()),
         }
     }
 }
@@ -270,7 +273,8 @@ impl Supervisor {
         let mut streams = [Vec::new(), Vec::new()];
         let mut patience = job.idle;
         let deadline = tokio::time::sleep(job.deadline);
-        tokio::pin!(deadline);
+        let out_of_memory = memory::exhausted_by(child.id());
+        tokio::pin!(deadline, out_of_memory);
         let ending = loop {
             tokio::select! {
                 status = child.wait() => break Some(Ending::Exited(sys::exit_code(status?))),
@@ -284,6 +288,7 @@ impl Supervisor {
                 }
                 () = tokio::time::sleep(patience.unwrap_or_default()), if patience.is_some() => break Some(Ending::Hung),
                 () = &mut deadline => break Some(Ending::TimedOut),
+                () = &mut out_of_memory => break Some(Ending::OutOfMemory),
                 () = self.cancel.cancelled() => break None,
             }
         };

@@ -26,3 +26,11 @@ pub struct Stat {
     pub modified: u64,
     pub changed: u64,
 }
+
+/// The machine's memory, in bytes.
+#[derive(Debug, Clone, Copy)]
+pub struct Memory {
+    pub total: u64,
+    /// Free swap counts too.
+    pub available: u64,
+}

@@ -1,4 +1,4 @@
-//! Systems without Landlock and without a way to adopt orphans.
+//! Systems without Landlock, `/proc` or a way to adopt orphans.
 
 use crate::process::Confinement;
 
@@ -8,6 +8,14 @@ pub fn adopt_orphans() {}
 #[cfg(unix)]
 pub fn descendants() -> Vec<i32> {
     Vec::new()
+}
+
+pub fn memory() -> Option<super::Memory> {
+    None
+}
+
+pub fn memory_held(_: u32) -> u64 {
+    0
 }
 
 pub fn can_confine() -> bool {
