@@ -66,6 +66,14 @@ fn a_test_that_hangs_is_never_a_pass() {
 }
 
 #[test]
+fn a_claim_that_a_hung_check_refutes_gives_the_cause() {
+    let project =
+        Project::python().with(&[("library/fees.py", &FEES.replace("return days + rate", "while True: pass"))]);
+    let run = project.run("All the tests pass.", &["--mode", "verify", "--check-timeout", "3"], Script::default());
+    assert!(run.is("FAIL", "target-red").stdout.contains("timed out after 3 s"), "{}", run.stdout);
+}
+
+#[test]
 fn a_test_that_eats_memory_is_ended_and_the_cause_is_given() {
     // It stops at 1 GB, so that a fault in the guard cannot take the machine down.
     let hoard = "kept = [bytes(range(250)) * 4000 for _ in range(1000)]; __import__(\"time\").sleep(600)";

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use ues_agents::{Mode, Role};
-use ues_verify::{Code, Proof, Review, decide};
+use ues_verify::{Code, Proof, Red, Review, decide};
 use ues_workspace::Author;
-use ues_workspace::text::listed;
 
 use super::{Conclusion, Run, prompts};
 use crate::Strategy;
@@ -15,10 +14,8 @@ impl Run<'_> {
         let mut findings = self.judge.unchanged();
         let (results, mut review) = (prompts::receipts(&findings.receipts), Review::Missing("it was not asked".into()));
         if !findings.red.is_empty() {
-            let red = Code::TargetRed.because(format!(
-                "the claim does not hold, since these fail: {}",
-                listed(findings.red.iter().map(|red| &red.label))
-            ));
+            let red = Code::TargetRed
+                .because(format!("the claim does not hold, since these fail: {}", Red::describe(&findings.red)));
             findings.evidence.reasons.push(red.with_hint("have them fixed with `ues run`"));
         } else {
             let (mode, budget) = if self.strategy == Strategy::Direct {

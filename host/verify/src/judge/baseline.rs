@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ues_syntax::words;
-use ues_workspace::text::{clip, listed};
+use ues_workspace::text::clip;
 use ues_workspace::{RepoPath, Snapshot};
 
 use super::{Baseline, Breadth, Judge, QUICK, Red, Surroundings, Wants};
@@ -233,8 +233,4 @@ impl Judge {
         }
         Ok(())
     }
-}
-
-pub(super) fn labels(red: &[Red]) -> String {
-    listed(red.iter().map(|red| &red.label))
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use ues_syntax::words;
 use ues_workspace::Snapshot;
-use ues_workspace::text::{clip, listed};
+use ues_workspace::text::listed;
 
-use super::baseline::labels;
+use super::red::labels;
 use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::tests::WrittenTest;
 use crate::examiner::Pace;
@@ -116,7 +116,7 @@ impl Judge {
             ),
         ] {
             let Some(first) = red.first() else { continue };
-            let reason = code.because(format!("{says}: {} ({})", labels(red), headline(&first.case.message)));
+            let reason = code.because(format!("{says}: {}", Red::describe(red)));
             reasons.push(match self.examiner.denial_hint(&first.case.message) {
                 Some(hint) => reason.with_hint(hint),
                 None => reason,
@@ -246,32 +246,4 @@ impl Judge {
         self.may_edit(test, around)
             || (goes_with_its_code && matches!(self.goal.wants, Wants::Change | Wants::Preserve))
     }
-}
-
-/// The line of a failure that says most.
-fn headline(message: &str) -> String {
-    let lines = || message.lines().map(str::trim).filter(|line| !line.is_empty());
-    let first = lines().next().unwrap_or_default();
-    if let Some(said) = first.strip_prefix("<untrusted-page>") {
-        return format!("<untrusted-page>{}</untrusted-page>", clip(said.trim_end_matches("</untrusted-page>"), 160));
-    }
-    let names_error = |line: &&str| {
-        line.starts_with("E ")
-            || line
-                .split([' ', ':', '['])
-                .next()
-                .is_some_and(|word| word.ends_with("Error") || word.ends_with("Exception") || word == "error")
-    };
-    let ended_by_us =
-        ["timed out", "stopped making", "ended before", "printed more"].iter().any(|start| first.starts_with(start));
-    clip(
-        lines()
-            .find(names_error)
-            .filter(|_| !ended_by_us)
-            .unwrap_or(first)
-            .trim_start_matches("E ")
-            .trim()
-            .trim_end_matches([',', ':']),
-        160,
-    )
 }

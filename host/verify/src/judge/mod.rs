@@ -5,6 +5,7 @@ mod compare;
 mod originals;
 mod probe;
 mod proof;
+mod red;
 mod replay;
 mod selection;
 
@@ -18,6 +19,7 @@ use ues_syntax::{Source, is_documentation};
 use ues_workspace::text::listed;
 use ues_workspace::{Author, RepoPath, Snapshot, Tree};
 
+pub use self::red::Red;
 use crate::audit::tests::{TestEdits, WrittenTest};
 use crate::audit::{self, Edit};
 use crate::detect::Project;
@@ -71,14 +73,6 @@ pub trait Surroundings {
     fn exercise_task(&self, cases: &[&Case]) -> Vec<bool>;
     /// Where a test is written, for a runner that does not say.
     fn file_of(&self, case: &Case) -> Option<RepoPath>;
-}
-
-/// A red test, with its check.
-#[derive(Debug, Clone)]
-pub struct Red {
-    pub(crate) check: usize,
-    pub label: String,
-    pub case: Case,
 }
 
 #[derive(Debug, Default)]

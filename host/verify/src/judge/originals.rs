@@ -7,7 +7,7 @@ use ues_syntax::words;
 use ues_workspace::Snapshot;
 use ues_workspace::text::listed;
 
-use super::baseline::labels;
+use super::red::labels;
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::Edit;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ues_syntax::words;
 use ues_workspace::Snapshot;
 
-use super::baseline::labels;
+use super::red::labels;
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::Edit;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use ues_workspace::{RepoPath, Snapshot};
 
-use super::baseline::labels;
 use super::originals::mends_imports;
+use super::red::labels;
 use super::{Attempt, Judge, Surroundings, Wants};
 use crate::audit::behaviour;
 use crate::detect::Project;

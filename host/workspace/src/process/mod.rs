@@ -160,6 +160,13 @@ impl Ending {
             Self::OutOfMemory => Some(memory::cause()),
         }
     }
+
+    /// Whether a stored message starts with one of those causes.
+    pub fn is_cause(message: &str) -> bool {
+        ["timed out", "stopped making", "printed more", "used more than", "used up the"]
+            .iter()
+            .any(|start| message.starts_with(start))
+    }
 }
 
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ues_agents::{Mode, Role, Worker};
 use ues_ledger::work::TaskState;
 use ues_plugins::{Decision, Intent, Profile};
-use ues_verify::{Code, Proof, Reason, Verdict, decide};
+use ues_verify::{Code, Proof, Reason, Red, Verdict, decide};
 use ues_workspace::sandbox::Sandbox;
 use ues_workspace::text::listed;
 use ues_workspace::{Author, Bundle, Snapshot};
@@ -197,7 +197,7 @@ impl<'a> Run<'a> {
             let findings = self.examine().await?;
             return self.verdict_on(findings).await;
         }
-        let red = Code::TargetRed.because(format!("these fail: {}", listed(findings.red.iter().map(|red| &red.label))));
+        let red = Code::TargetRed.because(format!("these fail: {}", Red::describe(&findings.red)));
         findings
             .evidence
             .reasons
