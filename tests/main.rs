@@ -36,5 +36,6 @@ mod sandboxes;
 mod search;
 mod skills;
 mod support;
+mod targets;
 mod visual;
 mod work;

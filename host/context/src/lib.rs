@@ -17,6 +17,7 @@ mod missing;
 mod pack;
 mod pack_cache;
 mod parts;
+mod pasted;
 mod query;
 mod rank;
 mod reach;

@@ -7,6 +7,7 @@ use ues_syntax::{Language, is_test_support, words};
 use ues_workspace::RepoPath;
 
 use crate::mentions::mentioned_files;
+use crate::pasted::Pasted;
 use crate::{Corpus, History, Hit, rank};
 
 /// How many files a task's words alone can put forward.
@@ -17,6 +18,7 @@ pub struct Query {
     pub(crate) terms: BTreeSet<String>,
     /// The words that the task writes as code: `total()`, `` `total` ``, `snake_case` or `camelCase`.
     pub(crate) code: BTreeSet<String>,
+    pub(crate) pasted: Pasted,
     pub(crate) named_files: Vec<(RepoPath, Option<usize>)>,
     /// The source files that rank best, each with a score up to one.
     pub(crate) matching_files: Vec<(RepoPath, f64)>,
@@ -52,6 +54,7 @@ impl Query {
             folded: words::fold(task),
             terms: words::terms(&prose.join(" ")),
             code: words::identifiers(task).filter(is_code).map(String::from).collect(),
+            pasted: Pasted::in_task(task),
             named_files,
             matching_files: sources(&hits),
             hits,

@@ -14,6 +14,7 @@ use ues_workspace::RepoPath;
 use ues_workspace::text::listed;
 
 use crate::{Corpus, History};
+pub(crate) use prior::is_on_the_side;
 use question::Question;
 pub use reading::SymbolHit;
 use reading::{Reader, Reading};

@@ -8,17 +8,22 @@ use crate::index::Record;
 const SIDE_FOLDERS: &str = "example examples sample samples demo demos bench benches benchmark benchmarks doc docs vendor \
     _vendor vendored third_party extern dist generated fixtures locale locales testing";
 
+/// Whether a file is an example, a copy of other people's code or the like, as seen from `focus`.
+pub fn is_on_the_side(path: &RepoPath, focus: &RepoPath) -> bool {
+    let mut folders = path.below(focus).unwrap_or(path.as_str()).rsplit('/').skip(1);
+    folders.any(|folder| SIDE_FOLDERS.split_ascii_whitespace().any(|side| side == folder))
+}
+
 /// `focus` is the folder that the user is working in.
 pub fn prior(record: &Record, focus: &RepoPath) -> f64 {
     let path = record.path.as_str();
     let is_code = Language::of(path).is_some() || ues_workspace::is_code(record.path.extension());
-    let mut folders = record.path.below(focus).unwrap_or(path).rsplit('/').skip(1);
     let by_kind = match () {
         () if !record.is_indexed() => 0.0,
         () if record.path.name().contains("lock") && !is_code => 0.2,
         () if is_test_support(path) => 0.45,
         () if is_documentation(path) => 0.4,
-        () if folders.any(|folder| SIDE_FOLDERS.split_ascii_whitespace().any(|side| side == folder)) => {
+        () if is_on_the_side(&record.path, focus) => {
             if is_code {
                 0.49
             } else {
