@@ -48,7 +48,45 @@ lists! {
         have|does|did|do|its|thats|theres|heres|about|above|below|under|over|inside|across|through|throughout|during|\
         screenshot|like|per|probably|maybe|sometimes|today|yesterday|currently|apparently|where|what|why|how|which|\
         that|see|check|read|open|look|verify|confirm|test|keep|leave|find|follow|watch|trace|click|reload|try|\
-        including|quet|dung|nhu|cu|thay|co|cac|ma|du|phuong|khong";
+        including|despite|whatever|whichever|even|quet|dung|nhu|cu|thay|co|cac|ma|du|phuong|khong";
+
+    /// Verbs that also name a function, a command or a feature.
+    pub ALSO_NOUNS = "build|deploy|release|update|cache|log|load|sort|merge|reset|refund|design|push|split|list|count|\
+        save|store|hash|delete|remove|insert|append|replace|rename|move|wrap|convert|translate|migrate|upgrade|\
+        restore|purge|truncate|rotate|publish|send|display|limit|lock|set|put|get|run|start|stop|close|validate|\
+        extract|simplify|dedupe|inline|compare|search|grep|resolve|patch|toggle|switch|port|create|write|encrypt|go";
+
+    /// A verb that needs a subject, and is seldom a noun or an adjective.
+    pub FINITE = "is|was|has|does|did|isnt|wasnt|doesnt|didnt|wont|cant|must|should|returns|gives|gave|prints|throws|\
+        raises|yields|produces|emits|shows|says|leaves|keeps|drops|loses|skips|ignores|removes|overwrites|mutates|\
+        modifies|treats|takes|puts|adds|accepts|comes|goes|gets|becomes|works|threw ~, ends up, exits %|with, \
+        rolled back, never expire*|return*|finish*|end*|fire*|stop*, hangs|fails, crashes|panics on|with|when|if";
+
+    /// After it, a verb belongs to an inner clause, or is a part of a name.
+    pub SUBORDINATES = "that|which|who|what|where|when|whenever|whether|why|how|if|unless|until|so|because|since|as|\
+        once|after|before|to|it|they|we|i|you|nothing|<name>";
+
+    /// An English word, and a Vietnamese verb that has lost its diacritics.
+    pub LOOKALIKES = "an|day|bat|cam|chan ~ ~";
+
+    /// Common words that show a clause to be Vietnamese.
+    pub VIETNAMESE = "va|cua|cho|khi|trong|tren|voi|khong|cac|nay|di|o|nut|trang|phan|cot|giup|len|vao|tu|nguoi|lai|\
+        che|tinh|moi|duoc|neu|thi|ra|dang|truy|nhanh|thong|khoi|de|la|het";
+}
+
+// Whole lines of an issue form.
+lists! {
+    pub BUG_HEADINGS = "describe the bug|problem|issue $, describe the bug _ reproduce $, \
+        bug description|report|summary $, steps|how|code to reproduce|repro $, steps to reproduce the|this ~ $, \
+        to reproduce $, reproduction|repro $, reproduction|repro steps $, actual behavio*|result*|output $, \
+        what happened $, cac buoc tai hien $, mo ta loi $, ket qua thuc te $";
+
+    pub FEATURE_HEADINGS = "is your feature request _ problem _ $, describe the solution|feature _ like|want $, \
+        proposed solution|feature|api $, feature request|description $, mo ta tinh nang $";
+
+    pub OTHER_HEADINGS = "describe alternatives _ $, expected behavio*|result*|output $, what did you do|see $, \
+        what _ expect* _ $, what|which version* _ using|running|use $, screenshots $, additional context $, \
+        no response $, ket qua mong doi|muon $";
 }
 
 // Negation.
@@ -119,6 +157,9 @@ lists! {
     pub REPAIRS = "fix|fixes|repair|resolve|correct|patch|mend|squash|troubleshoot, get _ fixed, needs fixing, \
         debug it|this|the|why|both|va, bottom of it, sort _ out, close the _ hole, sua, khac phuc, xu ly loi, va loi";
 
+    /// Has one of those words as a name.
+    pub NOT_REPAIRS = "<name> fix|resolve|patch, patch method*|request*|endpoint*|route*";
+
     /// Alters a value or a few lines.
     pub ADJUSTS = "change|update|set|make|use|switch|swap|replace|bump|pin|increase|decrease|raise|lower|reduce|\
         shorten|lengthen|widen|shrink|enlarge|darken|lighten|resize|tweak|adjust|turn|flip|toggle|put|give|remove|\
@@ -138,7 +179,10 @@ lists! {
         trien khai, thiet ke, cai dat, bo sung, ho tro, cap quyen, thu hoi, ngung, loai bo, vo hieu, sap xep, \
         gioi han, ap dung, toi uu, ma hoa, bat buoc, dung trang|giao|lai|playwright|cypress, dap di";
 
-    /// Begins with one of those words, and gives no command.
+    /// Asks for something new, when a task opens with it.
+    pub WISHES = "id|wed like|love a|an, i|we would like|love a|an, it would be nice|handy|useful|great if|to";
+
+    /// Begins with a verb of change, and gives no command.
     pub NOT_COMMANDS = "let me, build|deploy|release|update|cache|log|load|sort|merge|reset|refund|design|push is|was|\
         fails|failed|keeps|has|dang|bi|loi, cho minh|toi|em|anh|tui|hoi|biet|nay|nao, bo dem|loc|nho|test|phan, \
         doi khi|voi|tac, chinh sach, thay vi, dat hang, an toan";
@@ -168,7 +212,7 @@ lists! {
     pub SAME_BEHAVIOUR = "without changing|altering _ behavio*|output|logic|results, \
         no _ behavio*|functional|logic change*, same|identical behavio*|output|results|artifacts, \
         behavio*|output|results _ same|identical|unchanged, keep* _ behavio*|output, stays|looks the same, \
-        nothing _ behave*, giu nguyen, giu nhu cu, khong doi|thay _ hanh|logic|ket|chuc";
+        nothing _ behave*, pure refactor*, giu nguyen, giu nhu cu, khong doi|thay _ hanh|logic|ket|chuc";
 }
 
 // Bugs.
@@ -179,8 +223,12 @@ lists! {
         slow|slower|flipped|swapped|inverted|reversed|doesnt|cant|cannot|isnt|wont|didnt|arent|never, \
         does|is|are not, no longer, off by, instead of, should be|return|give|use, root cause, times out, \
         too many|few|low|high|much|little|early|late, only counts|returns|shows|gives|gets|takes|keeps, \
-        still works|work, comes|come out, bottom of it, loi|bi|sai|hong|nham|treo|thieu|lech, ro ri, \
-        khong chay|hoat|hien|dung|duoc, nguyen nhan, van _ duoc, dang tra ve";
+        still works|work|returns|shows|gives|gets|has, supposed to, comes|come out, bottom of it, \
+        loi|bi|sai|hong|nham|treo|thieu|lech, ro ri, khong chay|hoat|hien|dung|duoc, nguyen nhan, van _ duoc, \
+        dang tra ve";
+
+    /// Says what a program does, rightly or not.
+    pub OUTCOMES = "returns|gives|produces|prints|yields|raises|complains, evaluates|parses to, comes back";
 
     pub INVESTIGATES = "investigat*|diagnose|reproduce|repro|troubleshoot|bisect|debugging, \
         debug it|this|the|why|both|va, profile it|the|and, find|work|figure out, find _ cause|why|flaw|bug|problem, \
@@ -225,7 +273,12 @@ lists! {
 
     /// Shows that a fault lies in the text, and not in a program that handles text.
     pub TEXT_FAULTS = "<doc>|typo*|misspel*|spel*|docstring*|says|mentions|unused, \
-        stale|outdated|old|wrong|misleading comment*, never used, chinh ta";
+        stale|outdated|old|wrong|misleading comment*, is|are outdated|misleading $, never used, chinh ta";
+
+    /// In a report, these only cite the text as a witness.
+    pub CITES_TEXT = "docstring*|says|mentions";
+
+    pub MISSPELLINGS = "typo*|misspel*|mispel*|spelling, chinh ta";
 
     /// Verbs that say by themselves that only text is to change.
     pub ANNOTATES = "document|mention|annotate|proofread|rephrase|reword|reformat|spellcheck, note in|that, \

@@ -1,6 +1,8 @@
 //! The built-in task policy. It reads what each clause of a task asks for, and what it asks that of.
 
+mod acts;
 mod decide;
+mod issue;
 mod lexicon;
 mod phrases;
 mod reading;

@@ -2,20 +2,25 @@
 
 use ues_words::fold;
 
-use crate::lexicon::{BREAKS, FILLERS};
+use crate::issue::Issue;
+use crate::lexicon::{ALSO_NOUNS, BREAKS, DETERMINERS, FILLERS, FINITE, SUBORDINATES};
 use crate::phrases::Phrases;
 
-/// Mark a file's name, an identifier, and quoted text, whose words are not the user's instructions.
+/// Mark a file's name, an identifier, a flag, and quoted text, whose words are not the user's instructions.
 const FILE: &str = "<file>";
 const DOC_FILE: &str = "<doc>";
 const TEST_FILE: &str = "<test>";
 const STYLE_FILE: &str = "<style>";
 const SQL_FILE: &str = "<sql>";
 const NAME: &str = "<name>";
+const FLAG: &str = "<flag>";
 const QUOTE: &str = "<quote>";
 
 const CODE_EXTENSIONS: &str = "c cc cfg cjs conf cpp cs dart env ex gitignore go gradle h html ini java js json jsx kt \
     lock lua mjs php py rb rs scala sh svelte swift tf toml ts tsx vue xml yaml yml";
+
+/// `fix(parser):` is no call.
+const COMMIT_TYPES: &[&str] = &["chore", "docs", "feat", "fix", "perf", "refactor", "style", "test"];
 
 /// Written like identifiers, and each one word.
 const BRANDS: &[&str] = &[
@@ -51,6 +56,7 @@ pub struct Text {
     /// The files that the user's own words name, folded.
     pub files: Vec<String>,
     pub has_trace: bool,
+    pub issue: Issue,
     /// What is pasted or quoted.
     pub cited: String,
     /// The length of the user's own words.
@@ -153,6 +159,16 @@ fn file_mark(token: &str) -> Option<&'static str> {
     }
 }
 
+fn is_call(token: &str) -> bool {
+    token.split_once('(').is_some_and(|(callee, _)| {
+        callee.ends_with(char::is_alphanumeric) && !COMMIT_TYPES.iter().any(|kind| kind.eq_ignore_ascii_case(callee))
+    })
+}
+
+fn is_flag(token: &str) -> bool {
+    token.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic))
+}
+
 /// Splits `checkPermission` and `refund_payment` into their words.
 fn push_words(token: &str, words: &mut Vec<String>) {
     if token.eq_ignore_ascii_case("end-to-end") {
@@ -166,9 +182,11 @@ fn push_words(token: &str, words: &mut Vec<String>) {
         spaced.push(c);
     }
 
-    // `isEven` opens no question, and `remove_user` gives no command.
-    if spaced != token || token.contains('_') {
+    // `isEven` opens no question, and neither `remove_user` nor `sort(rows)` gives a command.
+    if spaced != token || token.contains('_') || is_call(token) {
         words.push(NAME.into());
+    } else if is_flag(token) {
+        words.push(FLAG.into());
     }
     let folded = fold(&spaced).replace('\'', "");
     words.extend(folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from));
@@ -185,9 +203,10 @@ impl Text {
     pub fn read(task: &str) -> Self {
         // Decomposed text must measure and split as its composed form does.
         let task: String = task.chars().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).collect();
+        let (issue, task) = Issue::read(&task);
         let mut cited = String::new();
         let (prose, has_trace) = prose(&task, &mut cited);
-        let mut text = Self { has_trace, cited, length: prose.trim().chars().count(), ..Self::default() };
+        let mut text = Self { has_trace, issue, cited, length: prose.trim().chars().count(), ..Self::default() };
         let (mut words, mut sentence, mut in_brackets, mut in_call) = (Vec::new(), 0, false, false);
         for spaced in prose.split_inclusive(char::is_whitespace).chain(["\n"]) {
             let token = spaced.trim();
@@ -234,10 +253,21 @@ impl Text {
     }
 }
 
+/// In "log rotation drops the newest file", the first word is no verb, since another is.
+fn opens_with_subject(body: &[String]) -> bool {
+    let Some((_, rest)) = body.split_first().filter(|_| ALSO_NOUNS.prefix(body).is_some()) else { return false };
+    let main = SUBORDINATES.find(rest).unwrap_or(rest.len());
+    DETERMINERS.prefix(rest).is_none()
+        && (rest.first().is_some_and(|word| word == "of") || FINITE.find(rest).is_some_and(|at| at < main))
+}
+
 impl Clause {
-    fn new(words: Vec<String>, opens: bool) -> Self {
+    fn new(mut words: Vec<String>, opens: bool) -> Self {
         let after_filler = |at: &usize| FILLERS.prefix(&words[*at..]).map(|length| at + length);
-        let starts = std::iter::successors(Some(0), after_filler).collect();
+        let starts: Vec<usize> = std::iter::successors(Some(0), after_filler).collect();
+        if starts.len() == 1 && opens_with_subject(&words) {
+            words.insert(0, NAME.into());
+        }
         Self { words, opens, asks: false, starts }
     }
 

@@ -1,8 +1,12 @@
-//! `cases.jsonl` holds model-labelled tasks.
+//! `cases.jsonl` and `intents.jsonl` hold model-labelled tasks.
 
 use ues_builtin_task_policy::{Repository, Risk, classify};
 
 const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
+
+fn name(value: &dyn std::fmt::Debug) -> String {
+    format!("{value:?}").rsplit(':').next().unwrap().to_lowercase()
+}
 
 #[test]
 fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
@@ -10,7 +14,6 @@ fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
     for line in include_str!("cases.jsonl").lines() {
         let case: serde_json::Value = serde_json::from_str(line).unwrap();
         let decision = classify(case["task"].as_str().unwrap(), NO_REPOSITORY);
-        let name = |value: &dyn std::fmt::Debug| format!("{value:?}").rsplit(':').next().unwrap().to_lowercase();
         let got = serde_json::json!([
             name(&decision.profile),
             decision.risk == Risk::High,
@@ -23,6 +26,23 @@ fn labelled_tasks_get_their_profile_risk_intent_and_browser() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn code_and_pasted_issues_are_not_taken_for_requests() {
+    let misread = include_str!("intents.jsonl").lines().filter_map(|line| {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let intent = name(&classify(case["task"].as_str().unwrap(), NO_REPOSITORY).intent);
+        (case["intent"] != intent).then(|| format!("got {intent}: {line}\n"))
+    });
+    assert_eq!(misread.collect::<String>(), "");
+}
+
+#[test]
+fn an_issue_about_something_sensitive_is_high_risk() {
+    let task =
+        "Old password works\n**Describe the bug**\nAfter a reset, the docs say that it expires, and it does not.";
+    assert_eq!(classify(task, NO_REPOSITORY).risk, Risk::High);
 }
 
 #[test]
