@@ -25,6 +25,13 @@ fn a_test_that_prints_the_values_of_a_report_is_its_target() {
 }
 
 #[test]
+fn the_values_of_a_report_count_though_it_describes_another_function() {
+    let task = "An odd listing comes back: [['a', 'b'], 'c'] for ['a', 'b', 'c'].";
+    let project = nesting("library/show.py").with(&[("library/show.py", "def listing(rows):\n    return rows\n")]);
+    project.attempt(task, &[FLATTEN]).is("PASS", "verified");
+}
+
+#[test]
 fn one_value_in_common_is_chance() {
     let task = "Bug: the listing of ['a', 'b', 'c'] comes back as ['c', 'a'].";
     let run = nesting("library/listing.py").attempt(task, &[&append("library/listing.py", "print('all')")]);

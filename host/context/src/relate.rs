@@ -32,8 +32,6 @@ struct Link<'a> {
     specified: bool,
     /// Whether a name, and not only the words around it, is shared with the task.
     by_name: bool,
-    /// Whether the failure prints the values that the task pastes.
-    by_values: bool,
     score: f64,
     reached: Vec<Reached<'a>>,
 }
@@ -99,7 +97,7 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             let is_opaque = link.reached.is_empty()
                 && failure.file.is_none()
                 && mentioned_files(corpus, &failure.message).is_empty();
-            runs_it || is_opaque || link.by_values || link.score >= 1.5
+            runs_it || is_opaque || link.score >= 1.5 || query.pasted.are_shown_by(&failure.message)
         });
     }
     let footholds: BTreeSet<_> = described_files
@@ -107,11 +105,11 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             query.names_file(path) || (query.describes(path.stem()) && !is_on_the_side(path, corpus.focus()))
         })
         .collect();
-    pick(&|link, _| {
+    pick(&|link, failure| {
         footholds.is_empty()
-            || link.by_values
             || link.reached.is_empty()
             || link.reached.iter().any(|reached| footholds.contains(reached.path))
+            || query.pasted.are_shown_by(&failure.message)
     })
 }
 
@@ -204,7 +202,6 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
             || (!title_terms.is_empty() && query.overlap(title) * 3 >= title_terms.len() * 2),
         score: query.terms.iter().map(weight).sum(),
         by_name,
-        by_values: query.pasted.are_shown_by(&failure.message),
         reached,
     }
 }
