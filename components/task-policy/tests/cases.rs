@@ -5,7 +5,7 @@ use ues_builtin_task_policy::{Repository, Risk, classify};
 const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
 
 fn name(value: &dyn std::fmt::Debug) -> String {
-    format!("{value:?}").rsplit(':').next().unwrap().to_lowercase()
+    format!("{value:?}").rsplit(':').next().unwrap_or_default().to_lowercase()
 }
 
 #[test]
