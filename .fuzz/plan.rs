@@ -1,8 +1,8 @@
 #![no_main]
 
-use ues_controller::plan::workflow::Options;
 use ues_controller::plan::{Plan, from_reply};
-use ues_workspace::RepoPath;
+use ues_controller::plan::workflow::Options;
+use ues_core::RepoPath;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for plan in [Plan::parse(text), from_reply(text, "goal", &RepoPath::default())].into_iter().flatten() {

@@ -86,11 +86,14 @@ fn the_project_commands_describe_the_stack_the_changes_and_what_to_check() {
 }
 
 #[test]
-fn text_in_any_encoding_and_a_diff_come_out_as_utf8() {
+fn marked_text_and_a_diff_come_out_as_utf8() {
     let project = Project::python();
     std::fs::write(project.home.join("log"), b"\xff\xfea\0\xe9\0\r\0\n\0").unwrap();
     assert_eq!(project.ok(&["text-read", "../home/log", "--start=1", "--max=1"])["text"], "é");
     assert_eq!(project.ues(&["normalize-text", "../home/log"]).stdout, "aé\n");
+    std::fs::write(project.home.join("log"), b"caf\xe9").unwrap();
+    project.fails(&["normalize-text", "../home/log", "--out=../home/log"], "not UTF-8");
+    assert_eq!(std::fs::read(project.home.join("log")).unwrap(), b"caf\xe9");
 
     project.sh(&format!("{FIX}; git config diff.external false; git config diff.noprefix true"));
     project.ok(&["diff", "--out=../home/patch"]);

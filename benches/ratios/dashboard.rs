@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use ues_core::Digest;
 use ues_ledger::runs::RunRecord;
 use ues_ledger::{EvidenceStore, Receipts, Trace};
-use ues_workspace::{Digest, UserDirs, Workspace};
+use ues_workspace::{UserDirs, Workspace};
 
 use crate::measure::{Report, UES, command};
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use console::style;
 use serde::Serialize;
 use serde_json::json;
-use ues_workspace::Problem;
+use ues_core::Problem;
 use ues_workspace::process::Cancelled;
 
 use crate::args::{Cli, Command};

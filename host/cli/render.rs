@@ -8,9 +8,10 @@ use ues_controller::doctor::Diagnosis;
 use ues_controller::inspect::{Inspection, ReviewScope, Stack, VerificationPlan, WorkingTree};
 use ues_controller::offline::Capability;
 use ues_controller::policy::Summary;
-use ues_verify::{Check, Code, Effect, Verdict};
-pub use ues_workspace::text::count;
-use ues_workspace::text::{listed, word};
+pub use ues_core::text::count;
+use ues_core::text::{listed, word};
+use ues_core::{Code, Effect, Verdict};
+use ues_verify::Check;
 
 use crate::output::plain;
 

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, setting};
+use ues_core::Problem;
+use ues_core::text::clip;
+use ues_workspace::setting;
 
 use crate::pi::wire::{CHANNEL, Event, Message, Request};
 use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, rescue, throttle};

@@ -1,8 +1,8 @@
 //! Which of Pi's models a run uses. One is never swapped for another without a word.
 
 use serde::Deserialize;
-use ues_workspace::Problem;
-use ues_workspace::text::listed;
+use ues_core::Problem;
+use ues_core::text::listed;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Map, Value};
-use ues_workspace::{files, text};
+use ues_workspace::files;
 
 use crate::pi::wire::Event;
 use crate::{Pi, Usage, conversation, throttle};
@@ -37,7 +37,7 @@ impl Pi {
 }
 
 fn object(file: &Path) -> Option<Map<String, Value>> {
-    serde_json::from_str(&text::read(file, 1 << 20).ok()?).ok()
+    serde_json::from_str(&files::read_text(file, 1 << 20).ok()?).ok()
 }
 
 /// Makes `to` a configuration with the models, settings and logins of `from`, and with no extension but `provider`.

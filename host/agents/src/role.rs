@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, text};
+use ues_core::{Problem, text};
+use ues_workspace::files;
 
 use crate::routing::Tier;
 use crate::worker::TOOLS;
@@ -141,7 +142,7 @@ impl Sheet {
     }
 
     fn overridden_by(&mut self, path: &Path) -> Result<()> {
-        let own = Self::parse(&text::read(path, 64 << 10)?)?;
+        let own = Self::parse(&files::read_text(path, 64 << 10)?)?;
         ensure!(self.writes() || !own.writes(), "this role only reads, so it cannot have a tool that writes");
         (self.tools, self.tier) = (own.tools.or(self.tools.take()), own.tier.or(self.tier));
         self.prompts.extend(own.prompts);

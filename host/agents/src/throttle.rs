@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use ues_core::Problem;
+use ues_core::text::clip;
 use ues_workspace::process::Supervisor;
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, setting};
+use ues_workspace::setting;
 
 use crate::{Host, Usage};
 

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde_json::json;
 use tempfile::{NamedTempFile, TempDir};
+use ues_core::{Digest, Problem};
 use ues_workspace::process::Supervisor;
-use ues_workspace::{Digest, Problem, UserDirs, files, setting};
+use ues_workspace::{UserDirs, files, setting};
 
 use crate::conversation::is_bad_request;
 use crate::pi::rpc::Rpc;

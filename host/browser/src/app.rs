@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
-use ues_workspace::Problem;
-use ues_workspace::text::{self, clip};
+use ues_core::Problem;
+use ues_core::text::clip;
+use ues_workspace::files;
 use url::{Host, Url};
 
 use crate::Login;
@@ -100,7 +101,7 @@ pub fn web_address(written: &str) -> Result<Url, String> {
 
 /// How a project without a `start` is served, by its files.
 fn detected(dir: &Path, package_manager: &str) -> Serving {
-    let manifest = text::read(&dir.join("package.json"), 1 << 20).ok();
+    let manifest = files::read_text(&dir.join("package.json"), 1 << 20).ok();
     let manifest: serde_json::Value = manifest.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
     let script = SCRIPTS.iter().find(|name| manifest["scripts"][name].is_string());
     let folder = STATIC_FOLDERS.iter().map(|name| dir.join(name)).find(|it| it.join("index.html").is_file());

@@ -8,9 +8,9 @@ use anyhow::{Result, bail};
 use chromiumoxide::Connection;
 use chromiumoxide::types::CdpJsonEventMessage;
 use tempfile::TempDir;
-use ues_workspace::Problem;
+use ues_core::Problem;
+use ues_core::text::clip_middle;
 use ues_workspace::process::{self, Job, Service, Supervisor};
-use ues_workspace::text::clip_middle;
 
 const NAMES: [&str; 8] = [
     "chromium",

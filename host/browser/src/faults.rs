@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 use url::Url;
 
 use crate::app::is_local;

@@ -1,6 +1,6 @@
 //! Turns the visits to one page into findings, which keep their names from one look to the next.
 
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 
 use crate::visual::Viewport;
 use crate::{Aspect, Fault, Page, Visit, untrusted};

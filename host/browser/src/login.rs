@@ -6,7 +6,8 @@ use anyhow::Result;
 use chromiumoxide::cdp::browser_protocol::network::{CookieParam, SetCookiesParams};
 use chromiumoxide::cdp::browser_protocol::page::AddScriptToEvaluateOnNewDocumentParams;
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, text};
+use ues_core::Problem;
+use ues_workspace::files;
 use url::Url;
 
 use crate::app::is_local;
@@ -46,7 +47,7 @@ struct Item {
 
 impl Login {
     pub fn read(file: &Path) -> Result<Self> {
-        Ok(serde_json::from_str(&text::read(file, 4 << 20)?).map_err(|error| {
+        Ok(serde_json::from_str(&files::read_text(file, 4 << 20)?).map_err(|error| {
             let message = format!("{} is no login state: {error}", file.display());
             Problem::new("bad-config", message, "save one with `npx playwright codegen --save-storage FILE`")
         })?)

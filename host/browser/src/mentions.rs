@@ -46,7 +46,7 @@ pub(crate) fn page_names(text: &str) -> Vec<String> {
 pub(crate) fn html_files(text: &str, served: &Path, dir: &Path) -> Vec<String> {
     let named = words(text).into_iter().filter(|word| word.ends_with(".html") && !word.ends_with("index.html"));
     let files = named.filter_map(|word| [served, dir].iter().map(|it| it.join(word)).find(|it| it.is_file()));
-    files.filter_map(|file| Some(format!("/{}", ues_workspace::RepoPath::within(served, &file)?))).collect()
+    files.filter_map(|file| Some(format!("/{}", ues_core::RepoPath::within(served, &file)?))).collect()
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 
 const MAX_LINES: usize = 300;
 const SILENT: [&str; 7] = ["none", "generic", "InlineTextBox", "LineBreak", "ListMarker", "RootWebArea", "LabelText"];

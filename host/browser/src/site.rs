@@ -12,9 +12,9 @@ use axum::response::IntoResponse;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 use tower_http::services::ServeDir;
-use ues_workspace::Problem;
+use ues_core::Problem;
+use ues_core::text::clip_middle;
 use ues_workspace::process::{Ending, Job, Service, Supervisor};
-use ues_workspace::text::clip_middle;
 use url::Url;
 
 use crate::mentions::local_addresses;

@@ -10,7 +10,7 @@ use chromiumoxide::cdp::browser_protocol::input::{
 };
 use serde::Deserialize;
 use serde_json::json;
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 use url::Url;
 
 use crate::tab::Tab;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use ues_core::text::clip;
 use ues_workspace::process::Supervisor;
-use ues_workspace::text::clip;
 use url::Url;
 
 use crate::findings::{findings, is_same, load_failure};

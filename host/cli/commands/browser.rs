@@ -10,7 +10,8 @@ use serde_json::json;
 use ues_browser::visual::Viewport;
 use ues_browser::{Order, Serving, Url, Visit, web_address};
 use ues_controller::browser::{self, Capability};
-use ues_workspace::{Digest, RealPath, files};
+use ues_core::Digest;
+use ues_workspace::{RealPath, files};
 
 use super::Context;
 use crate::args::Dir;

@@ -7,9 +7,9 @@ use clap::{Args, Subcommand, ValueEnum};
 use console::style;
 use serde_json::json;
 use ues_controller::components::manage::{Inspection, Listing};
+use ues_core::{Digest, Problem};
 use ues_plugins::author::{self, Language, Outcome};
 use ues_plugins::{Grants, Kind};
-use ues_workspace::{Digest, Problem};
 
 use super::Context;
 use crate::args::Dir;

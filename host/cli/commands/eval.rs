@@ -10,8 +10,9 @@ use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use ues_agents::routing::THINKING_LEVELS;
+use ues_core::Problem;
 use ues_eval::{Arm, Attempt, Matrix, Order, Progress, Results, Settings, Shard, Suite, routing};
-use ues_workspace::{Problem, RealPath, files};
+use ues_workspace::{RealPath, files};
 
 use super::Context;
 use crate::assets::SUITES;

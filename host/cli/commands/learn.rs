@@ -6,10 +6,10 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use console::style;
 use serde_json::json;
+use ues_core::text::listed;
 use ues_eval::learn;
 use ues_ledger::Stored;
 use ues_ledger::learning::{Learning, Learnings, Status};
-use ues_workspace::text::listed;
 
 use super::Context;
 use crate::args::Dir;

@@ -6,10 +6,10 @@ use console::style;
 use serde::de::DeserializeOwned;
 use ues_controller::memory::{self, Proposal, Recalled, Wanted};
 use ues_controller::models::TASK_CLASSES;
-use ues_ledger::EvidenceRef;
+use ues_core::text::clip;
+use ues_core::{EvidenceRef, Problem, RepoPath};
 use ues_ledger::memory::{Kind, Memory, Scope};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, RepoPath, Workspace};
+use ues_workspace::Workspace;
 
 use super::Context;
 use crate::args::Dir;

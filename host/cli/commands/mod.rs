@@ -29,10 +29,10 @@ use serde_json::json;
 use ues_controller::components::Components;
 use ues_controller::inspect::Inspector;
 use ues_controller::{Environment, doctor, policy, undo};
+use ues_core::text::listed;
 use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
 use ues_workspace::guard::{self, Caller};
-use ues_workspace::text::listed;
 use ues_workspace::{RealPath, Recovery, Workspace};
 
 use crate::args::{Command, Receipt};
@@ -136,8 +136,8 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Skills(command) => return skills::execute(command, context).await,
         Command::Receipt(Receipt::Verify { file, dir }) => {
             let workspace = open(&dir.dir)?;
-            let receipt =
-                Receipts::open(&workspace)?.authenticate(ues_workspace::text::read(&file, 1 << 20)?.as_bytes())?;
+            let receipt = Receipts::open(&workspace)?
+                .authenticate(ues_workspace::files::read_text(&file, 1 << 20)?.as_bytes())?;
             let fresh = receipt.is_fresh(workspace.fingerprint()?);
             let said =
                 if fresh { "genuine, and for the tree as it is" } else { "genuine, but the tree has changed since" };

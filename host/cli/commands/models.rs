@@ -8,7 +8,7 @@ use ues_agents::Role;
 use ues_agents::routing::{ModelPolicy, Record, THINKING_LEVELS, Tier};
 use ues_controller::models::{Router, TASK_CLASSES};
 use ues_controller::policy;
-use ues_workspace::text::listed;
+use ues_core::text::listed;
 
 use super::Context;
 use crate::output::{self, plain};

@@ -14,9 +14,8 @@ use ues_agents::routing::THINKING_LEVELS;
 use ues_controller::dispatch::{self, Dispatched, Spec};
 use ues_controller::resume::Stopped;
 use ues_controller::{Approval, ModelChoice, Observer, Purpose, Request, Strategy};
-use ues_verify::Verdict;
-use ues_workspace::Problem;
-use ues_workspace::text::listed;
+use ues_core::text::listed;
+use ues_core::{Problem, Verdict};
 
 use super::Context;
 use crate::args::{Dir, ProfileName};
@@ -246,7 +245,7 @@ pub async fn dispatch(args: DispatchArgs, context: &Context<'_>) -> Result<i32> 
     let dir = args.agent.as_ref().filter(|_| args.spec.is_some()).map_or(args.dir.dir, PathBuf::from);
     let role = |name: String| name.parse::<Role>().map_err(|why| Problem::new("usage", why, "name one of them"));
     let spec = match args.spec {
-        Some(file) => serde_json::from_str(&ues_workspace::text::read(&file, 1 << 20)?).map_err(|error| {
+        Some(file) => serde_json::from_str(&ues_workspace::files::read_text(&file, 1 << 20)?).map_err(|error| {
             Problem::new(
                 "usage",
                 format!("what to dispatch is invalid: {error}"),

@@ -8,10 +8,10 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use ues_controller::offline;
 use ues_controller::sandbox::{self, Dirt};
+use ues_core::text::listed;
 use ues_ledger::work::Slug;
 use ues_workspace::process::offline::Engine;
 use ues_workspace::sandbox::{FOREIGN_HINT, Sandbox};
-use ues_workspace::text::listed;
 
 use super::Context;
 use crate::args::Dir;

@@ -8,7 +8,7 @@ use console::style;
 use serde_json::json;
 use ues_agents::Role;
 use ues_controller::skills::{self, Catalog};
-use ues_workspace::Problem;
+use ues_core::Problem;
 
 use super::Context;
 use crate::args::Dir;

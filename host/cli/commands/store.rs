@@ -9,8 +9,8 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand, value_parser};
 use serde::Serialize;
 use ues_controller::compaction::{Compaction, Order, Reader};
+use ues_core::Problem;
 use ues_ledger::evidence::{Excerpt, Label, Metadata, Retention, Selection, Status};
-use ues_workspace::Problem;
 
 use super::Context;
 use crate::args::Dir;

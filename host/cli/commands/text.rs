@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 use ues_controller::inspect::Inspector;
-use ues_workspace::{files, text};
+use ues_core::Problem;
+use ues_workspace::files;
 
 use super::Context;
 use crate::args::Dir;
@@ -27,7 +28,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Print a part of a text file in any encoding
+    /// Print a part of a text file that is in UTF-8 or has a byte-order mark
     TextRead {
         file: PathBuf,
         /// The first character
@@ -49,9 +50,16 @@ pub enum Command {
 pub fn execute(command: Command, context: &Context) -> Result<()> {
     let (bytes, out) = match command {
         Command::Diff { dir, base, out } => (Inspector::new(&context.workspace(&dir.dir)?)?.patch(&base)?, out),
-        Command::NormalizeText { file, out } => (text::read(&file, MAX_BYTES)?.into_bytes(), out),
+        Command::NormalizeText { file, out } => {
+            let text = files::read_text(&file, MAX_BYTES)?;
+            let message = format!("{} has bytes that are not UTF-8, and no byte-order mark", file.display());
+            let hint = "convert it from its own encoding, as in `iconv -f cp1252 -t utf-8`";
+            let is_whole = !text.contains(char::REPLACEMENT_CHARACTER) || std::fs::read_to_string(&file).is_ok();
+            ensure!(is_whole, Problem::new("unreadable-file", message, hint));
+            (text.into_bytes(), out)
+        }
         Command::TextRead { file, start, max } => {
-            let whole = text::read(&file, MAX_BYTES)?;
+            let whole = files::read_text(&file, MAX_BYTES)?;
             let (part, total) = (whole.chars().skip(start).take(max).collect::<String>(), whole.chars().count());
             let read = json!({"start": start, "totalChars": total, "truncated": start.saturating_add(max) < total, "text": part});
             return context.output.show(&read, |_| plain(&part));

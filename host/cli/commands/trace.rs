@@ -6,10 +6,10 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use clap::Subcommand;
 use console::style;
 use serde_json::{Value, json};
+use ues_core::Problem;
+use ues_core::text::clip;
 use ues_ledger::Trace;
 use ues_ledger::trace::{self, Event, Timeline};
-use ues_workspace::Problem;
-use ues_workspace::text::clip;
 
 use super::{Context, optional_before_dir};
 use crate::args::Dir;
@@ -58,7 +58,7 @@ pub fn execute(command: Command, context: &Context) -> Result<i32> {
             };
             let decoded = payload_b64.map(decode).transpose().map_err(|error| bad(format!("Base64: {error}")))?;
             let bytes = decoded.or(payload.map(String::into_bytes)).unwrap_or(b"{}".into());
-            let text = ues_workspace::decode::Form::of(&bytes).decode(&bytes);
+            let text = ues_core::text::decode(&bytes);
             let payload: Value = serde_json::from_str(&text).map_err(|error| bad(format!("JSON: {error}")))?;
             let trace = Trace::open(&context.workspace(&dir.dir)?, id.parse()?)?;
             let event = trace.append(&kind, payload)?;

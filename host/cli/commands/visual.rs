@@ -138,7 +138,7 @@ fn tokens(Sheet { tokens: it, .. }: &Sheet) -> String {
 pub fn execute_ui(command: UiCommand, output: &Output) -> Result<i32> {
     match command {
         UiCommand::Tokens { css } => {
-            output.show(&ui::tokens(&ues_workspace::text::read(&css, MAX_CSS_BYTES)?), tokens).map(|()| 0)
+            output.show(&ui::tokens(&ues_workspace::files::read_text(&css, MAX_CSS_BYTES)?), tokens).map(|()| 0)
         }
         UiCommand::Layout { boxes, width, height, min_touch, overlap_ratio } => {
             let rules = Rules { width: width.into(), min_touch: min_touch.into(), overlap_ratio };

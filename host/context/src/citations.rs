@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Serialize;
+use ues_core::RepoPath;
 use ues_syntax::words;
-use ues_workspace::RepoPath;
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Site};
@@ -46,7 +46,7 @@ pub fn citations(corpus: &Corpus, answer: &str) -> Vec<Citation> {
             .filter(|file| number(3).is_none_or(|last| last <= file.line_count()));
         let text = file
             .and_then(|file| file.text.lines().nth(line.checked_sub(1)?))
-            .map(|text| ues_workspace::text::clip(text.trim(), 200));
+            .map(|text| ues_core::text::clip(text.trim(), 200));
         let citation = Citation { path: known.unwrap_or(RepoPath::new(name)), line, text };
         if !found.contains(&citation) {
             found.push(citation);

@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use ues_core::decode::{Form, SAMPLE_BYTES};
+use ues_core::{Kind, RepoPath, Tree, text};
 use ues_syntax::{Definition, DefinitionKind, Language, Source, is_test_file};
-use ues_workspace::decode::{Form, SAMPLE_BYTES};
-use ues_workspace::{Contents, Kind, RepoPath, Tree, Workspace};
+use ues_workspace::{Contents, Workspace};
 
 use crate::Failure;
 use crate::imports::{self, Layout};
@@ -126,14 +127,7 @@ impl Corpus {
         let (text, is_utf8) = match Form::of(&bytes) {
             Form::Binary => return Err(Oddity::Binary),
             _ if is_huge => return Err(Oddity::Huge),
-            form => match String::from_utf8(bytes) {
-                Ok(text) if !form.is_utf16() && !text.starts_with('\u{feff}') => (text, true),
-                Ok(text) => (form.decode(text.as_bytes()), !form.is_utf16()),
-                Err(error) => (
-                    ues_workspace::text::plain(error.as_bytes()).unwrap_or_else(|| form.decode(error.as_bytes())),
-                    false,
-                ),
-            },
+            _ => (text::decode(&bytes), str::from_utf8(&bytes).is_ok()),
         };
         let long_lines: usize = text.lines().map(str::len).filter(|length| *length > MAX_LINE_BYTES).sum();
         if long_lines * 2 > text.len() {

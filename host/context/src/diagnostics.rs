@@ -9,10 +9,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
+use ues_core::RepoPath;
+use ues_core::text::clip;
 use ues_syntax::Language;
+use ues_workspace::Workspace;
 use ues_workspace::process::{self, Cancelled, Confinement, Supervisor};
-use ues_workspace::text::clip;
-use ues_workspace::{RepoPath, Workspace};
 use url::Url;
 
 const PATIENCE: Duration = Duration::from_secs(20);

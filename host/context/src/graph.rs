@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use ues_core::RepoPath;
 use ues_syntax::{Language, is_test_file};
-use ues_workspace::RepoPath;
 
 use crate::index::Record;
 use crate::{Corpus, imports};

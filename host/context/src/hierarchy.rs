@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
-use ues_workspace::RepoPath;
-use ues_workspace::text::{clip, listed};
+use ues_core::RepoPath;
+use ues_core::text::{clip, listed};
 
 use crate::{Corpus, Hit, Ranking};
 

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use ues_core::{RepoPath, Tree};
 use ues_workspace::git::{self, Commit};
-use ues_workspace::{RepoPath, Tree, Workspace, files};
+use ues_workspace::{Workspace, files};
 
 const MAX_COMMITS: usize = 500;
 /// A larger commit is an import or a sweep, and says nothing of any one file.

@@ -36,8 +36,7 @@ pub use pack_cache::cached_pack;
 pub use query::Query;
 pub use rank::{Hit, Ranking, SymbolHit, rank};
 pub use relate::{Looseness, related};
-
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 /// A test, or a whole check, that is red.
 #[derive(Debug, Clone)]

@@ -5,10 +5,10 @@ use std::io::Read;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
+use ues_core::decode::{Form, Pieces, SAMPLE_BYTES};
+use ues_core::text::clip;
+use ues_core::{Problem, RepoPath};
 use ues_syntax::{DefinitionKind, Language, Shape, words};
-use ues_workspace::decode::{Form, Pieces, SAMPLE_BYTES};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, RepoPath};
 
 use crate::Corpus;
 

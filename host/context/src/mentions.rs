@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use ues_core::RepoPath;
 use ues_syntax::words;
-use ues_workspace::RepoPath;
 
 use crate::Corpus;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use ues_core::RepoPath;
 use ues_syntax::{Language, Source, words};
-use ues_workspace::RepoPath;
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Failure, Query, Site, imports};

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
+use ues_core::RepoPath;
+use ues_core::text::clip;
 use ues_syntax::{DefinitionKind, Language, words};
-use ues_workspace::RepoPath;
-use ues_workspace::text::clip;
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Failure, Query, Site};

@@ -1,6 +1,7 @@
 //! Packs that were made before, for the same tree and the same question.
 
-use ues_workspace::{Digest, files};
+use ues_core::Digest;
+use ues_workspace::files;
 
 use crate::{Corpus, Pack};
 

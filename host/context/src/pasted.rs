@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ues_core::text::ends;
 use ues_syntax::words;
-use ues_workspace::text::ends;
 
 const MAX_VALUES: usize = 64;
 const MAX_VALUE_BYTES: usize = 200;

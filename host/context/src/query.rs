@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use ues_core::RepoPath;
 use ues_syntax::{Language, is_test_support, words};
-use ues_workspace::RepoPath;
 
 use crate::mentions::mentioned_files;
 use crate::pasted::Pasted;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
+use ues_core::RepoPath;
 use ues_syntax::{Definition, DefinitionKind, is_test_support, words};
-use ues_workspace::RepoPath;
 
 use crate::{Corpus, Failure};
 

@@ -119,7 +119,7 @@ fn wants_all(query: &Query) -> bool {
 }
 
 /// Whether the task says "the cart tests", of a test file that is named after the cart.
-fn keeps_to(query: &Query, file: &ues_workspace::RepoPath) -> bool {
+fn keeps_to(query: &Query, file: &ues_core::RepoPath) -> bool {
     let (subject, said) = (words::terms(file.stem()), words::identifiers(&query.folded).collect::<Vec<_>>());
     let qualifies = |pair: &[&str]| {
         pair.iter().any(|word| word.starts_with("test")) && !words::terms(&pair.join(" ")).is_disjoint(&subject)
@@ -137,10 +137,7 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
     // Each of the task's words counts once, for the most telling place that has it.
     let mut places = vec![(words::terms(title), 1.0), (words::terms(&body), 0.5), (words::terms(&failure.name), 0.25)];
     places.push((words::terms(path.map_or("", |path| path.as_str())), 0.25));
-    places.push((
-        words::terms(&ues_workspace::text::ends(&failure.message, 2000)),
-        if test.is_some() { 0.3 } else { 1.0 },
-    ));
+    places.push((words::terms(&ues_core::text::ends(&failure.message, 2000)), if test.is_some() { 0.3 } else { 1.0 }));
     let mut by_name = query.overlap(title) > 0 || (test.is_none() && query.overlap(&failure.message) > 1);
     for near in
         reached.iter().filter(|reached| reached.weight >= NEAR && reached.definition.kind == DefinitionKind::Function)
@@ -207,7 +204,7 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
 }
 
 /// A task that names a file and one test in it means that test.
-fn names_other_test(corpus: &Corpus, query: &Query, path: &ues_workspace::RepoPath) -> bool {
+fn names_other_test(corpus: &Corpus, query: &Query, path: &ues_core::RepoPath) -> bool {
     let mut tests = corpus.file(path).into_iter().flat_map(|file| &file.definitions);
     tests.any(|test| test.kind == DefinitionKind::Test && test.name != path.stem() && query.code.contains(&test.name))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ues_core::RepoPath;
 use ues_syntax::{Source, Token};
-use ues_workspace::RepoPath;
 
 use crate::locate::LOGIC;
 use crate::{Failure, Query, Site, Suspect};

@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 use ues_browser::tools::Toolbox;
 use ues_browser::{App, Chromium, Order, Serving, Visit};
+use ues_core::{Problem, RepoPath};
 use ues_verify::detect::{Project, package_manager};
-use ues_workspace::{Contents, Problem, RepoPath, UserDirs, Workspace, text};
+use ues_workspace::{Contents, UserDirs, Workspace, files};
 
 use crate::Environment;
 use crate::config::{ProjectConfig, UserConfig};
@@ -73,7 +74,7 @@ pub fn capability(workspace: &Workspace) -> Result<Capability> {
         serving: app.serving,
     });
     let manifests = workspace.focus().and_above().map(|dir| workspace.path(&dir.join("package.json")));
-    let manifests: String = manifests.filter_map(|file| text::read(&file, 1 << 20).ok()).collect();
+    let manifests: String = manifests.filter_map(|file| files::read_text(&file, 1 << 20).ok()).collect();
     Ok(Capability {
         chromium: Availability {
             available: found.is_ok(),

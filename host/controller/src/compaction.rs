@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::Serialize;
+use ues_core::EvidenceRef;
+use ues_core::decode::{Form, Pieces};
+use ues_core::text::clip_middle;
+use ues_ledger::EvidenceStore;
 use ues_ledger::evidence::{Blob, Label};
-use ues_ledger::{EvidenceRef, EvidenceStore};
 use ues_plugins::compactor::{self, Source};
 use ues_plugins::fabric::Fabric;
 use ues_plugins::provider::{Capability, CompactRequest, MAX_COMPACTED_BYTES, Request, Response};
 use ues_plugins::{Component, Kind};
-use ues_workspace::decode::{Form, Pieces};
-use ues_workspace::text::clip_middle;
 
 use crate::components::Components;
 use crate::switches;

@@ -6,9 +6,10 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ues_browser::Login;
+use ues_core::{Problem, RepoPath};
 use ues_verify::Settings;
 use ues_workspace::process::Confinement;
-use ues_workspace::{Problem, RealPath, RepoPath, UserDirs, Workspace, text};
+use ues_workspace::{RealPath, UserDirs, Workspace, files};
 
 use crate::components::Choices;
 
@@ -130,7 +131,7 @@ impl ProjectConfig {
 
 /// A file's `[components]`, and the rest of it. Both are empty when there is no file.
 fn read(path: &Path) -> Result<(toml::Table, Choices)> {
-    let text = if path.exists() { text::read(path, MAX_CONFIG_BYTES)? } else { String::new() };
+    let text = if path.exists() { files::read_text(path, MAX_CONFIG_BYTES)? } else { String::new() };
     let mut table: toml::Table = text.parse().map_err(|error| invalid(path, error))?;
     let components = Choices::parse(table.remove("components"), path).map_err(|why| invalid(path, why))?;
     Ok((table, components))

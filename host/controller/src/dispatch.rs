@@ -10,11 +10,12 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use ues_agents::{Brief, Mode, Role, Stop, Usage, Worker, WorkerConfig, reply};
 use ues_context::Corpus;
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Change, Problem};
 use ues_ledger::Trace;
 use ues_verify::{Examiner, Limits};
 use ues_workspace::process::Cancelled;
-use ues_workspace::text::{clip_middle, listed};
-use ues_workspace::{Author, Change, Contents, Problem, Snapshot, Workspace};
+use ues_workspace::{Author, Contents, Snapshot, Workspace};
 
 use crate::components::Components;
 use crate::config::ProjectConfig;

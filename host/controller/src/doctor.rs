@@ -3,9 +3,10 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
+use ues_core::Problem;
+use ues_core::text::listed;
+use ues_workspace::git;
 use ues_workspace::process::Confinement;
-use ues_workspace::text::listed;
-use ues_workspace::{Problem, git};
 
 use crate::config::UserConfig;
 use crate::install::Installer;

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use ues_core::decode::Form;
+use ues_core::text::clip;
+use ues_core::{EvidenceRef, Problem};
+use ues_ledger::EvidenceStore;
 use ues_ledger::evidence::Label;
-use ues_ledger::{EvidenceRef, EvidenceStore};
-use ues_workspace::decode::Form;
+use ues_workspace::UserDirs;
 use ues_workspace::process::{Confinement, Ending, Job, Supervisor};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, UserDirs};
 
 pub const MAX_BYTES: u64 = 4 << 20;
 /// The size of the extracts T1, T2 and T3.

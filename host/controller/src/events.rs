@@ -131,7 +131,7 @@ impl Reporter {
     pub fn additions(&self) -> String {
         let mut steered = self.steered.borrow_mut();
         steered.extend(std::iter::from_fn(|| self.steering.borrow_mut().as_mut()?.try_recv().ok()));
-        steered.iter().map(|said| format!("\nThe user adds: {}", ues_workspace::text::clip(said, 2000))).collect()
+        steered.iter().map(|said| format!("\nThe user adds: {}", ues_core::text::clip(said, 2000))).collect()
     }
 
     pub fn notice(&self, message: &str) {

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 use ues_agents::{Package, Pi};
-use ues_workspace::{Problem, files};
+use ues_core::Problem;
+use ues_workspace::files;
 
 use crate::Environment;
 

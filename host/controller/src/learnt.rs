@@ -4,7 +4,7 @@ use anyhow::Result;
 use ues_ledger::Stored;
 use ues_ledger::learning::{Effect, Learnings};
 use ues_plugins::{Decision, Kind};
-use ues_workspace::{Workspace, text};
+use ues_workspace::{Workspace, files};
 
 #[derive(Debug, Clone, Default)]
 pub struct Learnt(pub Vec<Effect>);
@@ -13,7 +13,7 @@ impl Learnt {
     /// `UES_LEARNINGS` names a file of effects that stands in for the project's, which is how a benchmark tries one.
     pub fn load(workspace: &Workspace) -> Result<Self> {
         Ok(Self(match std::env::var_os("UES_LEARNINGS").filter(|file| !file.is_empty()) {
-            Some(file) => serde_json::from_str(&text::read(file.as_ref(), 1 << 20)?)?,
+            Some(file) => serde_json::from_str(&files::read_text(file.as_ref(), 1 << 20)?)?,
             None => Learnings::load(workspace)?.in_force(workspace)?,
         }))
     }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use ues_core::Problem;
+use ues_workspace::Workspace;
 use ues_workspace::process::offline::Engine;
 use ues_workspace::process::{Ending, Job};
-use ues_workspace::{Problem, Workspace};
 
 use crate::Environment;
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 use ues_context::{Corpus, Failure, History, Pack, PackOrder, Query, cached_pack, locate, pack};
+use ues_core::RepoPath;
 use ues_plugins::{Decision, Profile, Risk};
-use ues_workspace::RepoPath;
 
 use crate::memory::{self, Wanted};
 use crate::switches;

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use serde::Serialize;
+use ues_core::RepoPath;
 use ues_plugins::{Component, Decision, Intent, Kind, Profile, Repository, Risk, Signal};
 use ues_syntax::words;
 use ues_verify::detect::Project;
-use ues_workspace::{RepoPath, git};
+use ues_workspace::git;
 
 use crate::components::Components;
 

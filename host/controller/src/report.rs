@@ -3,12 +3,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 use ues_agents::Usage;
 use ues_context::Citation;
+use ues_core::text::word;
+use ues_core::{Fingerprint, Reason, Verdict};
 use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
-use ues_verify::{Reason, Verdict};
-use ues_workspace::Fingerprint;
-use ues_workspace::text::word;
 
 use crate::Strategy;
 
@@ -58,7 +57,7 @@ impl Report {
             message: it.message.clone(),
             hint: it.hint.clone(),
         };
-        let undone = self.patch.as_ref().and_then(|patch| ues_workspace::text::read(patch, 16 << 20).ok());
+        let undone = self.patch.as_ref().and_then(|patch| ues_workspace::files::read_text(patch, 16 << 20).ok());
         Ending {
             verdict: self.verdict.to_string(),
             reasons: self.reasons.iter().map(why).collect(),

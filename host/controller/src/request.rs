@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use base64::Engine;
 use serde::{Deserialize, Serialize};
-use ues_ledger::EvidenceRef;
+use ues_core::{EvidenceRef, Problem};
 use ues_plugins::{Intent, Profile};
-use ues_workspace::{Problem, text};
+use ues_workspace::files;
 
 use crate::documents::{Document, Documents};
 
@@ -155,7 +155,7 @@ impl Request {
     pub(crate) async fn material(&self, documents: &Documents<'_>) -> Result<Material> {
         let mut material = Material::default();
         if let Some(path) = &self.context {
-            let text = text::read(path, MAX_TEXT_BYTES)?;
+            let text = files::read_text(path, MAX_TEXT_BYTES)?;
             material.texts.push(Attachment { title: "Background".into(), text, stored: None });
         }
         // Pi saves a pasted image, and puts its path into the text.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
+use ues_core::Problem;
 use ues_ledger::work::{Slug, Status, Word};
 use ues_plugins::Profile;
-use ues_workspace::{Bundle, Overlap, Problem, Snapshot, Workspace, files};
+use ues_workspace::{Bundle, Overlap, Snapshot, Workspace, files};
 
 use crate::work::Item;
 use crate::{ModelChoice, Purpose, Request, Strategy};

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use ues_core::text::listed;
+use ues_core::{Problem, RepoPath};
 use ues_ledger::work::Slug;
 use ues_workspace::sandbox::{Order, Sandbox, Start};
-use ues_workspace::text::listed;
-use ues_workspace::{Problem, RepoPath, Workspace, git};
+use ues_workspace::{Workspace, git};
 
 use crate::config::ProjectConfig;
 use crate::inspect::Inspector;

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use ues_ledger::{EvidenceRef, EvidenceStore};
+use ues_core::EvidenceRef;
+use ues_ledger::EvidenceStore;
 use ues_plugins::fabric::Fabric;
 use ues_workspace::Workspace;
 

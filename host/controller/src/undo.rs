@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use ues_workspace::{Bundle, Overlap, Problem, RepoPath, Snapshot, Workspace, files};
+use ues_core::{Problem, RepoPath};
+use ues_workspace::{Bundle, Overlap, Snapshot, Workspace, files};
 
 #[derive(Serialize)]
 pub struct Undone {

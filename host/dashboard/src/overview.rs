@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 use ues_controller::memory;
 use ues_controller::work::{Item, Standing};
+use ues_core::Fingerprint;
+use ues_core::text::clip;
 use ues_eval::{Matrix, Results};
 use ues_ledger::learning::{Learning, Learnings};
 use ues_ledger::runs::{self, RunRecord};
 use ues_ledger::work::TaskStatus;
 use ues_ledger::{Receipt, Receipts, Stored, TraceId, trace};
-use ues_workspace::text::clip;
-use ues_workspace::{Fingerprint, Workspace};
+use ues_workspace::Workspace;
 
 use crate::Platform;
 

@@ -54,7 +54,7 @@ impl Platform {
             self.providers.extend(row.providers.into_iter().map(|it| Provider {
                 capability: row.capability,
                 id: it.id.into(),
-                status: ues_workspace::text::word(it.status),
+                status: ues_core::text::word(it.status),
                 usable: it.status.is_usable(),
                 selected: row.selected == Some(it.id),
                 detail: it.detail,

@@ -16,8 +16,9 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use ues_controller::Environment;
 use ues_controller::work::Item;
+use ues_core::{Digest, Problem};
 use ues_ledger::EvidenceStore;
-use ues_workspace::{Digest, Problem, Workspace};
+use ues_workspace::Workspace;
 
 use crate::overview::{Overview, Window};
 use crate::{Platform, page};

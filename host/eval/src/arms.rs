@@ -199,7 +199,7 @@ impl Stage<'_> {
         }
         if output.trim().is_empty() && matches!(ending, Ending::Exited(_)) {
             performance.outage =
-                Some(ues_workspace::text::clip_middle(String::from_utf8_lossy(&finished.errors).trim(), 800));
+                Some(ues_core::text::clip_middle(String::from_utf8_lossy(&finished.errors).trim(), 800));
         }
         Ok(performance)
     }

@@ -15,7 +15,7 @@ fn escaped(text: &str) -> String {
 pub fn chart(matrix: &Matrix) -> String {
     let (mut body, mut top) = (String::new(), 40);
     for (group, summary) in &matrix.groups {
-        let label = escaped(&ues_workspace::text::clip(group, 22));
+        let label = escaped(&ues_core::text::clip(group, 22));
         let _ = writeln!(body, r#"<text x="{}" y="{}" text-anchor="end">{label}</text>"#, LEFT - 10.0, top + 13);
         for (arm, totals) in &summary.modes {
             let (width, fill) =

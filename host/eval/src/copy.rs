@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use ues_controller::Environment;
+use ues_core::text::clip_middle;
+use ues_core::{Digest, Problem, RepoPath};
 use ues_ledger::redact::redact;
 use ues_workspace::process::{Confinement, Ending, Job, PYTHON};
-use ues_workspace::text::{self, clip_middle};
-use ues_workspace::{Digest, Problem, RealPath, RepoPath, Workspace, files, git};
+use ues_workspace::{RealPath, Workspace, files, git};
 
 use crate::suite::{Fixture, Grader, Suite, Task};
 
@@ -86,7 +87,7 @@ impl<'a> Workbench<'a> {
         let apply = format!("git apply --unidiff-zero --ignore-whitespace{}", if is_reversed { " -R" } else { "" });
         // As it is, and else as it was before an editor or PowerShell saved it.
         let mended = self.folder.path().join("mended.patch");
-        fs::write(&mended, format!("{}\n", text::read(patch, MAX_PATCH_BYTES)?.trim_end_matches('\n')))?;
+        fs::write(&mended, format!("{}\n", files::read_text(patch, MAX_PATCH_BYTES)?.trim_end_matches('\n')))?;
         let script = format!("{apply} -- \"$1\" 2>/dev/null || {apply} -- \"$2\"");
         let applied = self.step(&self.root, &script, &[patch.as_ref(), mended.as_ref()]).await;
         fs::remove_file(mended)?;

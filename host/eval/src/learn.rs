@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use ues_core::Problem;
+use ues_core::text::clip;
 use ues_ledger::Stored;
 use ues_ledger::learning::{Effect, Learning, Learnings, Status};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, Workspace};
+use ues_workspace::Workspace;
 
 use crate::Matrix;
 use crate::results::{Arm, Attempt, Results, Settings, Shadow};

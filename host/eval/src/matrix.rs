@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use ues_workspace::Problem;
+use ues_core::Problem;
 
 use crate::results::{Arm, Attempt, Results, Settings};
 use crate::summary::Summary;
@@ -88,7 +88,7 @@ impl Matrix {
 
     /// A report, or one file of results.
     pub(crate) fn read(file: &std::path::Path, min_pairs: usize) -> Result<Self> {
-        match serde_json::from_str::<Self>(&ues_workspace::text::read(file, 256 << 20)?)
+        match serde_json::from_str::<Self>(&ues_workspace::files::read_text(file, 256 << 20)?)
             .ok()
             .filter(|it| it.kind == KIND && it.schema_version == 1)
         {

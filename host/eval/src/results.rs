@@ -6,8 +6,9 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ues_core::{Digest, Problem, RepoPath};
 use ues_ledger::learning::Effect;
-use ues_workspace::{Digest, Problem, RepoPath, files, text};
+use ues_workspace::files;
 
 use crate::Summary;
 
@@ -156,7 +157,7 @@ impl Results {
         let refuse = |why: String| {
             Problem::new("bad-results", format!("{} {why}", file.display()), "give a file that `ues eval-pi` wrote")
         };
-        let json: serde_json::Value = serde_json::from_str(&text::read(file, 256 << 20)?)
+        let json: serde_json::Value = serde_json::from_str(&files::read_text(file, 256 << 20)?)
             .map_err(|error| refuse(format!("holds no results: {error}")))?;
         let former = format!("{} is from the Node.js UES, whose suites differ", file.display());
         ensure!(

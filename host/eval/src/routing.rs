@@ -11,7 +11,8 @@ use ues_controller::Environment;
 use ues_controller::components::Components;
 use ues_controller::inspect::Inspector;
 use ues_controller::skills::{self, Catalog};
-use ues_workspace::{RepoPath, Workspace, files, git};
+use ues_core::RepoPath;
+use ues_workspace::{Workspace, files, git};
 
 use crate::Suite;
 

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use ues_agents::Pi;
 use ues_controller::Environment;
+use ues_core::Problem;
 use ues_workspace::process::{Confinement, Ending};
-use ues_workspace::{Problem, RealPath, files};
+use ues_workspace::{RealPath, files};
 
 use crate::arms::Stage;
 use crate::copy::Workbench;

@@ -7,8 +7,9 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
-use ues_workspace::text::{self, clip, listed};
-use ues_workspace::{Digest, Problem, RepoPath, files};
+use ues_core::text::{clip, listed};
+use ues_core::{Digest, Problem, RepoPath};
+use ues_workspace::files;
 
 use crate::Embedded;
 
@@ -98,7 +99,7 @@ impl Suite {
             tasks: Vec<T>,
         }
         let list: List<T> =
-            serde_json::from_str(&text::read(file, MAX_BYTES)?).map_err(|error| invalid(file, error))?;
+            serde_json::from_str(&files::read_text(file, MAX_BYTES)?).map_err(|error| invalid(file, error))?;
         ensure!(list.version.is_none_or(|version| version == 1), invalid(file, "its version is not 1"));
         ensure!(!list.tasks.is_empty(), invalid(file, "it has no task"));
         Ok(list.tasks)
@@ -110,7 +111,7 @@ impl Suite {
 
     /// Changes with the wording of any task.
     pub(crate) fn hash(&self) -> Result<Digest> {
-        Ok(Digest::of(text::read(&self.folder.join("tasks.json"), MAX_BYTES)?))
+        Ok(Digest::of(files::read_text(&self.folder.join("tasks.json"), MAX_BYTES)?))
     }
 
     /// Those with these ids, or all.

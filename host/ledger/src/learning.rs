@@ -3,7 +3,8 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Digest, Workspace};
+use ues_core::Digest;
+use ues_workspace::Workspace;
 
 use crate::{Receipts, Signed, Stored};
 

@@ -12,8 +12,8 @@ pub mod trace;
 pub mod work;
 
 pub use components::{ComponentLog, ComponentUse};
-pub use evidence::{EvidenceRef, EvidenceStore};
-pub use receipt::{Claim, Counts, Receipt, Receipts, Signed};
+pub use evidence::EvidenceStore;
+pub use receipt::{Claim, Receipt, Receipts, Signed};
 pub use stored::Stored;
 pub use trace::{Trace, TraceId};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Digest, RepoPath};
+use ues_core::{Digest, RepoPath};
 
 use crate::{Signed, Stored};
 

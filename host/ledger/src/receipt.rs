@@ -9,20 +9,13 @@ use hmac::{Hmac, Mac};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
+use ues_core::{Counts, Digest, EvidenceRef, Fingerprint, Problem, RepoPath};
+use ues_workspace::Workspace;
 use ues_workspace::files::{create_private_dir, write_atomic};
-use ues_workspace::{Digest, Fingerprint, Problem, RepoPath, Workspace};
 
-use crate::{ComponentUse, EvidenceRef};
+use crate::ComponentUse;
 
 const VERSION: u32 = 1;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Counts {
-    pub passed: usize,
-    pub failed: usize,
-    pub skipped: usize,
-}
 
 /// What a receipt vouches for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

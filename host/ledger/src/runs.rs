@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ues_workspace::text::{clip, clip_middle};
-use ues_workspace::{Fingerprint, Workspace, files};
+use ues_core::text::{clip, clip_middle};
+use ues_core::{EvidenceRef, Fingerprint};
+use ues_workspace::{Workspace, files};
 
 use crate::redact::redact;
-use crate::{EvidenceRef, Receipt, Receipts, Signed, TraceId, stored};
+use crate::{Receipt, Receipts, Signed, TraceId, stored};
 
 const VERSION: u32 = 1;
 const MAX_TEXT_BYTES: usize = 4000;

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, Workspace, files, text};
+use ues_core::Problem;
+use ues_workspace::{Workspace, files};
 
 const LOCK_WAIT: Duration = Duration::from_secs(30);
 const MAX_BYTES: u64 = 64 << 20;
@@ -43,7 +44,7 @@ pub fn read<T: DeserializeOwned>(file: &Path, newest: u32) -> Result<T> {
         };
         Problem::new("damaged-state", format!("{} is cut off or damaged{origin}: {why}", file.display()), hint)
     };
-    let text = text::read(file, MAX_BYTES).map_err(|error| damaged(error.to_string()))?;
+    let text = files::read_text(file, MAX_BYTES).map_err(|error| damaged(error.to_string()))?;
     if let Some(version) =
         serde_json::from_str::<Versioned>(&text).ok().map(|it| it.schema_version).filter(|it| *it > newest)
     {

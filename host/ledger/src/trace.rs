@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, Problem, Workspace, files};
+use ues_core::text::clip;
+use ues_core::{Digest, Problem};
+use ues_workspace::{Workspace, files};
 
 use crate::redact::{redact, redact_json};
 
@@ -184,7 +185,7 @@ pub fn show(workspace: &Workspace, id: Option<TraceId>, limit: usize) -> Result<
     };
     let mut bytes = Vec::new();
     File::open(&file)?.take(MAX_TRACE_BYTES * 16).read_to_end(&mut bytes)?;
-    let text = ues_workspace::decode::Form::of(&bytes).decode(&bytes);
+    let text = ues_core::text::decode(&bytes);
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     let mut events: Vec<Event> = lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     let total = events.len();

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use ues_workspace::{Digest, UserDirs, files};
+use ues_core::Digest;
+use ues_workspace::{UserDirs, files};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
+use ues_core::RepoPath;
+use ues_core::text::clip;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::{Confinement, Job, Supervisor};
-use ues_workspace::text::clip;
-use ues_workspace::{RepoPath, UserDirs, Workspace};
+use ues_workspace::{UserDirs, Workspace};
 
 use crate::bindings::ues::component::access::{self, Refusal};
 use crate::bindings::ues::component::{environment, log, programs, workspace};

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Digest, Problem};
+use ues_core::{Digest, Problem};
 use wasmparser::{Parser, Payload};
 
 use crate::Grants;
@@ -231,10 +231,7 @@ fn kind_of(exports: &[String]) -> Result<Kind> {
     match kinds[..] {
         [kind] => Ok(kind),
         [] if exports.is_empty() => bail!(refusal("it exports nothing, so it may be cut short", hint)),
-        [] => bail!(refusal(
-            format!("it is for another world: it exports {}", ues_workspace::text::listed(exports)),
-            hint
-        )),
+        [] => bail!(refusal(format!("it is for another world: it exports {}", ues_core::text::listed(exports)), hint)),
         _ => bail!(refusal("it exports more than one of UES's worlds", hint)),
     }
 }

@@ -8,8 +8,9 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use ues_workspace::text::{self, listed};
-use ues_workspace::{Digest, Problem, UserDirs, files};
+use ues_core::text::listed;
+use ues_core::{Digest, Problem};
+use ues_workspace::{UserDirs, files};
 
 use crate::package::{check_name, slug};
 use crate::{Grants, Kind, Package};
@@ -242,7 +243,8 @@ fn read(path: &Path) -> Result<Stored> {
         let hint = "correct it, or delete it and add your components again";
         Problem::new("bad-config", format!("{} is invalid: {}", path.display(), why.trim_end()), hint)
     };
-    let stored: Stored = toml::from_str(&text::read(path, MAX_FILE_BYTES)?).map_err(|e| invalid(&e.to_string()))?;
+    let stored: Stored =
+        toml::from_str(&files::read_text(path, MAX_FILE_BYTES)?).map_err(|e| invalid(&e.to_string()))?;
     if stored.version != VERSION {
         bail!(invalid(&format!("it has version {}, and this UES reads {VERSION}", stored.version)));
     }

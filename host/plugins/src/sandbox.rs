@@ -7,9 +7,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use ues_core::{Digest, Problem};
 use ues_ledger::{ComponentLog, ComponentUse};
+use ues_workspace::UserDirs;
 use ues_workspace::process::{Cancelled, Supervisor};
-use ues_workspace::{Digest, Problem, UserDirs};
 use wasmtime::component::{HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 use crate::runners::Runner;
 

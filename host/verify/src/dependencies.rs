@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_workspace::{Change, RepoPath};
+use ues_core::{Change, RepoPath};
 
 use crate::detect::{Project, interpreter, package_manager};
 use crate::runners::quote;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Digest, Workspace};
+use ues_core::Digest;
+use ues_workspace::Workspace;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Took {

@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
+use ues_core::{Status, TestId};
 use ues_workspace::process::{Cancelled, Ending, Finished, Job};
 
+use crate::Wants;
 use crate::runners::Report;
-use crate::{Status, TestId, Wants};
 
 /// One look at every page.
 pub struct Sighting {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::RegexSet;
-use ues_workspace::Tree;
+use ues_core::Tree;
 
 /// What a failure lacks.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
 fn is_own(module: &str, tree: &Tree) -> bool {
     let top = module.split(['.', '/']).next().unwrap_or(module);
     let is_near = |name: &str| top.len() > 3 && strsim::osa_distance(top, name) <= 1;
-    let is_python = |path: &&ues_workspace::RepoPath| path.extension() == "py";
+    let is_python = |path: &&ues_core::RepoPath| path.extension() == "py";
     module.starts_with(['.', '/', '#'])
         || module.starts_with("@/")
         || std::path::Path::new(module).is_absolute()

@@ -29,7 +29,7 @@ pub struct Settings {
 #[serde(deny_unknown_fields)]
 pub struct CheckSetting {
     pub command: String,
-    #[serde(default, deserialize_with = "ues_workspace::text::any_case")]
+    #[serde(default, deserialize_with = "ues_core::text::any_case")]
     pub kind: CheckKind,
     /// From the folder of the config file.
     #[serde(default)]

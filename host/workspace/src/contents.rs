@@ -2,7 +2,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
-use crate::{Entry, Kind, RepoPath, Workspace, text};
+use ues_core::{Entry, Kind, RepoPath, text};
+
+use crate::Workspace;
 
 /// Reads the files that a tree lists.
 #[derive(Debug, Clone)]

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
+use ues_core::Problem;
 
-use crate::Problem;
 use crate::files::resolve_links;
 
 /// The user's own folders. No repository, check or child can write them.

@@ -7,12 +7,26 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
+use ues_core::{Problem, text};
 
+use crate::sys;
 pub use crate::sys::create_private_dir;
-use crate::{Problem, sys};
 
 /// Git checks a file out as writable, so no repository can supply one in this mode.
 const SEALED: u32 = 0o400;
+
+/// Reads a text file that the user supplied.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let refuse = |why: String, hint: &str| Problem::new("unreadable-file", format!("{} {why}", path.display()), hint);
+    let mut bytes = Vec::new();
+    if let Err(error) = File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes)) {
+        bail!(refuse(format!("cannot be read: {error}"), "check the path"));
+    }
+    if bytes.len() as u64 > max_bytes {
+        bail!(refuse(format!("is larger than the limit of {} KiB", max_bytes / 1024), "give a shorter file"));
+    }
+    Ok(text::plain(&bytes).ok_or_else(|| refuse("is not text".into(), "save it as UTF-8 text"))?)
+}
 
 /// Replaces `path` in one step. The file is readable by its owner alone.
 pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -6,8 +6,9 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
+use ues_core::{Problem, RepoPath};
 
-use crate::{Problem, RepoPath, Workspace};
+use crate::Workspace;
 
 /// Git knows it by this name on Windows too.
 pub(crate) const NULL_DEVICE: &str = "/dev/null";

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use ues_core::{Digest, Fingerprint, Problem, RepoPath, Tree};
 
 use crate::sandbox::{self, Meta};
 use crate::scan::Scanner;
-use crate::{Digest, Fingerprint, Problem, RealPath, RepoPath, Tree, UserDirs};
+use crate::{RealPath, UserDirs};
 
 /// A Git working tree, and the folder in it that the user pointed at.
 #[derive(Debug, Clone)]

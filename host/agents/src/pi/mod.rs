@@ -9,11 +9,11 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
-use ues_workspace::process::program;
-use ues_workspace::{Problem, UserDirs};
-
 pub use packages::Package;
+use serde::Deserialize;
+use ues_core::Problem;
+use ues_workspace::UserDirs;
+use ues_workspace::process::program;
 
 const INSTALL_HINT: &str = "install it with `npm install -g @earendil-works/pi-coding-agent` (it needs Node 22.19 or later), or set UES_PI_COMMAND to its path";
 
@@ -62,7 +62,7 @@ impl Pi {
     }
 
     pub(crate) fn failed(stderr: &str) -> Problem {
-        let said = ues_workspace::text::clip_middle(stderr.trim(), 600);
+        let said = ues_core::text::clip_middle(stderr.trim(), 600);
         Problem::new(
             "pi-failed",
             format!("Pi stopped unexpectedly: {said}"),
@@ -80,6 +80,6 @@ pub fn default_model(user: &UserDirs) -> Option<String> {
         default_model: String,
     }
     let settings: Settings =
-        serde_json::from_str(&ues_workspace::text::read(&user.pi().join("settings.json"), 1 << 20).ok()?).ok()?;
+        serde_json::from_str(&ues_workspace::files::read_text(&user.pi().join("settings.json"), 1 << 20).ok()?).ok()?;
     Some(format!("{}/{}", settings.default_provider, settings.default_model))
 }

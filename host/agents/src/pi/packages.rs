@@ -31,7 +31,7 @@ impl Pi {
         let package = |(source, folder): (&str, &str)| {
             let (source, path) =
                 (source.trim().trim_end_matches(" (filtered)"), Path::new(folder.strip_prefix("    ")?));
-            let manifest = ues_workspace::text::read(&path.join("package.json"), 1 << 20).ok()?;
+            let manifest = ues_workspace::files::read_text(&path.join("package.json"), 1 << 20).ok()?;
             let Manifest { name, version } = serde_json::from_str(&manifest).ok()?;
             // Pi lists a folder as seen from its settings, and looks for it from where it is started.
             let source = if source.contains(':') { source.into() } else { path.display().to_string() };

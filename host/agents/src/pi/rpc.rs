@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use ues_workspace::Problem;
+use ues_core::Problem;
 use ues_workspace::process::{self, Cancelled, Supervisor};
 
 use super::Pi;
@@ -118,5 +118,5 @@ impl Rpc {
 }
 
 fn parse(line: &[u8]) -> Event {
-    ues_workspace::text::lossy_json(&String::from_utf8_lossy(line)).unwrap_or(Event::Other)
+    ues_core::text::lossy_json(&String::from_utf8_lossy(line)).unwrap_or(Event::Other)
 }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use ues_workspace::{Problem, UserDirs, files, text};
+use ues_core::Problem;
+use ues_workspace::{UserDirs, files};
 
 use super::{ModelPolicy, VERSION};
 
@@ -19,7 +20,7 @@ fn read(path: &Path) -> Result<ModelPolicy> {
         )
     };
     let policy: ModelPolicy =
-        serde_json::from_str(&text::read(path, 4 << 20)?).map_err(|error| invalid(error.to_string()))?;
+        serde_json::from_str(&files::read_text(path, 4 << 20)?).map_err(|error| invalid(error.to_string()))?;
     if policy.schema_version > VERSION {
         bail!(invalid(format!("it has version {}, and this UES reads up to {VERSION}", policy.schema_version)));
     }

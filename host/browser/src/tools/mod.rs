@@ -11,17 +11,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rmcp::model::{CallToolRequestParams, Tool};
 use serde_json::{Map, Value, json};
+pub use servers::Setting;
+use ues_core::text::{clip, clip_middle};
 use ues_workspace::process::Cancelled;
 use ues_workspace::setting;
-use ues_workspace::text::{clip, clip_middle};
 use url::Url;
 
+use self::choice::model_name;
+use self::health::Health;
+use self::servers::{Client, Entry};
 use crate::app::is_local;
 use crate::{Concerns, untrusted, web_address};
-use choice::model_name;
-use health::Health;
-pub use servers::Setting;
-use servers::{Client, Entry};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 const TRIES: u32 = 3;

@@ -13,8 +13,8 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::{RoleClient, ServiceExt};
 use serde::Deserialize;
 use tokio::process::Child;
+use ues_workspace::files;
 use ues_workspace::process::{self, Supervisor};
-use ues_workspace::text;
 
 const SIGNS: [&str; 4] = ["playwright", "browser", "puppeteer", "chrome"];
 /// With one of these, the user has said which browser or profile the server is to use.
@@ -59,7 +59,7 @@ fn expanded(written: &str) -> OsString {
 
 /// The enabled servers that look like a browser's. With `or_all`, every server where none does.
 pub fn servers(file: &Path, or_all: bool) -> Vec<Entry> {
-    let whole = text::read(file, 1 << 20).ok().and_then(|it| serde_json::from_str::<serde_json::Value>(&it).ok());
+    let whole = files::read_text(file, 1 << 20).ok().and_then(|it| serde_json::from_str::<serde_json::Value>(&it).ok());
     let entries = whole.iter().filter_map(|it| it["mcpServers"].as_object()).flatten();
     let entries = entries.filter_map(|(name, it)| Some(Entry { name: name.clone(), ..Entry::deserialize(it).ok()? }));
     let (browsers, others): (Vec<_>, _) = entries.filter(|it| it.enabled != Some(false)).partition(|it| {

@@ -6,11 +6,11 @@ mod spec;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, text};
-
 pub use picture::{Comparison, Picture, THRESHOLD};
+use serde::{Deserialize, Serialize};
 pub use spec::{Geometry, Spec};
+use ues_core::{Problem, text};
+use ues_workspace::files;
 
 const MAX_JSON_BYTES: u64 = 8 << 20;
 const MAX_ELEMENTS: usize = 5000;
@@ -105,7 +105,7 @@ impl Element {
             Problem::new("bad-boxes", format!("{} holds no boxes: {why}", file.display()), hint)
         };
         let whole: Value =
-            serde_json::from_str(&text::read(file, MAX_JSON_BYTES)?).map_err(|it| invalid(it.to_string()))?;
+            serde_json::from_str(&files::read_text(file, MAX_JSON_BYTES)?).map_err(|it| invalid(it.to_string()))?;
         let items: Vec<(Option<&String>, &Value)> = match whole.get("elements").or(whole.get("boxes")).unwrap_or(&whole)
         {
             Value::Array(items) => items.iter().map(|item| (None, item)).collect(),

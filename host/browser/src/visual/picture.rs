@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use image::{ImageFormat, ImageReader, Limits, Rgba, RgbaImage, imageops};
 use serde::Serialize;
-use ues_workspace::{Problem, files};
+use ues_core::Problem;
+use ues_workspace::files;
 
 use super::Viewport;
 

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use ues_workspace::{Problem, text};
+use ues_core::{Problem, text};
+use ues_workspace::files;
 
 use super::{Element, MAX_ELEMENTS, MAX_JSON_BYTES, Rect, Viewport, verdict};
 
@@ -106,7 +107,7 @@ impl Wanted {
 impl Spec {
     /// The spec, or all that is wrong with it.
     pub fn check(file: &Path) -> Result<Result<Self, Vec<String>>> {
-        let spec: Self = match serde_json::from_str(&text::read(file, MAX_JSON_BYTES)?) {
+        let spec: Self = match serde_json::from_str(&files::read_text(file, MAX_JSON_BYTES)?) {
             Ok(spec) => spec,
             Err(error) => return Ok(Err(vec![error.to_string()])),
         };

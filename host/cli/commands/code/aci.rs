@@ -8,7 +8,8 @@ use console::style;
 use serde_json::json;
 use ues_context::edit;
 use ues_context::lookup::Matches;
-use ues_workspace::{Problem, RepoPath, Workspace, files, text};
+use ues_core::{Problem, RepoPath, text};
+use ues_workspace::{Workspace, files};
 
 use super::{Asked, more, or_nothing, positive};
 use crate::args::Dir;
@@ -109,7 +110,7 @@ pub fn execute(command: Aci, context: &Context) -> Result<()> {
             let lines = lines.min(MAX_VIEW_LINES);
             let first = start_line.unwrap_or(line.saturating_sub(lines / 2)).saturating_sub(1) as usize;
             let numbered = |at: usize, line: &str| format!("{}: {}\n", at + 1, text::clip(line, 1000));
-            let content = text::read(&near, 64 << 20)?;
+            let content = files::read_text(&near, 64 << 20)?;
             let total = content.lines().count();
             if start_line.unwrap_or(line) as usize > total.max(1) {
                 bail!(Problem::new("bad-range", format!("{path} ends at line {total}"), "ask for earlier lines"));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 use ues_context::index::{self, Oddity};
-use ues_workspace::text::listed;
+use ues_core::text::listed;
 
 use crate::args::Dir;
 use crate::commands::Context;

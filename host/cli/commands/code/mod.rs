@@ -15,7 +15,8 @@ use ues_agents::Role;
 use ues_context::{Corpus, History, Ranking, hierarchy, rank};
 use ues_controller::work::Item;
 use ues_controller::{pack, policy};
-use ues_workspace::{Contents, Problem, RepoPath};
+use ues_core::{Problem, RepoPath};
+use ues_workspace::Contents;
 
 use super::Context;
 use crate::args::{Dir, ProfileName};

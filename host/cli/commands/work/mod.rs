@@ -5,21 +5,22 @@ mod args;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+pub use args::Command;
 use console::style;
 use serde_json::{Value, json};
 use ues_context::Corpus;
 use ues_controller::pack;
 use ues_controller::plan::Plan;
 use ues_controller::work::{Attestation, Item, Lease, Outcome, Standing};
+use ues_core::Problem;
+use ues_core::text::{clip, listed};
 use ues_ledger::work::{Gate, TaskStatus, Word};
-use ues_workspace::text::{self, clip, listed};
-use ues_workspace::{Contents, Problem};
+use ues_workspace::{Contents, files};
 
+use self::args::{Leased, Named};
 use super::{Context, optional_before_dir};
 use crate::output::{line, plain};
 use crate::render::{mark, name};
-pub use args::Command;
-use args::{Leased, Named};
 
 const PACK_BYTES: usize = 20_000;
 
@@ -42,7 +43,7 @@ fn standing(it: &Standing) -> String {
 }
 
 fn report(file: Option<PathBuf>) -> Result<Option<String>> {
-    file.map(|file| text::read(&file, 1 << 20)).transpose()
+    file.map(|file| files::read_text(&file, 1 << 20)).transpose()
 }
 
 impl Context<'_> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use serde::Serialize;
-use ues_workspace::Digest;
-use ues_workspace::text::clip;
+use ues_core::Digest;
+use ues_core::text::clip;
 
 use super::indent::{fitted, margin};
 

@@ -4,10 +4,9 @@ mod anchors;
 mod indent;
 mod replace;
 
-use ues_syntax::Source;
-
 pub use anchors::{Edit, Placement, View, anchored, apply, view};
 pub use replace::replace;
+use ues_syntax::Source;
 
 /// Says where `after` does not parse, if it parses less well than `before` did.
 pub fn syntax_fault(path: &str, before: &str, after: &str) -> Option<String> {
@@ -18,5 +17,5 @@ pub fn syntax_fault(path: &str, before: &str, after: &str) -> Option<String> {
     let changed = before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count();
     let line = new.iter().min_by_key(|line| line.abs_diff(changed))?;
     let code = after.lines().nth(*line).unwrap_or_default();
-    Some(format!("a syntax error at line {}: {}", line + 1, ues_workspace::text::clip(code.trim(), 160)))
+    Some(format!("a syntax error at line {}: {}", line + 1, ues_core::text::clip(code.trim(), 160)))
 }

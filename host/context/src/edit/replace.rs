@@ -1,6 +1,6 @@
 //! Replaces text that a model has retyped, which it rarely does exactly.
 
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 
 use super::indent::{fitted, margin};
 

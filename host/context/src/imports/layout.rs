@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 use crate::Corpus;
 

@@ -5,11 +5,11 @@ mod node;
 
 use std::path::Path;
 
+pub use layout::{Layout, steers_imports};
+use ues_core::RepoPath;
 use ues_syntax::{Import, Language};
-use ues_workspace::RepoPath;
 
 use crate::Corpus;
-pub use layout::{Layout, steers_imports};
 
 pub fn is_index(path: &RepoPath) -> bool {
     matches!(path.stem(), "__init__" | "index" | "mod" | "lib")

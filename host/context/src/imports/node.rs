@@ -1,7 +1,7 @@
 //! Node's and TypeScript's rules: relative paths, `paths` and `baseUrl`, `imports`, and workspace packages.
 
 use serde_json::Value;
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 use super::{existing, folders_above, relative};
 use crate::Corpus;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use ues_core::RepoPath;
 use ues_syntax::words::{self, Analyzer};
 use ues_syntax::{DefinitionKind, Import, Language, Source};
-use ues_workspace::RepoPath;
 
 use super::Oddity;
 use crate::Corpus;

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use ues_core::{Digest, RepoPath};
 use ues_syntax::Import;
-use ues_workspace::{Digest, RepoPath, files};
+use ues_workspace::files;
 
 /// The number changes with anything that changes what is indexed.
 const MAGIC: &[u8] = concat!("ues-index-1 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();

@@ -11,17 +11,18 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
-use serde::Serialize;
-use ues_workspace::{Digest, RepoPath, Workspace, files};
-
-use crate::Corpus;
 pub use analysis::Symbol;
+use anyhow::{Result, ensure};
 pub use catalog::Oddity;
 pub(crate) use catalog::{Catalog, Record};
 pub(crate) use inverted::Field;
-use inverted::{Inverted, Reader};
+use serde::Serialize;
+use ues_core::{Digest, RepoPath};
+use ues_workspace::{Workspace, files};
 pub use update::{Progress, Work};
+
+use self::inverted::{Inverted, Reader};
+use crate::Corpus;
 
 const CATALOG: &str = "catalog";
 /// The index of a working tree that is gone would otherwise stay for ever.

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
+use ues_core::{Entry, RepoPath};
 use ues_syntax::Import;
 use ues_syntax::words::Analyzer;
-use ues_workspace::{Entry, RepoPath};
 
 use super::analysis::analyse;
 use super::catalog::{Catalog, Record};

@@ -8,17 +8,17 @@ mod signals;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rayon::prelude::*;
-use serde::Serialize;
-use ues_workspace::RepoPath;
-use ues_workspace::text::listed;
-
-use crate::{Corpus, History};
 pub(crate) use prior::is_on_the_side;
-use question::Question;
+use rayon::prelude::*;
 pub use reading::SymbolHit;
-use reading::{Reader, Reading};
-use signals::{Values, scaled};
+use serde::Serialize;
+use ues_core::RepoPath;
+use ues_core::text::listed;
+
+use self::question::Question;
+use self::reading::{Reader, Reading};
+use self::signals::{Values, scaled};
+use crate::{Corpus, History};
 
 /// How many of the best files by the index are read.
 const READ_FILES: usize = 20;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
+use ues_core::text::ends;
 use ues_syntax::words::{self, Analyzer};
-use ues_workspace::text::ends;
 
 /// The middle of a longer text is pasted material.
 const MAX_BYTES: usize = 32 << 10;

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
+use ues_core::text::clip;
 use ues_syntax::DefinitionKind;
 use ues_syntax::words::{self, Analyzer};
-use ues_workspace::text::clip;
 
 use super::question::{self, Question};
 use super::signals::saturated;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use ues_core::RepoPath;
 use ues_syntax::words;
-use ues_workspace::RepoPath;
 
 use super::question::Question;
 use crate::index::{Field, Index, Record};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use toml::Value;
+use ues_core::{Digest, Problem};
 use ues_plugins::{Component, Kind, Registry};
-use ues_workspace::{Digest, Problem};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]

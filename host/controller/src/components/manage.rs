@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+use ues_core::{Digest, Problem, RepoPath};
 use ues_plugins::{Component, Grants, Kind, Origin};
-use ues_workspace::text::Text;
-use ues_workspace::{Digest, Problem, RepoPath, UserDirs, files};
+use ues_workspace::{UserDirs, files};
 
 use super::{Chooser, Components};
 use crate::config::{ProjectConfig, UserConfig};
@@ -189,9 +189,9 @@ impl Components {
 
 /// Changes one key of `[components]`, and keeps the rest of the file as the user wrote it.
 fn edit(path: &Path, kind: Kind, change: impl FnOnce(&mut Vec<Value>)) -> Result<()> {
-    let old = Text::decode(&std::fs::read(path).unwrap_or_default())
-        .with_context(|| format!("{} is not text", path.display()))?;
-    let mut document: DocumentMut = old.plain().parse()?;
+    let old = std::fs::read(path).unwrap_or_default();
+    let text = ues_core::text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
+    let mut document: DocumentMut = text.parse()?;
     let section = document.entry("components").or_insert_with(toml_edit::table);
     let section = section.as_table_like_mut().context("`components` must be a section")?;
     let mut values = match section.get(kind.name()).cloned().map(Item::into_value) {
@@ -211,6 +211,7 @@ fn edit(path: &Path, kind: Kind, change: impl FnOnce(&mut Vec<Value>)) -> Result
         }
         Some(value) => section.insert(kind.name(), toml_edit::value(value.clone())),
     };
-    let bytes = old.rewritten(&document.to_string()).context("the file's encoding cannot hold that name")?;
+    let bytes =
+        ues_core::rewritten(&old, &document.to_string()).context("the file's encoding cannot hold that name")?;
     files::rewrite(path, &bytes)
 }

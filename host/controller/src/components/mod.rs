@@ -8,15 +8,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
+pub(crate) use choice::Choices;
 use serde::Serialize;
+use ues_core::Problem;
 use ues_plugins::{Component, Kind, Origin, Registry, Sandbox};
-use ues_workspace::Problem;
 use ues_workspace::process::Cancelled;
 
+use self::choice::Choice;
 use crate::Environment;
 use crate::config::{ProjectConfig, UserConfig};
-use choice::Choice;
-pub(crate) use choice::Choices;
 
 /// Who chose a component, from the least say to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

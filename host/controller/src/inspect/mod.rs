@@ -7,14 +7,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
+pub use review::{ReviewScope, VerificationPlan};
 use serde::Serialize;
+use ues_core::{RepoPath, Tree};
 use ues_verify::Check;
 use ues_verify::detect::{Package, Project, package_manager};
 use ues_workspace::git::{self, Status};
-use ues_workspace::{Contents, RepoPath, Tree, Workspace};
+use ues_workspace::{Contents, Workspace};
 
 use crate::config::ProjectConfig;
-pub use review::{ReviewScope, VerificationPlan};
 
 pub struct Inspector<'a> {
     workspace: &'a Workspace,

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 use ues_context::Corpus;
+use ues_core::{Problem, RepoPath};
 use ues_syntax::{is_documentation, is_test_support};
 use ues_verify::{Check, CheckKind};
 use ues_workspace::git::{self, Status};
-use ues_workspace::{Problem, RepoPath};
 
 use super::{Inspector, Stack, WorkingTree};
 

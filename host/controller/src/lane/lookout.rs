@@ -7,8 +7,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use ues_browser::{Aspect, Concerns, Jobs, Survey, Surveyor};
+use ues_core::EvidenceRef;
 use ues_ledger::runs::Screenshot;
-use ues_ledger::{EvidenceRef, EvidenceStore, Receipt};
+use ues_ledger::{EvidenceStore, Receipt};
 use ues_verify::{Pages, Sighting, Wants};
 
 pub struct Look {

@@ -5,16 +5,16 @@ mod lookout;
 use std::rc::Rc;
 
 use anyhow::Result;
+pub use lookout::{Look, Lookout};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 use ues_agents::{ToolResult, ToolSpec};
 use ues_browser::Site;
 use ues_browser::tools::{Offer, Setting, Toolbox};
+use ues_core::{Fingerprint, RepoPath};
 use ues_verify::Examiner;
+use ues_workspace::UserDirs;
 use ues_workspace::process::Supervisor;
-use ues_workspace::{Fingerprint, RepoPath, UserDirs};
-
-pub use lookout::{Look, Lookout};
 
 pub struct Lane {
     pub lookout: Rc<Lookout>,

@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
+pub use recall::{Recall, Recalled, Wanted, notes, recall};
 use serde::Serialize;
+use ues_core::text::clip;
+use ues_core::{Digest, EvidenceRef, Problem, RepoPath, Tree};
 use ues_ledger::memory::{Kind, Memories, Memory, Scope, Seal, Status};
 use ues_ledger::work::CommandReceipt;
-use ues_ledger::{EvidenceRef, EvidenceStore, Receipt, Receipts, Signed, Stored};
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, Problem, RepoPath, Tree, Workspace};
-
-pub use recall::{Recall, Recalled, Wanted, notes, recall};
+use ues_ledger::{EvidenceStore, Receipt, Receipts, Signed, Stored};
+use ues_workspace::Workspace;
 
 const MAX_CONTENT_BYTES: usize = 4000;
 const MAX_MEMORIES: usize = 2000;

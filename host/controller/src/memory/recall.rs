@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
+use ues_core::text::clip;
+use ues_core::{Digest, RepoPath, Tree};
 use ues_ledger::memory::{Memories, Memory};
 use ues_ledger::{Receipts, Stored};
 use ues_syntax::words;
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, RepoPath, Tree, Workspace};
+use ues_workspace::Workspace;
 
 use super::{is_stale, seal_of};
 

@@ -1,7 +1,7 @@
 //! Takes a plan from a weak architect's reply, mending what has only one sensible reading.
 
 use serde_json::{Map, Value, json};
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 use super::{Plan, validate};
 

@@ -9,12 +9,12 @@ pub mod workflow;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
-use serde_json::Value;
-use ues_workspace::{Digest, Problem, RepoPath, text};
-
 pub use forgiving::from_reply;
 pub use scope::{Pattern, Scope};
+use serde::Serialize;
+use serde_json::Value;
+use ues_core::{Digest, Problem, RepoPath, text};
+use ues_workspace::files;
 pub(crate) use validate::{argv, is_id};
 pub use waves::Deferral;
 
@@ -103,7 +103,7 @@ impl Plan {
     }
 
     pub fn read(file: &Path) -> Result<Self> {
-        match Self::parse(&text::read(file, MAX_BYTES)?) {
+        match Self::parse(&files::read_text(file, MAX_BYTES)?) {
             Ok(plan) => Ok(plan),
             Err(errors) => {
                 let message =
@@ -167,7 +167,7 @@ impl Plan {
 
 impl Analysis {
     pub fn of(file: &Path) -> Result<Self> {
-        let text = text::read(file, MAX_BYTES)?;
+        let text = files::read_text(file, MAX_BYTES)?;
         Ok(Plan::parse(&text).map_or_else(
             |errors| {
                 let listed =

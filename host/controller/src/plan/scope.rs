@@ -2,7 +2,7 @@
 
 use globset::GlobBuilder;
 use serde::Serialize;
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 const MAX_PATH_BYTES: usize = 1024;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];

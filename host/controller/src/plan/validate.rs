@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use ues_workspace::Digest;
-use ues_workspace::text::clip;
+use ues_core::Digest;
+use ues_core::text::clip;
 
 use super::{MAX_TASKS, Pattern, Plan, Risk, Scope, Task};
 
@@ -27,7 +27,7 @@ pub(crate) fn is_id(text: &str) -> bool {
     text.len() <= MAX_ID_BYTES
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        && !ues_workspace::is_reserved_name(text)
+        && !ues_core::is_reserved_name(text)
 }
 
 impl Reader<'_> {

@@ -141,7 +141,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::json;
-    use ues_workspace::RepoPath;
+    use ues_core::RepoPath;
 
     use super::*;
     use crate::plan::{Pattern, Plan};

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Reply, Role, Stop, reply};
+use ues_core::text::{clip, listed};
+use ues_core::{Area, Change, Code, Proof};
 use ues_plugins::Intent;
-use ues_verify::{Code, Findings, Proof};
-use ues_workspace::text::{clip, listed};
-use ues_workspace::{Area, Change, git};
+use ues_verify::Findings;
+use ues_workspace::git;
 
 use super::attempts::Attempted;
 use super::recovery::Lesson;
@@ -40,7 +41,7 @@ impl Run<'_> {
                 .evidence
                 .reasons
                 .iter()
-                .any(|reason| reason.effect == ues_verify::Effect::Blocks || reason.is(Code::OutsideDiff)) =>
+                .any(|reason| reason.effect == ues_core::Effect::Blocks || reason.is(Code::OutsideDiff)) =>
             {
                 None
             }

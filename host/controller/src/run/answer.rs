@@ -3,10 +3,10 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, reply};
 use ues_context::{Citation, Corpus, PackOrder, citations, fenced, locate, pack, supporting_citations};
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Code, Evidence, Proof, RepoPath, Review, Verdict, decide};
 use ues_syntax::words;
-use ues_verify::{Code, Evidence, Proof, Review, Verdict, decide};
-use ues_workspace::text::{clip_middle, listed};
-use ues_workspace::{Author, RepoPath, git};
+use ues_workspace::{Author, git};
 
 use super::roles::Turn;
 use super::surroundings::failure;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ues_agents::Role;
+use ues_core::text::listed;
+use ues_core::{Code, Review, Verdict, decide};
 use ues_plugins::{Profile, Risk};
+use ues_verify::Findings;
 use ues_verify::dependencies::{self, Install};
 use ues_verify::detect::Project;
-use ues_verify::{Code, Findings, Review, Verdict, decide};
 use ues_workspace::Author;
-use ues_workspace::text::listed;
 
 use super::direct::Search;
 use super::{Conclusion, Run};

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use ues_agents::{Mode, Role};
-use ues_verify::{Code, Proof, Red, Review, decide};
+use ues_core::{Code, Proof, Review, decide};
+use ues_verify::Red;
 use ues_workspace::Author;
 
 use super::{Conclusion, Run, prompts};
@@ -40,7 +41,7 @@ impl Run<'_> {
         findings.evidence.fresh = findings.is_fresh(&self.snapshot);
         let conclusion = Conclusion::new(decide(&findings.evidence, &review), findings.receipts);
         Ok(Conclusion {
-            answer: (conclusion.verdict == ues_verify::Verdict::Pass).then(|| "The claim holds.".into()),
+            answer: (conclusion.verdict == ues_core::Verdict::Pass).then(|| "The claim holds.".into()),
             ..conclusion
         })
     }

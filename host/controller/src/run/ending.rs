@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use ues_agents::routing::{ModelPolicy, Record, TOOL_USE};
+use ues_core::text::listed;
+use ues_core::{Code, Verdict};
 use ues_plugins::Intent;
-use ues_verify::{Code, Verdict};
 use ues_workspace::Leftovers;
-use ues_workspace::text::listed;
 
 use super::{Conclusion, Run, deep};
 use crate::resume::Stopped;

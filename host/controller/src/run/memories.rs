@@ -1,10 +1,9 @@
 //! What a run takes from memory, and what it leaves there. Neither can stop it.
 
 use serde_json::json;
+use ues_core::text::{clip, listed};
+use ues_core::{RepoPath, Verdict};
 use ues_ledger::memory::{Kind, Scope};
-use ues_verify::Verdict;
-use ues_workspace::RepoPath;
-use ues_workspace::text::{clip, listed};
 
 use super::{Conclusion, Run};
 use crate::memory::{self, Proposal, Wanted};

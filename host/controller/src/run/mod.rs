@@ -24,13 +24,16 @@ use std::time::Instant;
 use anyhow::Result;
 use ues_agents::{Model, Worker};
 use ues_context::Citation;
+use ues_core::{Code, Problem, Reason, Verdict};
 use ues_ledger::runs::RunRecord;
 use ues_ledger::{EvidenceStore, Receipt, Trace};
 use ues_plugins::{Decision, Intent, Profile};
-use ues_verify::{Code, Judge, Reason, Verdict};
+use ues_verify::Judge;
 use ues_workspace::process::Cancelled;
-use ues_workspace::{Problem, Snapshot, Workspace};
+use ues_workspace::{Snapshot, Workspace};
 
+use self::recovery::Lesson;
+use self::surroundings::Surroundings;
 use crate::config::ProjectConfig;
 use crate::documents::Documents;
 use crate::events::Reporter;
@@ -44,8 +47,6 @@ use crate::request::Material;
 use crate::resume::Stopped;
 use crate::services::Services;
 use crate::{Environment, Observer, Purpose, Report, Request, Strategy};
-use recovery::Lesson;
-use surroundings::Surroundings;
 
 struct Run<'a> {
     environment: &'a Environment,
@@ -115,7 +116,7 @@ impl Conclusion {
     /// The reason that decided it.
     fn summary(&self) -> String {
         let deciding = self.reasons.iter().min_by_key(|reason| reason.effect);
-        deciding.map_or(self.verdict.to_string(), |reason| ues_workspace::text::clip(&reason.message, 1500))
+        deciding.map_or(self.verdict.to_string(), |reason| ues_core::text::clip(&reason.message, 1500))
     }
 }
 

@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 use ues_agents::{Mode, Role};
 use ues_context::{Failure, Pack, fenced};
+use ues_core::text::{clip, clip_middle};
+use ues_core::{Code, Proof, Reason};
 use ues_ledger::Receipt;
-use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Red};
-use ues_workspace::text::{clip, clip_middle};
+use ues_verify::{CheckKind, Findings, Red};
 
 use super::Run;
 use super::recovery::Lesson;

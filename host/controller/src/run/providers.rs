@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ues_agents::Role;
+use ues_core::RepoPath;
 use ues_plugins::Decision;
 use ues_plugins::provider::{Capability, LookupRequest, Request, Response, SearchRequest};
 use ues_verify::Red;
-use ues_workspace::RepoPath;
 
 use super::Run;
 use crate::compaction::{Order, Reader};

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, reply};
-use ues_verify::Reason;
-use ues_workspace::text::clip;
+use ues_core::Reason;
+use ues_core::text::clip;
 
 use super::roles::Turn;
 use super::{Run, prompts};
@@ -24,7 +24,7 @@ pub struct Lesson {
 impl Run<'_> {
     /// Takes up where a quota stopped a run.
     pub(super) fn go_on_from(&mut self, stopped: &Stopped) {
-        let diff = stopped.patch.as_ref().and_then(|patch| ues_workspace::text::read(patch, 1 << 20).ok());
+        let diff = stopped.patch.as_ref().and_then(|patch| ues_workspace::files::read_text(patch, 1 << 20).ok());
         self.resumed = Some(Lesson { diff: diff.unwrap_or_default(), ..Lesson::default() });
         self.failures.clone_from(&stopped.failures);
         self.reporter.attempt.set(stopped.failures.len().try_into().unwrap_or(u32::MAX));
@@ -37,7 +37,7 @@ impl Run<'_> {
             self.snapshot.changes().into_iter().map(|change| change.path).collect::<Vec<_>>(),
         );
         let changed =
-            if files.is_empty() { String::new() } else { format!("changed {}: ", ues_workspace::text::listed(files)) };
+            if files.is_empty() { String::new() } else { format!("changed {}: ", ues_core::text::listed(files)) };
         self.failures.push(format!(
             "{changed}{}",
             clip(reasons.lines().next().unwrap_or_default().trim_start_matches("- "), 200)

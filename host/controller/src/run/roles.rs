@@ -3,9 +3,8 @@
 use anyhow::{Context, Result};
 use ues_agents::reply::{self, Word};
 use ues_agents::{Brief, Mode, Model, Reply, Role, Sampling, Stop};
-use ues_verify::{Code, Review};
-use ues_workspace::Problem;
-use ues_workspace::text::{clip, listed};
+use ues_core::text::{clip, listed};
+use ues_core::{Code, Problem, Review};
 
 use super::Run;
 use crate::Strategy;

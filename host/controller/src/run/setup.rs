@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ues_agents::{Model, Role};
+use ues_core::{Problem, Reason};
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk};
 use ues_verify::detect::Project;
-use ues_verify::{Breadth, Examiner, Goal, Judge, Limits, Reason, Wants};
-use ues_workspace::{Problem, Snapshot};
+use ues_verify::{Breadth, Examiner, Goal, Judge, Limits, Wants};
+use ues_workspace::Snapshot;
 
 use super::{Run, Surroundings};
 use crate::components::Components;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_context::{Corpus, Failure, History, Looseness, Query};
-use ues_verify::{Case, Wants};
-use ues_workspace::{RepoPath, Snapshot};
+use ues_core::{Case, RepoPath};
+use ues_verify::Wants;
+use ues_workspace::Snapshot;
 
 pub struct Surroundings {
     pub corpus: Corpus,

@@ -8,12 +8,12 @@ use base64::engine::general_purpose::STANDARD;
 use ues_agents::{Brief, Mode, Role};
 use ues_browser::visual::Picture;
 use ues_browser::{Aspect, Concerns, NOTICE, Survey, Surveyor};
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Code, Problem, Proof, Reason, Review};
 use ues_ledger::{EvidenceStore, Receipt};
 use ues_plugins::Intent;
 use ues_verify::detect::Project;
-use ues_verify::{CheckKind, Code, Findings, Proof, Reason, Review};
-use ues_workspace::Problem;
-use ues_workspace::text::{clip_middle, listed};
+use ues_verify::{CheckKind, Findings};
 
 use super::Run;
 use crate::lane::{Lane, Look, Lookout};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use ues_plugins::skills::Skill;
-use ues_workspace::{files, text};
+use ues_workspace::files;
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, Yaml, YamlLoader};
 
@@ -117,7 +117,7 @@ impl Catalog {
         catalog.unreadable.extend(found.into_iter().next().map(|file| (file, too_many)));
         for file in kept {
             let folder = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-            match text::read(&file, MAX_SKILL_BYTES).and_then(|text| parse(&folder, &text, Some(file.clone()))) {
+            match files::read_text(&file, MAX_SKILL_BYTES).and_then(|text| parse(&folder, &text, Some(file.clone()))) {
                 Ok(entry) => catalog.entries.push(entry),
                 Err(error) => catalog.unreadable.push((file, format!("{error:#}"))),
             }

@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use ues_agents::{CodeEdit, CodeQuery};
 use ues_context::edit::{self, Edit, Placement};
 use ues_context::{Corpus, History, diagnostics, rank};
+use ues_core::{Digest, RepoPath};
 use ues_workspace::process::Confinement;
-use ues_workspace::{Author, Contents, Digest, RepoPath};
+use ues_workspace::{Author, Contents};
 
 use super::Tools;
 use super::evidence::given;
@@ -45,7 +46,7 @@ impl Tools<'_> {
         let stored = || documents.open(needed(&query.r#ref, "ref")?.parse()?);
         Ok(match query.action.as_str() {
             "status" => format!("{} files are indexed.", self.corpus()?.index().summary().files),
-            "search" => ues_workspace::text::clip(&self.search(query)?, room),
+            "search" => ues_core::text::clip(&self.search(query)?, room),
             "read" => {
                 let (_, text) = self.text(needed(&query.file, "file")?, false)?;
                 let first = (query.start_line.unwrap_or(1.0) as usize).saturating_sub(1).min(text.len());

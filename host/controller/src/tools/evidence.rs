@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use ues_agents::{EvidenceQuery, ToolResult};
+use ues_core::Problem;
 use ues_ledger::evidence::Selection;
-use ues_workspace::Problem;
 
 use crate::services::Services;
 

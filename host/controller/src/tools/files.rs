@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ues_agents::Replacement;
 use ues_context::edit;
+use ues_core::{RepoPath, text};
 use ues_ledger::redact::PLACEHOLDER;
 use ues_workspace::files::resolve_links;
-use ues_workspace::text::{self, Text};
-use ues_workspace::{Author, RepoPath};
+use ues_workspace::{Author, files};
 
 use super::Tools;
 
@@ -75,21 +75,22 @@ impl Tools<'_> {
 
     pub(super) fn text(&mut self, path: &str, writing: bool) -> Result<(PathBuf, String)> {
         let real = self.existing(path, writing)?;
-        Ok((real.clone(), text::read(&real, MAX_EDITED_BYTES)?))
+        Ok((real.clone(), files::read_text(&real, MAX_EDITED_BYTES)?))
     }
 
     /// The model works on plain text, and the file keeps its own encoding and line endings.
     pub(super) fn save(&mut self, real: &Path, content: &str) -> Result<()> {
-        let old = fs::read(real).ok().and_then(|bytes| Text::decode(&bytes));
-        if content.matches(PLACEHOLDER).count() > old.as_ref().map_or(0, |old| old.plain().matches(PLACEHOLDER).count())
-        {
+        let old = fs::read(real).unwrap_or_default();
+        let before = text::plain(&old);
+        if content.matches(PLACEHOLDER).count() > before.as_ref().map_or(0, |it| it.matches(PLACEHOLDER).count()) {
             bail!("{PLACEHOLDER} is a mask from a trace, and would destroy the real value. Nothing was written.");
         }
-        let bytes = old.map_or(Some(content.into()), |old| {
-            old.rewritten(&content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-        });
+        let bytes = match before.filter(|before| !before.is_empty()) {
+            Some(_) => ues_core::rewritten(&old, &content.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+            None => Some(content.into()),
+        };
         let bytes = bytes.context(
-            "The file's encoding cannot hold those characters, so it was left as it is. Use escapes instead.",
+            "The file is not in UTF-8, so its characters beyond ASCII cannot change. Nothing was written. Use escapes.",
         )?;
         self.hand_to(Author::Agent)?;
         let written = real.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(real, bytes));
@@ -111,7 +112,7 @@ impl Tools<'_> {
     pub(super) fn write(&mut self, path: &str, content: &str) -> Result<String> {
         let real = self.admit(path, true)?;
         ensure!(real.is_file() || !real.exists(), "{path} is not a file.");
-        let before = text::read(&real, MAX_EDITED_BYTES).unwrap_or_default();
+        let before = files::read_text(&real, MAX_EDITED_BYTES).unwrap_or_default();
         let is_empty = real.metadata().map_or(true, |meta| meta.len() == 0);
         let is_known =
             is_empty || self.seen.contains(&real) || (!before.is_empty() && self.opening.contains(before.trim()));

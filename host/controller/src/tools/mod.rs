@@ -10,9 +10,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ues_agents::{Host, ToolCall, ToolResult, Usage};
+use ues_core::Problem;
 use ues_verify::Examiner;
 use ues_workspace::process::{Cancelled, Supervisor};
-use ues_workspace::{Author, Problem, Snapshot};
+use ues_workspace::{Author, Snapshot};
 
 use crate::events::Reporter;
 use crate::lane::Lane;

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ues_agents::ToolResult;
-use ues_workspace::decode::Form;
+use ues_core::text;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::{Confinement, Ending, Job};
-use ues_workspace::{Author, RealPath, files, text};
+use ues_workspace::{Author, RealPath, files};
 
 use super::Tools;
 use crate::compaction::{Order, Reader};
@@ -60,7 +60,7 @@ impl Tools<'_> {
             command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
         self.seen.extend(named.take(50).filter_map(|word| workspace.path(workspace.focus()).join(word).real().ok()));
 
-        let output = Form::of(&finished.output).decode(&finished.output);
+        let output = text::decode(&finished.output);
         let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());
         if switches::compaction() && output.len() > self.output_bytes {
             let order = Order {

@@ -6,12 +6,12 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Digest, Fingerprint, RepoPath};
 use ues_ledger::work::{CommandReceipt, Locked, State};
 use ues_ledger::{EvidenceStore, Signed};
 use ues_verify::{Check, CheckKind, Examiner, Limits};
 use ues_workspace::process::{Ending, Finished};
-use ues_workspace::text::{clip_middle, listed};
-use ues_workspace::{Digest, Fingerprint, RepoPath};
 
 use super::{Item, Lease, refusal};
 use crate::Environment;

@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Digest, Fingerprint, RepoPath};
 use ues_ledger::Signed;
 use ues_ledger::work::{Approval, Gate, GateReceipt, Integration, Locked, State, Status, TaskStatus, Word};
-use ues_workspace::text::{self, clip_middle, listed};
-use ues_workspace::{Digest, Fingerprint, RepoPath, files};
+use ues_workspace::files;
 
 use super::{Item, Outcome, noted, refusal, require_patches_in_tree, require_unblocked};
 use crate::Environment;
@@ -109,7 +110,7 @@ impl Item {
             );
             return Ok(None);
         };
-        let receipt = serde_json::from_str::<Signed<GateReceipt>>(&text::read(file, 1 << 20)?).ok();
+        let receipt = serde_json::from_str::<Signed<GateReceipt>>(&files::read_text(file, 1 << 20)?).ok();
         let (code, why) = match receipt.filter(|it| self.receipts.is_genuine(it)) {
             None => ("forged-receipt", "is no gate receipt, was edited, or was not issued here"),
             Some(it) if it.record.kind != kind || it.record.slug != *self.slug() => {

@@ -6,19 +6,20 @@ mod standing;
 mod tasks;
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
-use serde_json::json;
-use ues_ledger::Receipts;
-use ues_ledger::work::{Approval, Locked, Note, Slug, State, Status, TaskState, Work};
-use ues_workspace::guard::{self, Caller};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, RepoPath, Workspace};
-
-use crate::plan::Plan;
 pub use commands::Ran;
 pub use gates::Attestation;
+use jiff::Timestamp;
+use serde_json::json;
 pub use standing::Standing;
 pub use tasks::{DEFAULT_LEASE_MS, Lease};
+use ues_core::text::clip;
+use ues_core::{Problem, RepoPath};
+use ues_ledger::Receipts;
+use ues_ledger::work::{Approval, Locked, Note, Slug, State, Status, TaskState, Work};
+use ues_workspace::Workspace;
+use ues_workspace::guard::{self, Caller};
+
+use crate::plan::Plan;
 
 const MAX_NOTE_BYTES: usize = 20_000;
 

@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
+use ues_core::text::listed;
 use ues_ledger::work::{AgentReceipt, Checkpoint, Entry, Locked, Owner, State, Strength, TaskState, TaskStatus, Word};
 use ues_ledger::{Receipt, Signed};
-use ues_workspace::text::listed;
 
 use super::standing::status_of;
 use super::{Item, Outcome, noted, refusal, require_patches_in_tree, require_unblocked};

@@ -5,8 +5,9 @@ use std::io::{Read, Seek, SeekFrom};
 
 use base64::Engine;
 use maud::{Markup, html};
+use ues_core::EvidenceRef;
+use ues_ledger::EvidenceStore;
 use ues_ledger::runs::Screenshot;
-use ues_ledger::{EvidenceRef, EvidenceStore};
 use ues_workspace::Workspace;
 
 use crate::overview::Overview;

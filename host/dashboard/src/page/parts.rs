@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-pub use ues_workspace::text::count;
+pub use ues_core::text::count;
 
 /// `tone` is `good`, `warn`, `bad`, `busy` or `plain`. The words carry the meaning, and the colour only repeats it.
 pub fn badge(tone: &str, text: &str) -> Markup {

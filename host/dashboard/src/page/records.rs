@@ -2,12 +2,12 @@
 
 use maud::{Markup, html};
 use ues_controller::memory;
+use ues_core::Fingerprint;
+use ues_core::text::{clip, word};
 use ues_eval::{Arm, Matrix};
+use ues_ledger::Receipt;
 use ues_ledger::learning::{Learning, Status};
-use ues_ledger::{Receipt, memory::Status as Remembered};
-use ues_workspace::Fingerprint;
-use ues_workspace::text::clip;
-use ues_workspace::text::word;
+use ues_ledger::memory::Status as Remembered;
 
 use super::Evidence;
 use super::parts::{action, badge, count, duration, empty, time};

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
+use ues_core::Digest;
+use ues_core::text::word;
 use ues_ledger::work::{Status, TaskStatus};
-use ues_workspace::Digest;
-use ues_workspace::text::word;
 
 use super::parts::{action, badge, empty, time};
 use crate::overview::{Task, Work};

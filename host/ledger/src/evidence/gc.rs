@@ -8,9 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
-use ues_workspace::{Digest, Fingerprint, Problem, files};
+use ues_core::{Digest, EvidenceRef, Fingerprint, Problem};
+use ues_workspace::files;
 
-use super::{EvidenceRef, EvidenceStore};
+use super::EvidenceStore;
 
 /// Every digest that is written in these folders is kept.
 const REFERRERS: [&str; 4] = [".ues-cache/receipts-v1", ".ues-work", ".ues-memory", ".ues-learning"];
@@ -158,7 +159,7 @@ fn note_digests(path: &Path, found: &mut HashSet<Digest>) -> Result<()> {
         }
     } else if path.is_file() {
         let bytes = fs::read(path).with_context(unreadable)?;
-        let text = ues_workspace::decode::Form::of(&bytes).decode(&bytes);
+        let text = ues_core::text::decode(&bytes);
         found.extend(text.split(|c: char| !c.is_ascii_hexdigit()).filter_map(|word| word.parse::<Digest>().ok()));
     }
     Ok(())

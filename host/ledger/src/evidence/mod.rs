@@ -1,7 +1,6 @@
 //! Raw output, stored once under its SHA-256.
 
 mod gc;
-mod reference;
 mod select;
 
 use std::fs::{self, File};
@@ -9,17 +8,17 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+pub use gc::{Collected, Retention, Status};
 use jiff::Timestamp;
+pub use select::{Excerpt, Selection};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use ues_workspace::decode::{Form, SAMPLE_BYTES};
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, Problem, UserDirs, Workspace, files};
+use ues_core::decode::{Form, SAMPLE_BYTES};
+use ues_core::text::clip;
+use ues_core::{Digest, EvidenceRef, Problem};
+use ues_workspace::{UserDirs, Workspace, files};
 
 use crate::redact::redact;
-pub use gc::{Collected, Retention, Status};
-pub use reference::EvidenceRef;
-pub use select::{Excerpt, Selection};
 
 const FOLDER: &str = "evidence-v1";
 const PREVIEW_BYTES: usize = 200;

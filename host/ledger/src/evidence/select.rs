@@ -9,9 +9,9 @@ use anyhow::{Result, bail};
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 use serde_json::Value;
-use ues_workspace::Problem;
-use ues_workspace::decode::Pieces;
-use ues_workspace::text::{clip, listed};
+use ues_core::Problem;
+use ues_core::decode::Pieces;
+use ues_core::text::{clip, listed};
 
 use super::Blob;
 

@@ -55,7 +55,7 @@ impl Work {
     /// The last `limit`. A line that a crash tore is passed over.
     pub fn events(&self, limit: usize) -> Vec<Event> {
         let bytes = std::fs::read(self.dir.join("EVENTS.jsonl")).unwrap_or_default();
-        let text = ues_workspace::decode::Form::of(&bytes).decode(&bytes);
+        let text = ues_core::text::decode(&bytes);
         let lines = text.trim_start_matches('\u{feff}').lines().rev();
         let mut events: Vec<Event> = lines.filter_map(|line| serde_json::from_str(line).ok()).take(limit).collect();
         events.reverse();

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ues_workspace::{Digest, Fingerprint, RepoPath};
+use ues_core::{Digest, Fingerprint, RepoPath};
 
 use super::Slug;
 

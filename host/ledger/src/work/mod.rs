@@ -10,15 +10,16 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use ues_workspace::text::clip;
-use ues_workspace::{Problem, RepoPath, Workspace, files};
-
-use crate::stored;
 pub use events::Event;
 pub use evidence::{AgentReceipt, CommandReceipt, Entry, Evidence, Gate, GateReceipt, Strength, Word};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 pub use state::{Approval, Checkpoint, Integration, Note, Owner, State, Status, TaskState, TaskStatus};
+use ues_core::text::clip;
+use ues_core::{Problem, RepoPath};
+use ues_workspace::{Workspace, files};
+
+use crate::stored;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]

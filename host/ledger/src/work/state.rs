@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use ues_workspace::{Digest, Fingerprint, RepoPath};
+use ues_core::{Digest, Fingerprint, RepoPath};
 
 use super::{GateReceipt, Slug, Strength, Word};
 use crate::Signed;

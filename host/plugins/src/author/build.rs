@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
-use ues_workspace::{Digest, Problem, text};
+use ues_core::{Digest, Problem};
+use ues_workspace::files;
 use wasm_encoder::{ComponentSection, CustomSection};
 
 use super::{MANIFEST_FILE, WIT};
@@ -26,7 +27,7 @@ pub fn build(dir: &Path, built: Option<&Path>, out: Option<&Path>) -> Result<Pat
     if !path.is_file() {
         bail!(failure(format!("there is no {}", path.display()), "start a project with `ues component new`"));
     }
-    let source = text::read(&path, 64 << 10)?;
+    let source = files::read_text(&path, 64 << 10)?;
     let manifest = Manifest::parse(&source)
         .map_err(|error| failure(format!("{} is invalid: {error:#}", path.display()), "correct it and build again"))?;
     let mut wasm = match built {

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use ues_workspace::{Problem, files};
+use ues_core::Problem;
+use ues_workspace::files;
 
 use super::{MANIFEST_FILE, WIT};
 use crate::Kind;

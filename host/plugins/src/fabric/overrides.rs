@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use ues_workspace::{Problem, Workspace, text};
+use ues_core::Problem;
+use ues_workspace::{Workspace, files};
 
 use super::CAPABILITIES;
 use crate::imports::find_program;
@@ -61,7 +62,7 @@ impl Overrides {
             Problem::new("bad-config", format!("{} is invalid: {why}", path.display()), hint)
         };
         let overrides: Self =
-            serde_json::from_str(&text::read(&path, 256 << 10)?).map_err(|error| invalid(error.to_string()))?;
+            serde_json::from_str(&files::read_text(&path, 256 << 10)?).map_err(|error| invalid(error.to_string()))?;
         for (name, entries) in &overrides.capabilities {
             if !CAPABILITIES.iter().any(|(_, known)| known == name) {
                 bail!(invalid(format!("`{name}` is none of {}", CAPABILITIES.map(|(_, name)| name).join(", "))));

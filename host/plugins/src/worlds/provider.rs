@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 
 pub use crate::bindings::exports::ues::component::provider::{
     Capability, CompactRequest, CostClass, Failure, Health, Hit, LatencyClass, LookupRequest, Note, Offer, Request,

@@ -1,7 +1,7 @@
 //! The `skill-compiler` world.
 
 use anyhow::{Result, ensure};
-use ues_workspace::text::clip;
+use ues_core::text::clip;
 
 use crate::bindings::exports::ues::component::skills::GuestIndices;
 pub use crate::bindings::exports::ues::component::skills::{MicroSkill, Request, Skill};

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
+use ues_core::{Code, Reason};
 use ues_syntax::{DefinitionKind, Fact, Source};
 
 use super::Edit;
-use crate::{Code, Reason};
 
 const FRAMEWORKS: &[&str] = &[
     "@jest/globals",

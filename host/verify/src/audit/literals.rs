@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use ues_core::{Code, Reason};
 use ues_syntax::{Literal, Source, Token, Use, words};
 
 use super::Edit;
 use super::tests::WrittenTest;
-use crate::{Code, Reason};
 
 /// Values that honest code is full of.
 fn is_plain(literal: &Literal) -> bool {

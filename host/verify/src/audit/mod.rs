@@ -9,11 +9,9 @@ pub mod tests;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use ues_core::{Code, Reason, RepoPath, lines};
 use ues_ledger::redact::PLACEHOLDER;
 use ues_syntax::{Definition, DefinitionKind, Source, is_test_support};
-use ues_workspace::{RepoPath, lines};
-
-use crate::{Code, Reason};
 
 /// One changed file. A side is `None` where the file is absent or is not text.
 pub struct Edit {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use ues_core::{RepoPath, TestId};
 use ues_syntax::{DefinitionKind, Fact, Literal, Source, Use};
-use ues_workspace::RepoPath;
 
 use super::Edit;
-use crate::TestId;
 
 #[derive(Debug, Clone)]
 pub struct WrittenTest {

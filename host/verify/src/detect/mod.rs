@@ -9,12 +9,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use ues_workspace::{Contents, Problem, RepoPath, Tree, Workspace};
+pub use node::package_manager;
+pub(crate) use python::interpreter;
+use ues_core::{Problem, RepoPath, Tree};
+use ues_workspace::{Contents, Workspace};
 
 use crate::runners::{Format, Runner, recognise, steps};
 use crate::{Check, CheckKind, Settings};
-pub use node::package_manager;
-pub(crate) use python::interpreter;
 
 const MAX_MANIFEST_BYTES: usize = 4 << 20;
 

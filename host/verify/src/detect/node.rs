@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 
 use super::{Package, Project, opaque};
 use crate::runners::{Format, Runner, recognise, steps};

@@ -2,7 +2,7 @@
 
 use std::env::consts::EXE_SUFFIX;
 
-use ues_workspace::RepoPath;
+use ues_core::RepoPath;
 use ues_workspace::process::{PYTHON, VENV_PROGRAMS};
 
 use super::{Package, Project, opaque};
@@ -44,7 +44,7 @@ pub fn interpreter(project: &Project, dir: &RepoPath) -> String {
 /// The interpreter that has pytest. Without an environment of the project's, that is the one that `pytest` on PATH names.
 pub fn owner_of_pytest(project: &Project, dir: &RepoPath) -> String {
     let on_path = || {
-        let script = ues_workspace::text::read(&which::which("pytest").ok()?, 4096).ok()?;
+        let script = ues_workspace::files::read_text(&which::which("pytest").ok()?, 4096).ok()?;
         let program = script.lines().next()?.strip_prefix("#!")?.trim();
         (program.rsplit('/').next()?.starts_with("python") && !program.contains(' ')).then(|| quote(program))
     };

@@ -5,14 +5,14 @@ use std::fs::{self, File};
 use std::time::Duration;
 
 use anyhow::Result;
-use ues_ledger::EvidenceRef;
+use ues_core::text::clip_middle;
+use ues_core::{Code, EvidenceRef, Reason, RepoPath};
 use ues_workspace::process::{Confinement, Ending, Finished, Job, VENV_PROGRAMS};
-use ues_workspace::text::clip_middle;
-use ues_workspace::{Author, RepoPath, Snapshot, files};
+use ues_workspace::{Author, Snapshot, files};
 
 use super::Examiner;
 use crate::runners::Place;
-use crate::{Check, Code, Reason, Scope};
+use crate::{Check, Scope};
 
 const EXPLAINED_BYTES: usize = 3000;
 

@@ -11,14 +11,14 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use jiff::Timestamp;
 use tempfile::TempDir;
-use ues_ledger::{Claim, ComponentLog, Counts, EvidenceStore, Receipt, Receipts};
+use ues_core::{Counts, Digest, Fingerprint, Results, Status, TestId, Tree};
+use ues_ledger::{Claim, ComponentLog, EvidenceStore, Receipt, Receipts};
 use ues_workspace::process::{Ending, Finished, Service, Supervisor};
-use ues_workspace::{Author, Digest, Fingerprint, Snapshot, Tree, Workspace};
+use ues_workspace::{Author, Snapshot, Workspace};
 
 use crate::durations::{Durations, Took};
-use crate::results::Results;
 use crate::runners::{self, Place, Report};
-use crate::{Check, CheckKind, Pages, Scope, Settings, Status, TestId};
+use crate::{Check, CheckKind, Pages, Scope, Settings};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
@@ -213,7 +213,7 @@ impl Examiner {
         let results = self.conclude(report, &finished);
         let label = match scope {
             Scope::All => check.command.clone(),
-            Scope::Files(files) => format!("{} [{}]", check.command, ues_workspace::text::listed(files)),
+            Scope::Files(files) => format!("{} [{}]", check.command, ues_core::text::listed(files)),
         };
         let has_tests = matches!(check.kind, CheckKind::Test | CheckKind::Browser);
         let tests = if has_tests { results.counts() } else { Counts::default() };

@@ -1,15 +1,16 @@
 //! The starting code: whether its checks can run, which are red, and which of those the task is about.
 
 use anyhow::Result;
+use ues_core::text::clip;
+use ues_core::{Case, Code, Reason, RepoPath, TestId};
 use ues_syntax::words;
-use ues_workspace::text::clip;
-use ues_workspace::{RepoPath, Snapshot};
+use ues_workspace::Snapshot;
 
 use super::{Baseline, Breadth, Judge, QUICK, Red, Surroundings, Wants};
 use crate::detect::Project;
 use crate::examiner::Pace;
 use crate::readiness::{Lack, lack};
-use crate::{Case, Check, CheckKind, Code, Reason, Run, Scope, TestId};
+use crate::{Check, CheckKind, Run, Scope};
 
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
@@ -150,7 +151,7 @@ impl Judge {
                 && (!has_related(red.check) || !check.runner.paths.is_empty() || !check.runner.options.is_empty());
             // When nothing compiles, no task is done before it does.
             let stops_all =
-                red.case.id.is_whole_check() && red.case.status == crate::Status::Broken && wants != Wants::Preserve;
+                red.case.id.is_whole_check() && red.case.status == ues_core::Status::Broken && wants != Wants::Preserve;
             self.wants_page(red.check, &red.case)
                 .unwrap_or(**related || is_given || stops_all || check.kind != CheckKind::Test)
         };

@@ -1,16 +1,16 @@
 //! Rule 2: every target is green, and no test that passed before fails, is skipped or has vanished.
 
 use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Case, Code, Results, Status, TestId};
 use ues_syntax::words;
 use ues_workspace::Snapshot;
-use ues_workspace::text::listed;
 
 use super::red::labels;
 use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::tests::WrittenTest;
 use crate::examiner::Pace;
-use crate::results::Results;
-use crate::{Case, CheckKind, Code, Run, Scope, Status, TestId};
+use crate::{CheckKind, Run, Scope};
 
 #[derive(Default)]
 struct Differences {

@@ -14,19 +14,19 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Case, Code, Evidence, Proof, Reason, RepoPath, Results, Status, Tree};
 use ues_ledger::Receipt;
 use ues_syntax::{Source, is_documentation};
-use ues_workspace::text::listed;
-use ues_workspace::{Author, RepoPath, Snapshot, Tree};
+use ues_workspace::{Author, Snapshot};
 
 pub use self::red::Red;
 use crate::audit::tests::{TestEdits, WrittenTest};
 use crate::audit::{self, Edit};
 use crate::detect::Project;
 use crate::readiness::{self, Lack};
-use crate::results::Results;
 use crate::runners::{Format, Runner};
-use crate::{Case, Check, CheckKind, Code, Evidence, Examiner, Pages, Proof, Reason, Run, Scope, Status};
+use crate::{Check, CheckKind, Examiner, Pages, Run, Scope};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -141,7 +141,7 @@ struct Attempt {
     harness: BTreeSet<RepoPath>,
     /// Each check that ran on the final code.
     runs: Vec<(usize, Run)>,
-    flaky: BTreeSet<crate::TestId>,
+    flaky: BTreeSet<ues_core::TestId>,
     reasons: Vec<Reason>,
     red: Vec<Red>,
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Case, Code, Status, TestId};
 use ues_syntax::words;
 use ues_workspace::Snapshot;
-use ues_workspace::text::listed;
 
 use super::red::labels;
 use super::replay::{MISSING, Mix};
@@ -14,7 +15,7 @@ use crate::audit::Edit;
 use crate::detect::Project;
 use crate::examiner::Pace;
 use crate::runners::Format;
-use crate::{Case, Check, CheckKind, Code, Status, TestId};
+use crate::{Check, CheckKind};
 
 /// What a test says when it calls something in a form that is gone.
 const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "ReferenceError"];

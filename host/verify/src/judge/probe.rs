@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use ues_workspace::{RepoPath, Snapshot};
+use ues_core::{Case, Ran, RepoPath, Status};
+use ues_workspace::Snapshot;
 
 use super::{Judge, Progress, QUICK, Red};
+use crate::Harness;
 use crate::examiner::Pace;
-use crate::{Case, Harness, Ran, Status};
 
 impl Judge {
     /// Runs only the targets, to sort a good guess from a bad one cheaply.

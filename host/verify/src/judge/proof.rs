@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use ues_core::{Case, Code, Results, Status};
 use ues_syntax::words;
 use ues_workspace::Snapshot;
 
@@ -12,8 +13,7 @@ use super::{Attempt, Judge, Red, Surroundings, Wants};
 use crate::audit::Edit;
 use crate::examiner::Pace;
 use crate::readiness::{Lack, lack};
-use crate::results::Results;
-use crate::{Case, CheckKind, Code, Scope, Status};
+use crate::{CheckKind, Scope};
 
 impl Judge {
     /// The tests that are red on the starting code and green now, both seen twice or just now.

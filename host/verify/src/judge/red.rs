@@ -1,9 +1,8 @@
 //! Red tests, and how a reason names them.
 
+use ues_core::Case;
+use ues_core::text::{clip, listed};
 use ues_workspace::process::Ending;
-use ues_workspace::text::{clip, listed};
-
-use crate::Case;
 
 /// A red test, with its check.
 #[derive(Debug, Clone)]

@@ -1,7 +1,8 @@
 //! Rules 3 and 4, by experiment: the final tests on the starting code, and the original tests on the final code.
 
 use anyhow::Result;
-use ues_workspace::{RepoPath, Snapshot};
+use ues_core::{Proof, RepoPath, Results};
+use ues_workspace::Snapshot;
 
 use super::originals::mends_imports;
 use super::red::labels;
@@ -9,8 +10,7 @@ use super::{Attempt, Judge, Surroundings, Wants};
 use crate::audit::behaviour;
 use crate::detect::Project;
 use crate::examiner::Pace;
-use crate::results::Results;
-use crate::{Check, Proof, Scope, dependencies};
+use crate::{Check, Scope, dependencies};
 
 /// What a test says when it needs something that is not there.
 pub(super) const MISSING: &[&str] =

@@ -1,13 +1,14 @@
 //! Which checks, and which of their tests, run on the final code.
 
 use anyhow::Result;
+use ues_core::{Code, RepoPath};
 use ues_syntax::{Language, is_documentation};
-use ues_workspace::{RepoPath, Snapshot};
+use ues_workspace::Snapshot;
 
 use super::{Attempt, Breadth, Judge, QUICK, Surroundings, Wants};
 use crate::detect::Project;
 use crate::examiner::Pace;
-use crate::{CheckKind, Code, Scope};
+use crate::{CheckKind, Scope};
 
 impl Judge {
     pub(super) async fn run_checks(

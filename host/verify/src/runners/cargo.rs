@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use ues_core::{Status, TestId};
+
 use super::Report;
-use crate::{Status, TestId};
 
 pub fn read(output: &str) -> Report {
     let mut report = Report::default();

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
 use serde::Deserialize;
-use ues_workspace::RepoPath;
+use ues_core::{RepoPath, Status, TestId};
 
 use super::{Place, Report};
-use crate::{Status, TestId};
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "PascalCase", default)]

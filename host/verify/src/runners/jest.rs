@@ -1,9 +1,9 @@
 //! The JSON report of Jest, which Vitest writes too.
 
 use serde::Deserialize;
+use ues_core::{Status, TestId};
 
 use super::{Place, Report};
-use crate::{Status, TestId};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

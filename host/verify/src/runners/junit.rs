@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ues_core::{Status, TestId};
+
 use super::{Place, Report};
-use crate::{Status, TestId};
 
 /// `None` when the run wrote no report.
 pub fn read(glob: &str, place: &Place) -> Option<Report> {
@@ -23,7 +24,7 @@ pub fn read(glob: &str, place: &Place) -> Option<Report> {
         .collect();
     let mut report = Report { complete: true, ..Report::default() };
     for file in &files {
-        let text = ues_workspace::text::read(file, 256 << 20).unwrap_or_default();
+        let text = ues_workspace::files::read_text(file, 256 << 20).unwrap_or_default();
         let Ok(document) = roxmltree::Document::parse(&text) else {
             report.complete = false;
             continue;

@@ -13,14 +13,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+pub use recognise::recognise;
+use ues_core::{RepoPath, Results, Tree};
 use ues_syntax::{Language, is_test_file};
-use ues_workspace::{RepoPath, Tree};
 use url::Url;
 
-use crate::results::Results;
 pub use crate::shell::{quote, steps};
 use crate::{Check, Scope};
-pub use recognise::recognise;
 
 const SHIMS: [(&str, &str); 5] = [
     ("ues_tests.py", include_str!("../../shims/ues_tests.py")),

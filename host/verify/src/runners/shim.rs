@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use serde::Deserialize;
-use ues_workspace::text::lossy_json;
+use ues_core::text::lossy_json;
+use ues_core::{Ran, Status, TestId};
 
 use super::{Place, Report};
-use crate::{Ran, Status, TestId};
 
 pub fn read(place: &Place) -> Report {
     #[derive(Deserialize)]

@@ -1,7 +1,8 @@
 //! The Test Anything Protocol, as tape, node-tap, AVA, Bats and others print it.
 
+use ues_core::{Status, TestId};
+
 use super::Report;
-use crate::{Status, TestId};
 
 fn point(line: &str) -> Option<(bool, &str)> {
     let line = line.trim_start();

@@ -141,7 +141,7 @@ impl Walker<'_> {
         for file in outputs.into_iter().chain(tee) {
             let text = self.shell.output(&call).unwrap_or_default();
             let written = self.shell.written.entry(file.text.trim_start_matches("./").to_owned()).or_default();
-            *written = crate::text::clip(&format!("{written}{text}\n"), super::MAX_COMMAND_BYTES + 8);
+            *written = ues_core::text::clip(&format!("{written}{text}\n"), super::MAX_COMMAND_BYTES + 8);
         }
         for rest in continued {
             self.statement(rest, piped(&call)?)?;

@@ -32,7 +32,7 @@ impl Word {
     }
 
     pub fn shown(&self) -> String {
-        crate::text::clip(&self.text.replace([Self::UNKNOWN, Self::SCRATCH], "$…"), 80)
+        ues_core::text::clip(&self.text.replace([Self::UNKNOWN, Self::SCRATCH], "$…"), 80)
     }
 }
 
@@ -135,7 +135,7 @@ impl Call {
 
     pub fn shown(&self) -> String {
         let words: Vec<String> = self.words.iter().map(Word::shown).collect();
-        format!("`{}`", crate::text::clip(&words.join(" "), 100))
+        format!("`{}`", ues_core::text::clip(&words.join(" "), 100))
     }
 }
 

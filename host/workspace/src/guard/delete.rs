@@ -1,8 +1,9 @@
 //! Recursive deletes. Only build output inside the workspace may go without asking.
 
+use ues_core::RepoPath;
+
 use super::call::{Call, Input, Word};
 use super::{Judged, Kind, Shell, risk};
-use crate::RepoPath;
 use crate::scan::byproducts;
 
 /// Folders that a build or an install makes again.

@@ -16,9 +16,8 @@ mod wrappers;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use call::{Call, Word};
+use serde::Serialize;
 
 /// A longer command is refused unread.
 pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
@@ -194,8 +193,9 @@ impl Shell {
     /// The text of a file that the command hands to a shell or a database client.
     fn file(&self, word: &Word) -> Option<String> {
         let written = self.written.get(word.text.trim_start_matches("./")).cloned();
-        let on_disk =
-            || crate::text::read(&self.resolve(word).filter(|path| path.is_file())?, MAX_COMMAND_BYTES as u64).ok();
+        let on_disk = || {
+            crate::files::read_text(&self.resolve(word).filter(|path| path.is_file())?, MAX_COMMAND_BYTES as u64).ok()
+        };
         written.or_else(on_disk)
     }
 

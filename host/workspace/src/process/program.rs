@@ -22,7 +22,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 /// The script that a `.cmd` shim of npm, pnpm or Yarn gives to Node.
 fn script_behind(shim: &Path) -> Option<PathBuf> {
     shim.extension().filter(|extension| extension.eq_ignore_ascii_case("cmd"))?;
-    let text = crate::text::read(shim, MAX_SHIM_BYTES).ok().filter(|text| text.contains("node"))?;
+    let text = crate::files::read_text(shim, MAX_SHIM_BYTES).ok().filter(|text| text.contains("node"))?;
     let (before_arguments, _) = text.rsplit_once("\" %*")?;
     let (_, script) = before_arguments.rsplit_once('"')?;
     let relative = script.strip_prefix("%dp0%").or(script.strip_prefix("%~dp0"))?;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use ues_core::RepoPath;
 
 use super::Sandbox;
 use crate::snapshot::{Bundle, store};
-use crate::{Overlap, RepoPath, Workspace};
+use crate::{Overlap, Workspace};
 
 /// It outlasts the sandbox, so that an integration can be rolled back after it is gone.
 pub(super) fn last_integration(origin: &Workspace, name: &str) -> Result<PathBuf> {

@@ -9,13 +9,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use packages::return_packages;
 use serde::{Deserialize, Serialize};
+use ues_core::{Area, Change, Digest, Entry, Kind, Problem, RepoPath, Tree};
 
 use crate::scan::{Scanner, byproducts};
 use crate::snapshot::{Bundle, Objects, load, store};
-use crate::{Area, Change, Digest, Entry, Kind, Problem, RepoPath, Tree, Workspace, files, git};
-
-pub use packages::return_packages;
+use crate::{Workspace, files, git};
 
 const FOLDER_ENDING: &str = ".ues-sandboxes";
 const META_ENDING: &str = ".ues-meta.json";

@@ -8,10 +8,11 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use ues_core::{RepoPath, Tree};
 
-use crate::files::copy;
+use crate::files::{self, copy};
 use crate::scan::byproducts;
-use crate::{RepoPath, Tree, Workspace, files, sys};
+use crate::{Workspace, sys};
 
 /// Prints the folders that Python imports from, those of editable installs included.
 const IMPORT_FOLDERS: &str = "import os, sys

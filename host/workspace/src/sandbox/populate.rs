@@ -7,12 +7,13 @@ use std::path::Path;
 use anyhow::Result;
 use globset::{Glob, GlobSetBuilder};
 use rayon::prelude::*;
+use ues_core::{Area, Kind, Problem, RepoPath, Tree};
 
 use super::{Order, Sandbox, Start, packages};
-use crate::files::copy;
+use crate::files::{self, copy};
+use crate::git;
 use crate::scan::{Scanner, byproducts};
 use crate::snapshot::store;
-use crate::{Area, Kind, Problem, RepoPath, Tree, files, git};
 
 /// UES's own settings go along even where Git ignores them.
 const ALWAYS_CARRIED: [&str; 2] = ["**/.ues.toml", ".ues-capabilities.json"];

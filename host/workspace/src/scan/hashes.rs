@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use ues_core::{Digest, RepoPath};
+
 use crate::sys::Stat;
-use crate::{Digest, RepoPath};
 
 const MAGIC: &[u8] = b"ues-hashes-1\n";
 

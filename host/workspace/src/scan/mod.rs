@@ -13,10 +13,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use ues_core::{Digest, Entry, Kind, RepoPath, Tree};
 
-use crate::{Digest, Entry, Kind, RepoPath, Tree, Workspace};
-use hashes::Hashes;
-use walk::{Found, Walk};
+use self::hashes::Hashes;
+use self::walk::{Found, Walk};
+use crate::Workspace;
 
 pub struct Scanner {
     root: PathBuf,

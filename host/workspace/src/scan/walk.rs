@@ -7,10 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use rayon::prelude::*;
+use ues_core::{Area, Kind, RepoPath};
 
 use super::byproducts;
+use crate::RealPath;
 use crate::sys::{self, Stat};
-use crate::{Area, Kind, RealPath, RepoPath};
 
 /// An ignored file or folder beyond these limits is left out of snapshots.
 const IGNORED_FILE_BYTES: u64 = 1 << 20;

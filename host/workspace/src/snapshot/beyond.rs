@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::fs;
 
+use ues_core::{Area, Change, Digest, Entry, RepoPath};
+
 use super::Snapshot;
 use crate::scan::byproducts;
-use crate::{Area, Change, Digest, Entry, RepoPath};
 
 impl Snapshot {
     /// Changes when the ignored files that checks may read do: `.env`, and the top of each installed environment.

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use ues_core::text::listed;
+use ues_core::{Area, Change, Kind, Problem, RepoPath};
 
 use super::journal::{load, store};
 use super::objects::Objects;
 use super::{Merged, Overlap, Snapshot, write};
-use crate::text::listed;
-use crate::{Area, Change, Kind, Problem, RepoPath, Workspace, files};
+use crate::{Workspace, files};
 
 pub struct Bundle {
     folder: PathBuf,

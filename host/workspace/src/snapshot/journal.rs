@@ -9,10 +9,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use ues_core::{Change, Problem, RepoPath, Tree};
 
 use crate::files::write_atomic;
 use crate::sys::Stat;
-use crate::{Change, Problem, RepoPath, Tree};
 
 const VERSION: u32 = 1;
 const HEARTBEAT: Duration = Duration::from_millis(500);

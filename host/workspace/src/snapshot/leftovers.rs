@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use ues_core::{Change, RepoPath};
+
 use crate::scan::byproducts;
 use crate::sys::Stat;
-use crate::{Change, RepoPath};
 
 #[derive(Default)]
 pub struct CheckOutput {

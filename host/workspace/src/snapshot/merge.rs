@@ -3,9 +3,10 @@
 use std::fs;
 
 use anyhow::Result;
+use ues_core::{Area, Change, Digest, Entry, Kind, RepoPath, Tree};
 
 use super::{Author, Bundle, Snapshot};
-use crate::{Area, Change, Digest, Entry, Kind, RepoPath, Tree, files, git};
+use crate::{files, git};
 
 /// What to do with a file that is no longer as a change found it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

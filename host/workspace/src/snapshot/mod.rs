@@ -19,17 +19,18 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-
-use crate::scan::{self, Scanner};
-use crate::{Area, Change, Contents, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, Workspace, lines};
 pub use bundle::Bundle;
-use journal::{Journal, Progress};
 pub(crate) use journal::{load, store};
-use leftovers::CheckOutput;
 pub use merge::{Merged, Overlap};
 pub(crate) use objects::Objects;
 pub use recover::Recovery;
-use saved::{save_files, save_patch};
+use ues_core::{Area, Change, Entry, Fingerprint, Kind, Problem, RepoPath, Tree, lines};
+
+use self::journal::{Journal, Progress};
+use self::leftovers::CheckOutput;
+use self::saved::{save_files, save_patch};
+use crate::scan::{self, Scanner};
+use crate::{Contents, Workspace};
 
 /// Marks the reflog entries of our own commands, through `GIT_REFLOG_ACTION`.
 pub(crate) const REFLOG_ACTION: &str = "ues-run";

@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use bstr::ByteVec;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
+use ues_core::{Digest, Entry, Kind, Tree};
 
-use crate::{Digest, Entry, Kind, Tree, scan, sys};
+use crate::{scan, sys};
 
 pub struct Objects {
     folder: PathBuf,

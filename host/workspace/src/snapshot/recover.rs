@@ -4,14 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Area, Change, Entry, RepoPath, Tree};
 
 use super::journal::Journal;
 use super::objects::Objects;
 use super::{lock, save_files, save_patch, write};
+use crate::Workspace;
 use crate::scan::Scanner;
 use crate::sys::Stat;
-use crate::text::listed;
-use crate::{Area, Change, Entry, RepoPath, Tree, Workspace};
 
 /// What became of an interrupted run's change.
 #[derive(Debug)]

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use ues_core::{Area, Change, Entry, Kind};
 
 use super::objects::Objects;
 use super::write;
-use crate::{Area, Change, Entry, Kind, Workspace, files, scan};
+use crate::{Workspace, files, scan};
 
 pub(super) fn save_patch(
     workspace: &Workspace,

@@ -1,14 +1,13 @@
 //! Turns changes into files: in the working tree, or as a patch.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
+use ues_core::{Change, Entry, Kind};
 
 use super::objects::Objects;
-use crate::git::NULL_DEVICE;
-use crate::{Change, Entry, Kind, git};
+use crate::git::{self, NULL_DEVICE};
 
 /// Makes each path what its change ends with. `changes` are in path order.
 pub fn apply(objects: &Objects, root: &Path, changes: &[Change]) -> Result<()> {

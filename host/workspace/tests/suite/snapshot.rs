@@ -1,4 +1,5 @@
-use ues_workspace::{Author, Problem, Recovery, Snapshot};
+use ues_core::Problem;
+use ues_workspace::{Author, Recovery, Snapshot};
 
 use crate::Repo;
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, reply};
 use ues_context::fenced;
-use ues_workspace::text::{self, clip, listed};
-use ues_workspace::{Author, Bundle, Merged, Overlap, RepoPath};
+use ues_core::RepoPath;
+use ues_core::text::{clip, listed};
+use ues_workspace::{Author, Bundle, Merged, Overlap, files};
 
 use crate::plan::Task;
 use crate::run::Run;
@@ -24,7 +25,7 @@ fn conflicts(text: &str) -> Vec<&str> {
 
 impl Run<'_> {
     fn text_of(&self, path: &RepoPath) -> String {
-        text::read(&self.snapshot.workspace().path(path), 16 << 20).unwrap_or_default()
+        files::read_text(&self.snapshot.workspace().path(path), 16 << 20).unwrap_or_default()
     }
 
     /// A model without tools is shown one conflict at a time.
@@ -37,7 +38,7 @@ impl Run<'_> {
         }
         self.snapshot.hand_to(Author::User)?;
         let Some(entry) = self.snapshot.tree().get(path.as_str()).copied() else { return Ok(()) };
-        let bytes = text::Text::decode(&self.snapshot.read(&entry)?).and_then(|old| old.rewritten(&text));
+        let bytes = ues_core::rewritten(&self.snapshot.read(&entry)?, &text);
         bytes.map(|bytes| self.snapshot.write(path, &entry, &bytes)).transpose().map(drop)
     }
 

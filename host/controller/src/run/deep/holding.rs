@@ -1,9 +1,10 @@
 //! Holds a change to the files and the commands that its plan declares.
 
 use anyhow::Result;
-use ues_verify::{Code, Effect, Findings, Reason};
-use ues_workspace::text::{clip_middle, listed};
-use ues_workspace::{Author, Change, RepoPath};
+use ues_core::text::{clip_middle, listed};
+use ues_core::{Change, Code, Effect, Reason, RepoPath};
+use ues_verify::Findings;
+use ues_workspace::Author;
 
 use crate::plan::command_line;
 use crate::run::Run;

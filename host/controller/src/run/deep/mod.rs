@@ -12,11 +12,12 @@ mod wave;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
+pub use part::Part;
 use ues_agents::{Brief, Mode, Role, Worker};
+use ues_core::{Code, Fingerprint, Problem, Verdict};
 use ues_ledger::work::{Slug, Status, TaskStatus, Word};
-use ues_verify::{Code, Verdict};
 use ues_workspace::sandbox::Sandbox;
-use ues_workspace::{Bundle, Fingerprint, Merged, Overlap, Problem};
+use ues_workspace::{Bundle, Merged, Overlap};
 
 use super::roles::Turn;
 use super::{Conclusion, Run};
@@ -25,7 +26,6 @@ use crate::plan::workflow::Options;
 use crate::plan::{Plan, Task};
 use crate::resume::Stopped;
 use crate::work::Item;
-pub use part::Part;
 
 /// What a DEEP run keeps beside the rest of a run.
 pub struct Deep {
@@ -122,7 +122,7 @@ impl Run<'_> {
 
     /// Brings a wave into the tree. `None` when all of it is there.
     async fn integrate(&mut self, item: &Item, wave: &[(&Task, Bundle, Overlap)]) -> Result<Option<Conclusion>> {
-        self.reporter.stage("integrate", &ues_workspace::text::listed(wave.iter().map(|(task, ..)| &task.id)));
+        self.reporter.stage("integrate", &ues_core::text::listed(wave.iter().map(|(task, ..)| &task.id)));
         let mut merged =
             self.snapshot.merge_in(&wave.iter().map(|(_, bundle, overlap)| (bundle, *overlap)).collect::<Vec<_>>())?;
         if let Merged::Conflicting(paths) = &merged
@@ -133,8 +133,7 @@ impl Run<'_> {
         match merged {
             Merged::Done => Ok(None),
             Merged::Overlapping(paths) => {
-                let message =
-                    format!("you edited {} while a task was changing it too", ues_workspace::text::listed(paths));
+                let message = format!("you edited {} while a task was changing it too", ues_core::text::listed(paths));
                 bail!(Problem::new(
                     "edit-overlap",
                     message,
@@ -145,7 +144,7 @@ impl Run<'_> {
                 let involved = wave.iter().filter(|(_, bundle, _)| bundle.paths().any(|path| paths.contains(path)));
                 // Of two tasks that conflict, the first stands and the second is done again on top of it.
                 let last = involved.map(|(task, ..)| task.id.as_str()).next_back();
-                let message = format!("the changes to {} could not be merged", ues_workspace::text::listed(&paths));
+                let message = format!("the changes to {} could not be merged", ues_core::text::listed(&paths));
                 item.reopen(last.as_slice(), &message)?;
                 Ok(Some(Conclusion::new((Verdict::Fail, vec![Code::MergeConflict.because(message)]), Vec::new())))
             }
@@ -176,7 +175,7 @@ impl Run<'_> {
         self.reporter.stage("repair", "the integration");
         let objection =
             if was_rejected { failures } else { super::prompts::reasons(&conclusion.reasons) + "Repair it." };
-        let diff = ues_workspace::text::clip_middle(&self.snapshot.diff()?, self.budget(Role::Executor) / 2);
+        let diff = ues_core::text::clip_middle(&self.snapshot.diff()?, self.budget(Role::Executor) / 2);
         let message = format!(
             "Task: {}\n\nThis change is in place:\n{}\n{objection}",
             self.request.task,

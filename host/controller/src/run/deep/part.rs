@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use ues_agents::{Mode, Role, Worker};
+use ues_core::text::listed;
+use ues_core::{Code, Proof, Reason, Verdict, decide};
 use ues_ledger::work::TaskState;
 use ues_plugins::{Decision, Intent, Profile};
-use ues_verify::{Code, Proof, Reason, Red, Verdict, decide};
+use ues_verify::Red;
 use ues_workspace::sandbox::Sandbox;
-use ues_workspace::text::listed;
 use ues_workspace::{Author, Bundle, Snapshot};
 
 use crate::plan::workflow::Kind;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, reply};
+use ues_core::Review;
+use ues_core::text::clip;
 use ues_ledger::work::Word;
-use ues_verify::Review;
-use ues_workspace::text::clip;
 
 use crate::Strategy;
 use crate::plan::{self, Plan};
@@ -75,7 +75,7 @@ impl Run<'_> {
                     let hint =
                         format!("edit the plan, or approve it yourself: `{}`", item.look()?.standing.next_action);
                     let message = format!("the plan did not get past its checker: {why}");
-                    anyhow::bail!(ues_workspace::Problem::new("plan-not-approved", message, hint));
+                    anyhow::bail!(ues_core::Problem::new("plan-not-approved", message, hint));
                 }
             },
             None => match self.write_plan().await? {

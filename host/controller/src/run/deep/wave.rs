@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use anyhow::{Context, Result};
 use ues_agents::Worker;
+use ues_core::{Code, Effect, Verdict};
 use ues_ledger::work::TaskStatus;
-use ues_verify::{Code, Effect, Verdict};
 use ues_workspace::sandbox::{Order, Sandbox, Start};
 
 use super::part::Ended;

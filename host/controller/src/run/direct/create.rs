@@ -3,10 +3,11 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
 use ues_context::{Site, fenced, test_source};
+use ues_core::RepoPath;
+use ues_core::text::clip;
 use ues_syntax::{DefinitionKind, Language, Source};
 use ues_verify::{Harness, Red};
-use ues_workspace::text::clip;
-use ues_workspace::{Author, RepoPath};
+use ues_workspace::Author;
 
 use super::errors_in;
 use crate::run::roles::Turn;

@@ -14,19 +14,19 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling};
 use ues_context::{Failure, Site, Suspect, has_file_name, locate};
+use ues_core::text::clip;
+use ues_core::{Code, Digest, Effect, Ran, RepoPath};
 use ues_plugins::Intent;
-use ues_verify::{CheckKind, Code, Effect, Findings, Ran, Red};
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, RepoPath};
+use ues_verify::{CheckKind, Findings, Red};
 
+use self::rewrite::Rewrite;
+use self::splice::Shown;
+use self::trial::Gain;
 use super::recovery::Lesson;
 use super::roles::Turn;
 use super::surroundings::failure;
 use super::{Run, Surroundings};
 use crate::compaction::Reader;
-use rewrite::Rewrite;
-use splice::Shown;
-use trial::Gain;
 
 /// Visits to a site that bring no progress before an attempt ends.
 const VISITS_PER_ATTEMPT: usize = 5;
@@ -220,7 +220,7 @@ impl Run<'_> {
     }
 
     fn brief_task(&self) -> String {
-        format!("{}\n{}", ues_workspace::text::clip_middle(self.request.task.trim(), 1500), self.background(1000))
+        format!("{}\n{}", ues_core::text::clip_middle(self.request.task.trim(), 1500), self.background(1000))
             .trim_end()
             .to_owned()
     }

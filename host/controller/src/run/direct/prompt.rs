@@ -2,9 +2,9 @@
 
 use ues_agents::Sampling;
 use ues_context::{Site, failing_line, fenced, test_source};
+use ues_core::text::clip;
 use ues_syntax::Language;
 use ues_verify::Red;
-use ues_workspace::text::clip;
 
 use super::splice::Shown;
 use crate::pack::BYTES_PER_TOKEN;

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
+use ues_core::lines::{self, Hunk};
+use ues_core::{RepoPath, text};
 use ues_syntax::words::identifiers;
 use ues_syntax::{Definition, DefinitionKind, Source};
-use ues_workspace::lines::{self, Hunk};
-use ues_workspace::text::Text;
-use ues_workspace::{Author, RepoPath, Snapshot};
+use ues_workspace::{Author, Snapshot};
 
 use super::guess::abandons_a_name;
 
@@ -18,7 +18,7 @@ const MAX_EDITS_IN_LINE: usize = 2;
 #[derive(Clone)]
 pub struct Rewrite {
     path: RepoPath,
-    file: Text,
+    file: Vec<u8>,
     before: String,
     after: String,
     pub hunks: Vec<Hunk>,
@@ -45,15 +45,14 @@ impl Rewrite {
     ) -> Result<Option<Self>> {
         let Some(entry) = snapshot.tree().get(path.as_str()) else { return Ok(None) };
         let bytes = snapshot.read(entry)?;
-        let Some(file) = Text::decode(&bytes) else { return Ok(None) };
-        let before = file.plain();
+        let Some(before) = text::plain(&bytes) else { return Ok(None) };
         let after = edit(&before).filter(|after| *after != before);
         Ok(after.map(|after| Self {
             hunks: fine_hunks(&before, &after),
             is_plausible: true,
             path: path.clone(),
-            placed: RefCell::new(bytes),
-            file,
+            placed: RefCell::new(bytes.clone()),
+            file: bytes,
             before,
             after,
         }))
@@ -137,7 +136,7 @@ impl Rewrite {
     pub fn put(&self, snapshot: &mut Snapshot, hunks: &[Hunk]) -> Result<bool> {
         snapshot.hand_to(Author::User)?;
         let (Some(entry), Some(wanted)) =
-            (snapshot.tree().get(self.path.as_str()).copied(), self.file.rewritten(&self.with(hunks)))
+            (snapshot.tree().get(self.path.as_str()).copied(), ues_core::rewritten(&self.file, &self.with(hunks)))
         else {
             return Ok(false);
         };

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ues_context::Site;
+use ues_core::lines;
 use ues_syntax::{Definition, DefinitionKind, Source};
-use ues_workspace::lines;
 
 /// A site as the model sees it: at the left margin, and without what it would only have to copy.
 pub struct Shown {
@@ -290,7 +290,7 @@ fn reindent(code: &str, original: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use ues_workspace::RepoPath;
+    use ues_core::RepoPath;
 
     use super::*;
 

@@ -1,9 +1,9 @@
 //! Tests a sample, and keeps no more of it than helps.
 
 use anyhow::Result;
+use ues_core::Digest;
+use ues_core::lines::Hunk;
 use ues_verify::{Findings, Red};
-use ues_workspace::Digest;
-use ues_workspace::lines::Hunk;
 
 use super::rewrite::{Difference, Rewrite};
 use super::sample::Visit;

@@ -1,10 +1,10 @@
-//! Reads output of any size as text, in whatever encoding the tool wrote it.
+//! Reads output of any size as text: UTF-8, or what its byte-order mark says.
 
 use std::io::{self, Read};
 
-use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Decoder, Encoding, UTF_8};
 
-/// How much of a stream's start tells its encoding.
+/// How much of a stream's start tells whether it is text.
 pub const SAMPLE_BYTES: usize = 8 << 10;
 /// Decoding at most triples it, which keeps a piece under 1 MiB.
 const READ_BYTES: usize = 256 << 10;
@@ -19,24 +19,12 @@ impl Form {
     /// `start` is the first `SAMPLE_BYTES` of the data, or all of it.
     pub fn of(start: &[u8]) -> Self {
         let start = &start[..start.len().min(SAMPLE_BYTES)];
-        if let Some((marked, _)) = Encoding::for_bom(start) {
-            return Self::Text(marked);
-        }
-        // Without a mark, UTF-16 shows in the zero halves of its ASCII.
-        let zeros = |half: usize| start.iter().skip(half).step_by(2).filter(|byte| **byte == 0).count();
-        for (encoding, high, low) in [(UTF_16LE, zeros(1), zeros(0)), (UTF_16BE, zeros(0), zeros(1))] {
-            if high * 4 > start.len() && low * 4 <= high {
-                return Self::Text(encoding);
-            }
-        }
+        // A log may hold a few NULs, as the output of `find -print0` does.
         let controls = start.iter().filter(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31)).count();
-        let is_legacy = start.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
-            && std::str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
-            && start.iter().filter(|byte| !byte.is_ascii()).count() * 4 < start.len();
-        match () {
-            () if controls * 16 > start.len() && controls > 4 => Self::Binary,
-            () if is_legacy => Self::Text(WINDOWS_1252),
-            () => Self::Text(UTF_8),
+        match Encoding::for_bom(start) {
+            Some((marked, _)) => Self::Text(marked),
+            None if controls * 16 > start.len() && controls > 4 => Self::Binary,
+            None => Self::Text(UTF_8),
         }
     }
 
@@ -52,32 +40,26 @@ impl Form {
     }
 
     pub fn is_utf16(self) -> bool {
-        self == Self::Text(UTF_16LE) || self == Self::Text(UTF_16BE)
+        self.encoding() != UTF_8
     }
 
     /// A part of the data as text, with `�` for what cannot be read.
     pub fn decode(self, bytes: &[u8]) -> String {
-        // A stray byte at the start does not make the UTF-8 that follows it a legacy code page.
-        let is_utf8 = self == Self::Text(WINDOWS_1252) && has_utf8(bytes);
-        (if is_utf8 { UTF_8 } else { self.encoding() }).decode_with_bom_removal(bytes).0.into_owned()
+        self.encoding().decode_with_bom_removal(bytes).0.into_owned()
     }
-}
-
-fn has_utf8(bytes: &[u8]) -> bool {
-    !bytes.is_ascii() && bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii())
 }
 
 /// The text of a stream, in pieces of under 1 MiB.
 pub struct Pieces<R> {
     /// `None` at the end.
     from: Option<R>,
-    decoder: Option<Decoder>,
+    decoder: Decoder,
     buffer: Vec<u8>,
 }
 
 impl<R: Read> Pieces<R> {
     pub fn new(from: R) -> Self {
-        Self { from: Some(from), decoder: None, buffer: Vec::new() }
+        Self { from: Some(from), decoder: UTF_8.new_decoder(), buffer: Vec::new() }
     }
 }
 
@@ -89,12 +71,8 @@ impl<R: Read> Iterator for Pieces<R> {
         let read = self.from.as_mut()?.take(READ_BYTES as u64).read_to_end(&mut self.buffer);
         let is_last = !matches!(read, Ok(READ_BYTES));
         self.from.take_if(|_| is_last);
-        let decoder = self.decoder.get_or_insert_with(|| Form::of(&self.buffer).encoding().new_decoder());
-        if decoder.encoding() == WINDOWS_1252 && has_utf8(&self.buffer) {
-            *decoder = UTF_8.new_decoder();
-        }
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(self.buffer.len())?);
-        let _ = decoder.decode_to_string(&self.buffer, &mut text, is_last);
+        let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(self.buffer.len())?);
+        let _ = self.decoder.decode_to_string(&self.buffer, &mut text, is_last);
         Some(read.map(|_| text))
     }
 }
@@ -111,12 +89,10 @@ mod tests {
     fn each_encoding_reads_like_a_clean_file_even_across_pieces() {
         let text = "lỗi: café 😀\n".repeat(40_000);
         let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
         let marked = [[b"\xff\xfe", &little[..]].concat(), [b"\xef\xbb\xbf", text.as_bytes()].concat()];
-        for bytes in marked.iter().chain([&little, &big]) {
+        for bytes in &marked {
             assert!(decoded(bytes) == text);
         }
-        assert_eq!(decoded(b"caf\xe9 failed\n"), "café failed\n");
     }
 
     #[test]

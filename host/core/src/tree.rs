@@ -39,7 +39,7 @@ impl Entry {
     }
 
     /// Whether both stand for the same thing on disk, whatever the ignore rules now say of it.
-    pub(crate) fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
+    pub fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
         let on_disk = |entry: &Entry| (entry.kind, entry.mode, entry.digest);
         a.map(on_disk) == b.map(on_disk)
     }
@@ -69,7 +69,7 @@ impl Change {
 
 /// The files of a working tree at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tree(pub(crate) BTreeMap<RepoPath, Entry>);
+pub struct Tree(pub BTreeMap<RepoPath, Entry>);
 
 impl Tree {
     pub fn get(&self, path: &str) -> Option<&Entry> {
@@ -133,14 +133,14 @@ impl Tree {
         changes
     }
 
-    pub(crate) fn set(&mut self, path: &RepoPath, entry: Option<Entry>) {
+    pub fn set(&mut self, path: &RepoPath, entry: Option<Entry>) {
         match entry {
             Some(entry) => self.0.insert(path.clone(), entry),
             None => self.0.remove(path),
         };
     }
 
-    pub(crate) fn with(&self, changes: &[Change]) -> Tree {
+    pub fn with(&self, changes: &[Change]) -> Tree {
         let mut tree = self.clone();
         for change in changes {
             tree.set(&change.path, change.after);

@@ -7,7 +7,7 @@ use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 value.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest(#[serde(with = "hex")] pub(crate) [u8; 32]);
+pub struct Digest(#[serde(with = "hex")] pub [u8; 32]);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {

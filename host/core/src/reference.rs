@@ -2,12 +2,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use ues_workspace::text::clip;
-use ues_workspace::{Digest, Problem};
+
+use crate::text::clip;
+use crate::{Digest, Problem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct EvidenceRef(pub(super) Digest);
+pub struct EvidenceRef(pub Digest);
 
 impl fmt::Display for EvidenceRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,7 +1,8 @@
 //! Why a run ended as it did. Scripts rely on the codes, so one is never renamed.
 
 use serde::Serialize;
-use ues_workspace::Problem;
+
+use crate::Problem;
 
 /// What a reason does to the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -47,7 +47,7 @@ impl RepoPath {
         self.join_bytes(name.as_bytes())
     }
 
-    pub(crate) fn join_bytes(&self, name: &[u8]) -> Self {
+    pub fn join_bytes(&self, name: &[u8]) -> Self {
         let mut path = String::with_capacity(self.0.len() + 1 + name.len());
         path.push_str(&self.0);
         if !path.is_empty() && !name.is_empty() {

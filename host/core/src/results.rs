@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use ues_ledger::{Counts, EvidenceRef};
-use ues_workspace::RepoPath;
+
+use crate::{EvidenceRef, RepoPath};
 
 const MAX_MESSAGE_BYTES: usize = 6000;
 
@@ -22,7 +22,7 @@ impl TestId {
     }
 
     /// Whether this is a result of the test written as `name` in `file`, with or without parameters.
-    pub(crate) fn is_of(&self, file: &RepoPath, name: &str) -> bool {
+    pub fn is_of(&self, file: &RepoPath, name: &str) -> bool {
         let bare = self.name.split(['[', '/']).next().unwrap_or_default();
         let ends_with_name = |full: &str| {
             full.strip_suffix(name).is_some_and(|rest| !rest.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
@@ -80,6 +80,14 @@ pub struct Results {
     pub ran: Vec<Ran>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
 /// A line, counted from one, with how many failing and passing tests run it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ran {
@@ -115,14 +123,13 @@ impl Results {
     /// Of several results under one name, such as subtests, the worst stands.
     pub fn add(&mut self, id: TestId, status: Status, message: &str) {
         if self.status(&id).is_none_or(|known| known < status) {
-            let message =
-                ues_workspace::text::clip_middle(strip_ansi_escapes::strip_str(message).trim(), MAX_MESSAGE_BYTES);
+            let message = crate::text::clip_middle(strip_ansi_escapes::strip_str(message).trim(), MAX_MESSAGE_BYTES);
             self.cases.insert(id.clone(), Case { id, status, message, output: None });
         }
     }
 
     /// Adds a red result for the check as a whole.
-    pub(crate) fn break_down(&mut self, status: Status, message: &str, output: Option<EvidenceRef>) {
+    pub fn break_down(&mut self, status: Status, message: &str, output: Option<EvidenceRef>) {
         self.add(TestId::default(), status, message);
         self.cases.entry(TestId::default()).and_modify(|case| case.output = output);
     }

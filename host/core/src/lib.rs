@@ -1,0 +1,24 @@
+//! The values that everything else passes around, and the verdict. No files, no processes and no async.
+
+pub mod decode;
+mod digest;
+mod edited;
+pub mod lines;
+mod path;
+mod problem;
+mod reason;
+mod reference;
+mod results;
+pub mod text;
+mod tree;
+mod verdict;
+
+pub use digest::{Digest, Fingerprint};
+pub use edited::rewritten;
+pub use path::{RepoPath, is_reserved_name};
+pub use problem::Problem;
+pub use reason::{Code, Effect, Reason};
+pub use reference::EvidenceRef;
+pub use results::{Case, Counts, Ran, Results, Status, TestId};
+pub use tree::{Area, Change, Entry, Kind, Tree};
+pub use verdict::{Evidence, Proof, Review, Verdict, decide};
