@@ -59,12 +59,8 @@ fn no_second_package_is_installed_beside_another_ues() {
 }
 
 #[test]
-fn the_alias_the_completions_and_the_man_pages_work() {
+fn the_completions_and_the_man_pages_work() {
     let project = Project::python();
-    let alias =
-        |args: &[&str]| Outcome::of(project.command(env!("CARGO_BIN_EXE_ocskill")).args(args).output().unwrap(), None);
-    assert_eq!((alias(&["version"]).json, alias(&["nonsense"]).status), (project.ok(&["version"]), Some(2)));
-
     let complete = "COMP_WORDS=(ues work verify-i) COMP_CWORD=2; _ues ues verify-i work; echo $COMPREPLY";
     assert_eq!(project.sh(&format!("source <('{UES}' completions bash); {complete}")), "verify-integration\n");
     assert!(project.ues(&["man"]).stdout.contains(".TH ues 1"));

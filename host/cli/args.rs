@@ -40,6 +40,8 @@ pub struct Dir {
 pub enum Command {
     /// Turn a task into a verified change, or answer a question about the code
     Run(Box<run::RunArgs>),
+    /// Judge a change that is already made: your own, a branch, or any agent's
+    Verify(run::VerifyArgs),
     /// Take back the last change that a run kept
     Undo(Dir),
     /// Keep long work durable: its plan, its tasks and their receipts
@@ -164,7 +166,7 @@ impl Command {
     pub fn starts_processes(&self) -> bool {
         // Those that write the tree are among them, since they must not be stopped halfway either.
         matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
-            || matches!(self, Self::Browser(_) | Self::Dashboard(_))
+            || matches!(self, Self::Verify(_) | Self::Browser(_) | Self::Dashboard(_))
             || matches!(self, Self::Eval(eval::Command::EvalPi(_)))
             || matches!(self, Self::Work(command) if command.runs_checks())
     }

@@ -1,6 +1,6 @@
 //! What the binary embeds.
 
-use ues_controller::Assets;
+use ues_api::Assets;
 use ues_plugins::{BuiltIn, Kind};
 
 macro_rules! built_in {

@@ -7,39 +7,38 @@ mod output;
 mod progress;
 mod render;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
-use ues_controller::Environment;
-use ues_workspace::UserDirs;
-use ues_workspace::process::{Supervisor, keeper};
-
 use args::Cli;
 use assets::ASSETS;
+use clap::Parser;
 use output::Output;
+use ues_api::Environment;
+use ues_workspace::UserDirs;
+use ues_workspace::process::{self, Supervisor};
 
 /// What Linux gives the main thread. Windows gives an eighth of it.
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(start);
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::from(101))
+    let argv: Vec<OsString> = std::env::args_os().collect();
+    let status = process::serve(&argv).or_else(|| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || start(&argv));
+        thread.ok()?.join().ok()
+    });
+    ExitCode::from(u8::try_from(status.unwrap_or(101)).unwrap_or(1))
 }
 
-fn start() -> ExitCode {
-    let argv: Vec<_> = std::env::args_os().collect();
-    let status = match argv.get(1) {
-        Some(first) if first == keeper::ARGUMENT => keeper::main(&argv[2..]),
-        _ => match Cli::try_parse_from(&argv) {
-            Ok(cli) => {
-                let output = Output::new(&cli);
-                execute(cli, &output).unwrap_or_else(|error| output.error(&error))
-            }
-            Err(error) => output::usage_error(&error, &argv),
-        },
-    };
-    ExitCode::from(u8::try_from(status).unwrap_or(1))
+fn start(argv: &[OsString]) -> i32 {
+    match Cli::try_parse_from(argv) {
+        Ok(cli) => {
+            let output = Output::new(&cli);
+            execute(cli, &output).unwrap_or_else(|error| output.error(&error))
+        }
+        Err(error) => output::usage_error(&error, argv),
+    }
 }
 
 fn execute(cli: Cli, output: &Output) -> Result<i32> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Deserialize;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-use ues_controller::{Event, Observer};
+use ues_api::{Event, Observer};
 use ues_workspace::process::Supervisor;
 
 use crate::output;

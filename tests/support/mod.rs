@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use model::{Model, Request, Say, Script, bash, text};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-
-pub use model::{Model, Request, Say, Script, bash, text};
 
 pub const UES: &str = env!("CARGO_BIN_EXE_ues");
 
@@ -99,7 +98,7 @@ impl Project {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.envs(
-            ["PATH", "GOROOT", "CGO_ENABLED", "UES_BROWSER"]
+            ["PATH", "GOROOT", "CGO_ENABLED", "UES_BROWSER", "UES_VIEW_BACKEND"]
                 .into_iter()
                 .filter_map(|name| Some((name, std::env::var_os(name)?))),
         );

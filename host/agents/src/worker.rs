@@ -111,12 +111,6 @@ impl Worker {
         Rc::clone(&self.config)
     }
 
-    /// For its next conversations.
-    pub fn moved_to(mut self, dir: PathBuf) -> Self {
-        self.dir = dir;
-        self
-    }
-
     pub fn roles(&self) -> &Roles {
         &self.config.roles
     }

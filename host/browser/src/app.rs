@@ -56,7 +56,7 @@ pub struct Page {
     pub(crate) spec: Option<Spec>,
 }
 
-/// What to do when nothing listens yet.
+/// How to serve the pages.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Serving {
@@ -108,7 +108,7 @@ fn detected(dir: &Path, package_manager: &str) -> Serving {
     match (script, folder) {
         (Some(script), _) => Serving::Command(format!("{package_manager} run {script}")),
         _ if dir.join("manage.py").is_file() => {
-            Serving::Command(format!("{} manage.py runserver 127.0.0.1:$PORT", ues_workspace::process::PYTHON))
+            Serving::Command(format!("{} manage.py runserver 127.0.0.1:$PORT", ues_lang::python::environment::PYTHON))
         }
         (_, folder) => folder.map_or(Serving::Nothing, Serving::Folder),
     }

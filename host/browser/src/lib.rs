@@ -24,7 +24,7 @@ pub use concerns::Concerns;
 pub use faults::{Aspect, Fault};
 pub use findings::Finding;
 pub use login::Login;
-pub use site::{Jobs, Site};
+pub use site::Site;
 pub use survey::{Likeness, Survey, Surveyor};
 pub use untrusted::{NOTICE, untrusted};
 pub use url::Url;

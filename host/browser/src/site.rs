@@ -1,4 +1,4 @@
-//! The project's server: one that is already running is used and left alone, and any other is started and stopped.
+//! The project's server, started in a view. The user's own serves their files, and so never shows a change of ours.
 
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -14,14 +14,12 @@ use tokio::task::JoinHandle;
 use tower_http::services::ServeDir;
 use ues_core::Problem;
 use ues_core::text::clip_middle;
-use ues_workspace::process::{Ending, Job, Service, Supervisor};
+use ues_workspace::process::{Ending, Service, Supervisor};
+use ues_workspace::view::Launcher;
 use url::Url;
 
 use crate::mentions::local_addresses;
 use crate::{App, Serving};
-
-/// Makes a shell line into a job that is confined as the project's checks are.
-pub type Jobs<'a> = &'a dyn Fn(&str) -> Job;
 
 /// How long after a server that has no page another of the same command may still come up.
 const SECOND_SERVER: Duration = Duration::from_secs(8);
@@ -38,10 +36,10 @@ pub struct Site {
 }
 
 fn down(message: String) -> Problem {
-    Problem::new("service-down", message, "set `start` and `url` under [browser] in .ues.toml, or start the server")
+    Problem::new("service-down", message, "set `start` and `url` under [browser] in .ues.toml")
 }
 
-pub(crate) async fn is_listening(url: &Url) -> bool {
+async fn is_listening(url: &Url) -> bool {
     // Browsers send every name under `.localhost` to this machine, and resolvers may not.
     let host = url.domain().map_or(url.host_str().unwrap_or_default(), |_| "localhost");
     let connecting = TcpStream::connect(format!("{host}:{}", url.port_or_known_default().unwrap_or(80)));
@@ -64,6 +62,12 @@ async fn free_port() -> Result<(TcpListener, Url)> {
     Ok((listener, url))
 }
 
+fn with_port(url: &Url, port: Option<u16>) -> Url {
+    let mut moved = url.clone();
+    let _ = moved.set_port(port);
+    moved
+}
+
 async fn serve_files(folder: &Path) -> Result<Site> {
     // `.git` and `.env` are no part of a site.
     let without_dotfiles = async |request: Request, next: Next| {
@@ -83,18 +87,20 @@ async fn serve_files(folder: &Path) -> Result<Site> {
     Ok(Site { url, server: Server::Files(tokio::spawn(axum::serve(listener, router).into_future())) })
 }
 
-/// Where the server listens: at `offered`, or if that is only our suggestion, wherever it says.
+/// Where the server listens: at `offered`, or if that is only our suggestion, wherever it says. It is never the
+/// one at `taken`, which was there before it.
 async fn await_server(
     process: &mut Service,
     line: &str,
-    offered: &Url,
+    (offered, taken): (&Url, Option<&Url>),
     app: &App,
     supervisor: &Supervisor,
 ) -> Result<Url> {
-    let (started, mut first_heard) = (Instant::now(), None);
+    let (started, mut first_heard, is_fixed) = (Instant::now(), None, app.is_url_fixed && taken.is_none());
     loop {
         let (ended, said) = (process.exit_code(), process.output());
-        let announced = local_addresses(&said).filter(|_| !app.is_url_fixed).take(10);
+        let announced =
+            local_addresses(&said).filter(|url| !is_fixed && taken.is_none_or(|it| it.port() != url.port())).take(10);
         for mut url in [offered.clone()].into_iter().chain(announced) {
             if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
                 url.set_host(Some("localhost"))?;
@@ -103,7 +109,7 @@ async fn await_server(
                 continue;
             }
             let has_waited = first_heard.get_or_insert_with(Instant::now).elapsed() > SECOND_SERVER;
-            if app.is_url_fixed || has_waited || serves_page(&url).await {
+            if is_fixed || has_waited || serves_page(&url).await {
                 return Ok(url);
             }
         }
@@ -117,25 +123,30 @@ async fn await_server(
                 continue;
             }
         };
-        bail!(down(format!("`{line}` {how}\n{}", clip_middle(said.trim(), 3000))));
+        let in_use =
+            taken.map(|url| format!(", and {url} is in use: stop that server, or have the command obey $PORT"));
+        bail!(down(format!("`{line}` {how}{}\n{}", in_use.unwrap_or_default(), clip_middle(said.trim(), 3000))));
     }
 }
 
 impl Site {
-    pub async fn open(app: &App, jobs: Jobs<'_>, supervisor: &Supervisor) -> Result<Self> {
-        if let Some(url) = &app.url
-            && is_listening(url).await
-        {
-            return Ok(Self { url: url.clone(), server: Server::Reused });
-        }
+    pub async fn open(app: &App, launcher: Launcher<'_>, supervisor: &Supervisor) -> Result<Self> {
+        let taken = match &app.url {
+            Some(url) => is_listening(url).await.then_some(url),
+            None => None,
+        };
         let offered = match &app.url {
-            Some(url) => url.clone(),
+            Some(url) if taken.is_some() && app.serving == Serving::Nothing => {
+                return Ok(Self { url: url.clone(), server: Server::Reused });
+            }
+            Some(url) if taken.is_none() => url.clone(),
+            Some(url) => with_port(url, free_port().await?.1.port()),
             None => free_port().await?.1,
         };
         let line = match &app.serving {
             Serving::Command(line) => line,
             Serving::Folder(folder) => {
-                let site = serve_files(folder).await?;
+                let site = serve_files(&launcher.view.reach(&launcher.view.resolve(folder))).await?;
                 return Ok(Self { url: site.url.join(offered.path())?, ..site });
             }
             Serving::Nothing => {
@@ -143,8 +154,8 @@ impl Site {
             }
         };
         let port = offered.port_or_known_default().unwrap_or(80).to_string();
-        let mut process = supervisor.spawn(&jobs(line).env("PORT", port).env("BROWSER", "none"))?;
-        match await_server(&mut process, line, &offered, app, supervisor).await {
+        let mut process = supervisor.spawn(&(launcher.job)(line).env("PORT", port).env("BROWSER", "none"))?;
+        match await_server(&mut process, line, (&offered, taken), app, supervisor).await {
             Ok(url) => Ok(Self { url, server: Server::Process(process.into()) }),
             Err(error) => {
                 process.end().await;
@@ -153,14 +164,10 @@ impl Site {
         }
     }
 
-    pub fn is_reused(&self) -> bool {
-        matches!(self.server, Server::Reused)
-    }
-
     /// Puts the app's data as its pages expect it.
-    pub async fn seed(&self, app: &App, jobs: Jobs<'_>, supervisor: &Supervisor) -> Result<()> {
+    pub async fn seed(&self, app: &App, launcher: Launcher<'_>, supervisor: &Supervisor) -> Result<()> {
         let Some(line) = &app.seed else { return Ok(()) };
-        let finished = supervisor.run(jobs(line).env("UES_BROWSER_URL", self.url.as_str())).await?;
+        let finished = supervisor.run((launcher.job)(line).env("UES_BROWSER_URL", self.url.as_str())).await?;
         let said = clip_middle(String::from_utf8_lossy(&finished.output).trim(), 3000);
         let message = format!("the seed `{line}` exited with {}\n{said}", finished.ending.code());
         ensure!(finished.ending == Ending::Exited(0), down(message));

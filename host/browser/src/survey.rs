@@ -1,20 +1,19 @@
 //! A look at every page of an app, at each of its sizes.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ues_core::text::clip;
 use ues_workspace::process::Supervisor;
+use ues_workspace::view::Launcher;
 use url::Url;
 
 use crate::findings::{findings, is_same, load_failure};
-use crate::site::is_listening;
 use crate::visual::{self, Picture, Viewport};
-use crate::{App, Chromium, Fault, Finding, Jobs, Order, Page, Site, Visit, untrusted, visit};
+use crate::{App, Chromium, Fault, Finding, Order, Page, Site, Visit, untrusted, visit};
 
 /// The share of its pixels in which a page may differ from an image, and still match it.
 const MATCHING: f64 = 0.002;
@@ -46,7 +45,6 @@ pub struct Surveyor {
     known: OnceCell<Vec<(String, Fault)>>,
     /// Those of the app, and those that the first look found by their names.
     pages: OnceCell<Vec<Page>>,
-    is_reused: Cell<bool>,
 }
 
 /// The pages of the site that `home` links to, and that the task calls by name.
@@ -69,32 +67,17 @@ fn linked(app: &App, home: &Page, seen: &Visit, site: &Url) -> Vec<Page> {
 
 impl Surveyor {
     pub fn new(app: App, program: PathBuf, reference: Option<Picture>, supervisor: &Supervisor) -> Self {
-        let (known, is_reused) = (OnceCell::new(), Cell::new(false));
-        Self { app, program, reference, supervisor: supervisor.clone(), known, pages: OnceCell::new(), is_reused }
+        Self { app, program, reference, supervisor: supervisor.clone(), known: OnceCell::new(), pages: OnceCell::new() }
     }
 
-    /// Whether the server is one that was running already.
-    pub fn is_reused(&self) -> bool {
-        self.is_reused.get()
+    pub async fn open_site(&self, launcher: Launcher<'_>) -> Result<Site> {
+        Site::open(&self.app, launcher, &self.supervisor).await
     }
 
-    pub async fn open_site(&self, jobs: Jobs<'_>) -> Result<Site> {
-        // The user's server may be restarting after an edit, and ours must not take its port meanwhile.
-        let (started, theirs) = (Instant::now(), self.app.url.as_ref().filter(|_| self.is_reused()));
-        while let Some(url) = theirs.filter(|_| started.elapsed() < Duration::from_secs(10))
-            && !is_listening(url).await
-        {
-            self.supervisor.pause(Duration::from_millis(100)).await?;
-        }
-        let app =
-            if theirs.is_some() { &App { serving: crate::Serving::Nothing, ..self.app.clone() } } else { &self.app };
-        Site::open(app, jobs, &self.supervisor).await.inspect(|site| self.is_reused.set(site.is_reused()))
-    }
-
-    async fn look(&self, browser: &mut Chromium, site: &Site, jobs: Jobs<'_>) -> Result<Survey> {
+    async fn look(&self, browser: &mut Chromium, site: &Site, launcher: Launcher<'_>) -> Result<Survey> {
         let (app, mut survey) = (&self.app, Survey::default());
         let mut see = async |page: &Page, viewport: Viewport| {
-            site.seed(app, jobs, &self.supervisor).await?;
+            site.seed(app, launcher, &self.supervisor).await?;
             let order = Order::new(site.url.join(&page.path)?, viewport);
             let order = Order { login: app.login.as_ref(), steps: &page.steps, timeout: app.timeout, ..order };
             let mut seen = visit(browser, &order).await?;
@@ -127,12 +110,12 @@ impl Surveyor {
     }
 
     /// Starts the server and the browser for this look alone, so that it is of the code as it is now.
-    pub async fn survey(&self, jobs: Jobs<'_>) -> Result<Survey> {
+    pub async fn survey(&self, launcher: Launcher<'_>) -> Result<Survey> {
         let looked = async {
-            let site = self.open_site(jobs).await?;
+            let site = self.open_site(launcher).await?;
             let looked = async {
                 let mut browser = Chromium::launch(&self.program, &self.supervisor).await?;
-                let looked = self.look(&mut browser, &site, jobs).await;
+                let looked = self.look(&mut browser, &site, launcher).await;
                 browser.close().await;
                 looked
             };

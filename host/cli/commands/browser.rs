@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::{Args, Subcommand, value_parser};
 use console::style;
 use serde_json::json;
+use ues_api::browser::{self, Capability};
 use ues_browser::visual::Viewport;
 use ues_browser::{Order, Serving, Url, Visit, web_address};
-use ues_controller::browser::{self, Capability};
 use ues_core::Digest;
 use ues_workspace::{RealPath, files};
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use console::style;
 use serde_json::json;
-use ues_controller::components::manage::{Inspection, Listing};
+use ues_api::components::manage::{Inspection, Listing};
 use ues_core::{Digest, Problem};
 use ues_plugins::author::{self, Language, Outcome};
 use ues_plugins::{Grants, Kind};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Subcommand, value_parser};
-use ues_controller::documents::{Documents, Extract, TIERS};
+use ues_api::documents::{Documents, Extract, TIERS};
 
 use super::Context;
 use crate::args::Dir;

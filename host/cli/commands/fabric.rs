@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use console::style;
-use ues_controller::fabric::{self, Row};
+use ues_api::fabric::{self, Row};
 use ues_plugins::fabric::CAPABILITIES;
 use ues_plugins::provider::Capability;
 

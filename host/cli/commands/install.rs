@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 use serde_json::json;
-use ues_controller::install::{Installer, Status};
+use ues_api::install::{Installer, Status};
 
 use super::Context;
 use crate::args::Cli;

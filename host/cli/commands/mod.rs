@@ -26,9 +26,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::json;
-use ues_controller::components::Components;
-use ues_controller::inspect::Inspector;
-use ues_controller::{Environment, doctor, policy, undo};
+use ues_api::components::Components;
+use ues_api::inspect::Inspector;
+use ues_api::{Environment, doctor, policy, undo};
 use ues_core::text::listed;
 use ues_ledger::{EvidenceStore, Receipts};
 use ues_plugins::Repository;
@@ -77,6 +77,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let (Context { environment, output }, open) = (context, |dir: &Path| context.workspace(dir));
     match command {
         Command::Run(args) => return run::run(*args, context).await,
+        Command::Verify(args) => return run::verify(args, context).await,
         Command::Dispatch(args) => return run::dispatch(args, context).await,
         Command::Models(command) => models::execute(command, context)?,
         Command::ModelPolicy(args) => models::explain(args, context).await?,

@@ -6,8 +6,8 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use ues_agents::Role;
 use ues_agents::routing::{ModelPolicy, Record, THINKING_LEVELS, Tier};
-use ues_controller::models::{Router, TASK_CLASSES};
-use ues_controller::policy;
+use ues_api::models::{Router, TASK_CLASSES};
+use ues_api::policy;
 use ues_core::text::listed;
 
 use super::Context;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use ues_controller::plan::workflow::{Options, Wave};
-use ues_controller::plan::{Analysis, Plan};
+use ues_api::plan::workflow::{Options, Wave};
+use ues_api::plan::{Analysis, Plan};
 
 use super::Context;
 use crate::output::plain;

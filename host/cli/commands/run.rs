@@ -1,4 +1,4 @@
-//! `ues run` and `ues dispatch`.
+//! `ues run`, `ues verify` and `ues dispatch`.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -11,9 +11,8 @@ use serde::Serialize;
 use serde_json::json;
 use ues_agents::Role;
 use ues_agents::routing::THINKING_LEVELS;
-use ues_controller::dispatch::{self, Dispatched, Spec};
-use ues_controller::resume::Stopped;
-use ues_controller::{Approval, ModelChoice, Observer, Purpose, Request, Strategy};
+use ues_api::dispatch::{self, Dispatched, Spec};
+use ues_api::{Approval, ModelChoice, Observer, Purpose, Request, Strategy, Verification};
 use ues_core::text::listed;
 use ues_core::{Problem, Verdict};
 
@@ -144,7 +143,7 @@ enum ModeName {
     Debug,
     /// Review what is uncommitted, or else the branch or the last commit
     Review,
-    /// Run the checks, and say whether a claim holds
+    /// Judge the change in hand, and say whether a claim holds
     Verify,
     /// Look for faults in a part of the project
     Audit,
@@ -206,21 +205,55 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
     if resume.is_some() && args.dir.is_none() {
         args.dir = args.task.take().map(PathBuf::from);
     }
-    let mut request = args.into_request();
-    let find = |id: String| {
-        Stopped::find(&context.workspace(&request.dir)?, Some(id.as_str()).filter(|id| *id != "last"), &request)
+    let (request, observer) = (args.into_request(), stream.observer(context));
+    let report = match resume {
+        Some(name) => {
+            ues_api::resume(context.environment, Some(&*name).filter(|it| *it != "last"), request, observer).await?
+        }
+        None => ues_api::run(context.environment, &request, observer).await?,
     };
-    let stopped = resume.map(find).transpose()?;
-    if let Some(stopped) = &stopped {
-        request = stopped.request_with(request);
-    }
-    let report = ues_controller::run(context.environment, &request, stopped.as_ref(), stream.observer(context)).await?;
     stream.finish(context, &report, render::report)?;
-    Ok(match report.verdict {
+    Ok(exit_status(report.verdict, context))
+}
+
+fn exit_status(verdict: Verdict, context: &Context) -> i32 {
+    match verdict {
         Verdict::Pass => 0,
         _ if context.environment.supervisor.check_cancelled().is_err() => 130,
         _ => 1,
-    })
+    }
+}
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    #[command(flatten)]
+    dir: Dir,
+    /// Judge the working tree against this [default: HEAD, or on a clean tree, where the branch began]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// What the change is meant to do [default: the commits' messages, or else its new tests]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
+    /// Use this command instead of the detected checks; may be repeated
+    #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    checks: Vec<String>,
+    /// The time limit of each check
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
+    check_timeout: Option<u64>,
+    /// Have this model review the change too; it can veto a PASS, and needs Pi
+    #[arg(long, value_name = "PROVIDER/ID")]
+    model: Option<String>,
+}
+
+pub async fn verify(
+    VerifyArgs { dir, base, task, checks, check_timeout, model }: VerifyArgs,
+    context: &Context<'_>,
+) -> Result<i32> {
+    let asked =
+        Verification { dir: dir.dir, base, task, checks, check_timeout: check_timeout.map(Duration::from_secs), model };
+    let report = ues_api::verify(context.environment, &asked, Box::new(progress::Spinner::new())).await?;
+    context.output.show(&report, render::verification)?;
+    Ok(exit_status(report.verdict, context))
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use clap::Subcommand;
 use console::style;
 use serde_json::json;
 use ues_agents::Role;
-use ues_controller::skills::{self, Catalog};
+use ues_api::skills::{self, Catalog};
 use ues_core::Problem;
 
 use super::Context;

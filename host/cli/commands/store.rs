@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand, value_parser};
 use serde::Serialize;
-use ues_controller::compaction::{Compaction, Order, Reader};
+use ues_api::compaction::{Compaction, Order, Reader};
 use ues_core::Problem;
 use ues_ledger::evidence::{Excerpt, Label, Metadata, Retention, Selection, Status};
 
@@ -103,7 +103,7 @@ pub async fn compact(args: CompactArgs, context: &Context<'_>) -> Result<i32> {
     let (dir, from) = (&args.dir.dir, input(&args.file)?);
     let (store, components) = (context.store(dir)?, context.components(dir)?);
     let fabric = match ues_workspace::root_of(dir) {
-        Some(_) => Some(ues_controller::fabric::open(&components, &context.workspace(dir)?).await?),
+        Some(_) => Some(ues_api::fabric::open(&components, &context.workspace(dir)?).await?),
         None => None,
     };
     let order = Order {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
-use ues_controller::inspect::Inspector;
+use ues_api::inspect::Inspector;
 use ues_core::Problem;
 use ues_workspace::files;
 

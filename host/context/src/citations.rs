@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 use ues_core::RepoPath;
-use ues_syntax::words;
+use ues_lang::words;
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Site};

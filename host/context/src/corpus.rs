@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use ues_core::decode::{Form, SAMPLE_BYTES};
 use ues_core::{Kind, RepoPath, Tree, text};
-use ues_syntax::{Definition, DefinitionKind, Language, Source, is_test_file};
+use ues_lang::{Definition, DefinitionKind, Language, Source, is_test_file};
 use ues_workspace::{Contents, Workspace};
 
 use crate::Failure;
@@ -120,7 +120,7 @@ impl Corpus {
             _ => Oddity::Unreadable,
         })?;
         let size = file.metadata().map_or(0, |meta| meta.len());
-        let is_huge = size > ues_syntax::MAX_SOURCE_BYTES as u64;
+        let is_huge = size > ues_lang::MAX_SOURCE_BYTES as u64;
         let wanted = if is_huge { SAMPLE_BYTES as u64 } else { size };
         bytes.reserve(wanted as usize);
         file.take(wanted).read_to_end(&mut bytes).map_err(|_| Oddity::Unreadable)?;
@@ -202,7 +202,7 @@ impl Corpus {
         let candidates: Vec<&RepoPath> = match &failure.file {
             Some(file) => self.path(file.as_str()).into_iter().collect(),
             None => {
-                let last = ues_syntax::words::identifiers(bare).last()?;
+                let last = ues_lang::words::identifiers(bare).last()?;
                 let sources: Vec<&RepoPath> = self
                     .paths()
                     .filter(|path| matches!(path.extension(), "rs" | "go") || is_test_file(path.as_str()))

@@ -1,37 +1,28 @@
 //! Asks an installed language server, once, what is wrong in one file.
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, ChildStdout};
+use anyhow::{Context, Result, anyhow};
+use async_lsp::lsp_types::notification::PublishDiagnostics;
+use async_lsp::lsp_types::request::WorkspaceConfiguration;
+use async_lsp::lsp_types::{self as lsp, DiagnosticSeverity, Url};
+use async_lsp::router::Router;
+use async_lsp::{LanguageServer, MainLoop, ServerSocket};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use ues_core::RepoPath;
 use ues_core::text::clip;
-use ues_syntax::Language;
-use ues_workspace::Workspace;
-use ues_workspace::process::{self, Cancelled, Confinement, Supervisor};
-use url::Url;
+use ues_lang::Language;
+use ues_workspace::process::{self, Cancelled, Job, Supervisor};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Some servers say first that all is well, and then what they found.
 const AFTERTHOUGHT: Duration = Duration::from_millis(800);
 const MAX_ITEMS: usize = 40;
-const MAX_MESSAGE_BYTES: u64 = 16 << 20;
-
-/// The servers for each language's tag, best first.
-const SERVERS: [(&[&str], &[&str]); 7] = [
-    (&["python"], &["pyright-langserver", "--stdio"]),
-    (&["python"], &["basedpyright-langserver", "--stdio"]),
-    (&["python"], &["pylsp"]),
-    (&["javascript", "typescript"], &["typescript-language-server", "--stdio"]),
-    (&["go"], &["gopls"]),
-    (&["rust"], &["rust-analyzer"]),
-    (&["c", "cpp"], &["clangd"]),
-];
 
 pub struct Diagnostic {
     /// Counted from one.
@@ -40,112 +31,87 @@ pub struct Diagnostic {
     pub message: String,
 }
 
-struct Server {
-    stdin: ChildStdin,
-    stdout: BufReader<ChildStdout>,
-}
-
-impl Server {
-    async fn send(&mut self, mut message: Value) -> Result<()> {
-        message["jsonrpc"] = "2.0".into();
-        let body = message.to_string();
-        Ok(self.stdin.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?)
-    }
-
-    /// The next message that is not a request. Those are answered with nothing.
-    async fn next(&mut self) -> Result<Value> {
-        loop {
-            let (mut length, mut body) = (0, Vec::new());
-            loop {
-                let mut header = String::new();
-                if (&mut self.stdout).take(1000).read_line(&mut header).await? == 0 {
-                    bail!("it stopped");
-                }
-                match header.split_once(':') {
-                    Some((name, value)) if name.eq_ignore_ascii_case("content-length") => {
-                        length = value.trim().parse()?
-                    }
-                    _ if header.trim().is_empty() => break,
-                    _ => {}
-                }
-            }
-            (&mut self.stdout).take(MAX_MESSAGE_BYTES.min(length)).read_to_end(&mut body).await?;
-            let message: Value = serde_json::from_slice(&body)?;
-            if message.get("id").is_none() || message.get("method").is_none() {
-                return Ok(message);
-            }
-            let nothing = message["params"]["items"].as_array().map(|items| vec![Value::Null; items.len()]);
-            self.send(json!({"id": message["id"], "result": nothing})).await?;
-        }
-    }
-
-    async fn published(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        loop {
-            let Value::Object(mut message) = self.next().await? else { continue };
-            let params = message.remove("params").unwrap_or_default();
-            let is_ours = params["uri"]
-                .as_str()
-                .and_then(|uri| Url::parse(uri).ok()?.to_file_path().ok())
-                .is_some_and(|it| it == file);
-            let Some(items) = params["diagnostics"].as_array().filter(|_| is_ours) else { continue };
-            let read = |item: &Value| Diagnostic {
-                line: item["range"]["start"]["line"].as_u64().unwrap_or(0).saturating_add(1),
-                is_error: item["severity"].as_u64().unwrap_or(1) == 1,
-                message: clip(&item["message"].as_str().unwrap_or_default().replace(char::is_whitespace, " "), 300),
-            };
-            return Ok(items
-                .iter()
-                .filter(|item| item["severity"].as_u64().unwrap_or(1) <= 2)
-                .take(MAX_ITEMS)
-                .map(read)
-                .collect());
-        }
-    }
-
-    async fn ask(&mut self, root: &Path, file: &Path, language: &str, text: &str) -> Result<Vec<Diagnostic>> {
-        let uri =
-            |path: &Path| Url::from_file_path(path).map(String::from).map_err(|()| anyhow!("the path is not absolute"));
-        let capabilities = json!({"textDocument": {"publishDiagnostics": {}}});
-        let folders = json!([{"uri": uri(root)?, "name": "project"}]);
-        let params = json!({"processId": null, "rootUri": uri(root)?, "workspaceFolders": folders, "capabilities": capabilities});
-        self.send(json!({"id": 1, "method": "initialize", "params": params})).await?;
-        while self.next().await?["id"] != 1 {}
-        self.send(json!({"method": "initialized", "params": {}})).await?;
-        self.send(json!({"method": "workspace/didChangeConfiguration", "params": {"settings": {}}})).await?;
-        let document = json!({"uri": uri(file)?, "languageId": language, "version": 1, "text": text});
-        self.send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}})).await?;
-        match self.published(file).await? {
-            none if none.is_empty() => {
-                tokio::time::timeout(AFTERTHOUGHT, self.published(file)).await.unwrap_or(Ok(none))
-            }
-            found => Ok(found),
-        }
+impl Diagnostic {
+    /// `None` for a mere hint.
+    fn of(found: &lsp::Diagnostic) -> Option<Self> {
+        let severity = found.severity.unwrap_or(DiagnosticSeverity::ERROR);
+        (severity <= DiagnosticSeverity::WARNING).then(|| Self {
+            line: u64::from(found.range.start.line) + 1,
+            is_error: severity == DiagnosticSeverity::ERROR,
+            message: clip(&found.message.replace(char::is_whitespace, " "), 300),
+        })
     }
 }
 
-/// `None` when no server for the file's language is installed. `scratch` is the one folder that a server may write.
+async fn ask(
+    mut server: ServerSocket,
+    root: Url,
+    text_document: lsp::TextDocumentItem,
+    mut published: UnboundedReceiver<Vec<Diagnostic>>,
+) -> Result<Vec<Diagnostic>> {
+    let documents =
+        lsp::TextDocumentClientCapabilities { publish_diagnostics: Some(Default::default()), ..Default::default() };
+    // Some servers know only the older way to name the project.
+    #[allow(deprecated)]
+    let params = lsp::InitializeParams {
+        root_uri: Some(root.clone()),
+        workspace_folders: Some(vec![lsp::WorkspaceFolder { uri: root, name: "project".into() }]),
+        capabilities: lsp::ClientCapabilities { text_document: Some(documents), ..Default::default() },
+        ..Default::default()
+    };
+    server.initialize(params).await?;
+    server.initialized(lsp::InitializedParams {})?;
+    server.did_change_configuration(lsp::DidChangeConfigurationParams { settings: serde_json::json!({}) })?;
+    server.did_open(lsp::DidOpenTextDocumentParams { text_document })?;
+    match published.recv().await.context("it stopped")? {
+        none if none.is_empty() => {
+            Ok(tokio::time::timeout(AFTERTHOUGHT, published.recv()).await.ok().flatten().unwrap_or(none))
+        }
+        found => Ok(found),
+    }
+}
+
+/// `None` when no server for the file's language is installed. `admit` puts a job in `root` into a view.
 pub async fn diagnose(
     supervisor: &Supervisor,
-    workspace: &Workspace,
-    scratch: &Path,
-    confinement: Option<Confinement>,
+    root: &Path,
+    admit: &dyn Fn(Job) -> Job,
     path: &RepoPath,
     text: &str,
 ) -> Result<Option<Vec<Diagnostic>>> {
-    let Some(language) = Language::of(path.as_str()).map(Language::tag) else { return Ok(None) };
-    let mut fitting = SERVERS.iter().filter(|(languages, _)| languages.contains(&language));
-    let Some((program, command)) = fitting.find_map(|(_, command)| Some((which::which(command[0]).ok()?, command)))
-    else {
+    let Some(language) = Language::of(path.as_str()) else { return Ok(None) };
+    let Some(command) = language.servers().iter().find(|command| which::which(command[0]).is_ok()) else {
         return Ok(None);
     };
-    let argv: Vec<OsString> = [program.into()].into_iter().chain(command[1..].iter().map(OsString::from)).collect();
-    let mut launch = supervisor.command(&argv, workspace.root(), confinement)?;
+    let job = admit(Job::new(command.iter().map(OsString::from).collect(), root.to_owned(), PATIENCE));
+    let uri = |path: &Path| Url::from_file_path(path).map_err(|()| anyhow!("the path is not absolute"));
+    let (root, file) = (uri(&job.dir)?, path.under(&job.dir));
+    let document =
+        lsp::TextDocumentItem::new(uri(&file)?, language.protocol_id(path.extension()).into(), 1, text.into());
+
+    let (publish, published) = unbounded_channel();
+    let (client, server) = MainLoop::new_client(|_| {
+        let mut router = Router::new(());
+        router
+            .notification::<PublishDiagnostics>(move |(), said| {
+                if said.uri.to_file_path().is_ok_and(|it| it == file) {
+                    let _ = publish.send(said.diagnostics.iter().filter_map(Diagnostic::of).take(MAX_ITEMS).collect());
+                }
+                ControlFlow::Continue(())
+            })
+            .request::<WorkspaceConfiguration, _>(
+                |(), asked| async move { Ok(vec![Default::default(); asked.items.len()]) },
+            )
+            .unhandled_request(|(), _| async { Ok(Default::default()) })
+            .unhandled_notification(|(), _| ControlFlow::Continue(()));
+        router
+    });
     let mut child =
-        launch.env("TMPDIR", scratch).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        supervisor.unattended(&job)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
-    let (mut server, file) = (Server { stdin, stdout: BufReader::new(stdout) }, workspace.path(path));
     let found = tokio::select! {
-        found = server.ask(workspace.root(), &file, language, text) => found.with_context(|| format!("{} failed", command[0])),
+        found = ask(server, root, document, published) => found.with_context(|| format!("{} failed", command[0])),
+        _ = client.run_buffered(stdout.compat(), stdin.compat_write()) => Err(anyhow!("{} failed: it stopped", command[0])),
         () = tokio::time::sleep(PATIENCE) => Err(anyhow!("{} said nothing for {} s", command[0], PATIENCE.as_secs())),
         () = supervisor.cancelled() => Err(Cancelled.into()),
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::text::clip;
-use ues_syntax::words;
+use ues_lang::words;
 
 /// A paragraph is cut into passages of about this size.
 const PASSAGE_BYTES: usize = 400;

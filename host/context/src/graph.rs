@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use ues_core::RepoPath;
-use ues_syntax::{Language, is_test_file};
+use ues_lang::{Language, is_test_file};
 
 use crate::index::Record;
 use crate::{Corpus, imports};

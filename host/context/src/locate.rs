@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ues_core::RepoPath;
-use ues_syntax::{Definition, DefinitionKind, Source, Token, is_test_support, words};
+use ues_lang::{Definition, DefinitionKind, Source, Token, is_test_support, words};
 
 use crate::mentions::mentioned_files;
 use crate::query::sources;

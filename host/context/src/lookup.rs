@@ -8,7 +8,7 @@ use serde::Serialize;
 use ues_core::decode::{Form, Pieces, SAMPLE_BYTES};
 use ues_core::text::clip;
 use ues_core::{Problem, RepoPath};
-use ues_syntax::{DefinitionKind, Language, Shape, words};
+use ues_lang::{DefinitionKind, Language, Shape, words};
 
 use crate::Corpus;
 
@@ -159,7 +159,7 @@ impl Corpus {
             results.push(Reference { path, references, definitions, evidence });
         }
         results.sort_by_key(|it| {
-            (it.definitions.is_empty(), ues_syntax::is_test_support(it.path.as_str()), std::cmp::Reverse(it.references))
+            (it.definitions.is_empty(), ues_lang::is_test_support(it.path.as_str()), std::cmp::Reverse(it.references))
         });
         let truncated = results.len() > limit;
         results.truncate(limit);
@@ -189,7 +189,7 @@ impl Corpus {
         let by_path = by_path.into_iter().map(|path| Touched { path, kind: "path", lines: Vec::new() });
         let mut matches: Vec<Touched> = by_path.chain(in_content.into_iter().map(touched)).collect();
         let mut affected_tests = self.tests_reaching(&origins, usize::MAX);
-        let is_other = |path: &&RepoPath| !origins.contains(path) && !ues_syntax::is_test_file(path.as_str());
+        let is_other = |path: &&RepoPath| !origins.contains(path) && !ues_lang::is_test_file(path.as_str());
         let mut dependents: Vec<RepoPath> =
             self.dependents(&origins, 1).into_keys().filter(is_other).cloned().collect();
         let truncated = matches.len().max(dependents.len()).max(affected_tests.len()) > limit;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ues_core::RepoPath;
-use ues_syntax::words;
+use ues_lang::words;
 
 use crate::Corpus;
 
@@ -41,7 +41,7 @@ pub(crate) fn mentioned_files(corpus: &Corpus, text: &str) -> Vec<(RepoPath, Opt
             continue;
         }
         let whole = words::lower(path.as_str());
-        let is_note = ues_syntax::is_documentation(path.as_str())
+        let is_note = ues_lang::is_documentation(path.as_str())
             && path.parent().is_root()
             && path.stem().chars().all(char::is_uppercase);
         let name = if is_note && !text.contains(&name) { name.split('.').next().unwrap_or(&name) } else { &name };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ues_core::RepoPath;
-use ues_syntax::{Language, Source, words};
+use ues_lang::{Language, Source, words};
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Failure, Query, Site, imports};
@@ -53,7 +53,7 @@ impl Corpus {
         for (test, message) in failures.iter().filter_map(|failure| Some((failure.file.as_ref()?, &failure.message))) {
             let imports =
                 self.text(test).and_then(|text| Source::parse(test.as_str(), &text)).map(|source| source.imports());
-            let is_missed = |it: &ues_syntax::Import| {
+            let is_missed = |it: &ues_lang::Import| {
                 message.contains(it.module.trim_start_matches(['.', '/']))
                     && imports::resolve(self, test, it).is_empty()
             };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 use ues_core::RepoPath;
 use ues_core::text::clip;
-use ues_syntax::{DefinitionKind, Language, words};
+use ues_lang::{DefinitionKind, Language, words};
 
 use crate::mentions::mentioned_files;
 use crate::{Corpus, Failure, Query, Site};
@@ -48,7 +48,7 @@ pub fn test_source(corpus: &Corpus, failure: &Failure) -> Option<String> {
 /// The line of a test at which it fails.
 pub fn failing_line(corpus: &Corpus, failure: &Failure) -> Option<String> {
     let frames = mentioned_files(corpus, &failure.message);
-    let (path, line) = frames.iter().find(|(path, line)| line.is_some() && ues_syntax::is_test_file(path.as_str()))?;
+    let (path, line) = frames.iter().find(|(path, line)| line.is_some() && ues_lang::is_test_file(path.as_str()))?;
     Some(corpus.file(path)?.text.lines().nth((*line)?)?.trim().to_owned())
 }
 
@@ -142,7 +142,7 @@ impl Packer<'_> {
             .flat_map(|it| &it.imports)
             .filter_map(|it| Some((it, self.corpus.file(it)?)))
         {
-            let is_used = |it: &&ues_syntax::Definition| {
+            let is_used = |it: &&ues_lang::Definition| {
                 it.owners.is_empty()
                     && !it.nested
                     && it.kind != DefinitionKind::Test

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use ues_core::text::ends;
-use ues_syntax::words;
+use ues_lang::words;
 
 const MAX_VALUES: usize = 64;
 const MAX_VALUE_BYTES: usize = 200;
 const MAX_OUTPUT_BYTES: usize = 4000;
 
+#[derive(Clone)]
 pub(crate) struct Pasted(BTreeSet<String>);
 
 /// Without the spaces and quotes, in which people and test runners differ.

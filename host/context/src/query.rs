@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::RepoPath;
-use ues_syntax::{Language, is_test_support, words};
+use ues_lang::{Language, is_test_support, words};
 
 use crate::mentions::mentioned_files;
 use crate::pasted::Pasted;
@@ -13,6 +13,7 @@ use crate::{Corpus, History, Hit, rank};
 /// How many files a task's words alone can put forward.
 const RANKED_FILES: usize = 12;
 
+#[derive(Clone)]
 pub struct Query {
     pub(crate) folded: String,
     pub(crate) terms: BTreeSet<String>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
 use ues_core::RepoPath;
-use ues_syntax::{Definition, DefinitionKind, is_test_support, words};
+use ues_lang::{Definition, DefinitionKind, is_test_support, words};
 
 use crate::{Corpus, Failure};
 

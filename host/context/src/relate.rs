@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_syntax::{DefinitionKind, words};
+use ues_lang::{DefinitionKind, words};
 
 use crate::mentions::mentioned_files;
 use crate::rank::is_on_the_side;
@@ -191,7 +191,7 @@ fn link<'a>(corpus: &'a Corpus, query: &Query, failure: &Failure) -> Link<'a> {
         named: (is_distinctive && quotes_title())
             || path.is_some_and(|path| {
                 query.names_file(path)
-                    && ues_syntax::is_test_file(path.as_str())
+                    && ues_lang::is_test_file(path.as_str())
                     && !names_other_test(corpus, query, path)
             }),
         specified: misses_what_is_asked

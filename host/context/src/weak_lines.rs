@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::RepoPath;
-use ues_syntax::{Source, Token};
+use ues_lang::{Source, Token};
 
 use crate::locate::LOGIC;
 use crate::{Failure, Query, Site, Suspect};

@@ -1,5 +1,6 @@
 //! The values that everything else passes around, and the verdict. No files, no processes and no async.
 
+mod change;
 pub mod decode;
 mod digest;
 mod edited;
@@ -13,6 +14,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
+pub use change::{Change, FileChange};
 pub use digest::{Digest, Fingerprint};
 pub use edited::rewritten;
 pub use path::{RepoPath, is_reserved_name};
@@ -20,5 +22,5 @@ pub use problem::Problem;
 pub use reason::{Code, Effect, Reason};
 pub use reference::EvidenceRef;
 pub use results::{Case, Counts, Ran, Results, Status, TestId};
-pub use tree::{Area, Change, Entry, Kind, Tree};
+pub use tree::{Area, Entry, Kind, Tree};
 pub use verdict::{Evidence, Proof, Review, Verdict, decide};

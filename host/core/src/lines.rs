@@ -43,16 +43,36 @@ fn splice<'a>(text: &[u8], edits: impl Iterator<Item = (Range<usize>, &'a [&'a [
 
 /// Both sides' edits of `ancestor`. Where they touch the same lines, `winner`'s stand.
 pub fn merge(ancestor: &[u8], winner: &[u8], other: &[u8]) -> Vec<u8> {
+    merged(ancestor, winner, other).0
+}
+
+/// Both sides' edits of `ancestor`, unless they make different things of the same lines.
+pub fn join(ancestor: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    let (joined, is_whole) = merged(ancestor, ours, theirs);
+    is_whole.then_some(joined)
+}
+
+/// The merge, and whether it has all of `other`'s edits.
+fn merged(ancestor: &[u8], winner: &[u8], other: &[u8]) -> (Vec<u8>, bool) {
     let (winner_lines, other_lines) = (split(winner), split(other));
-    let winning = hunks(ancestor, winner);
-    let clashes = |a: &Range<usize>, b: &Range<usize>| a == b || (a.start < b.end && b.start < a.end);
-    let mut edits: Vec<_> = (hunks(ancestor, other).into_iter())
-        .filter(|hunk| !winning.iter().any(|won| clashes(&won.before, &hunk.before)))
-        .map(|hunk| (hunk.before, &other_lines[hunk.after]))
-        .collect();
-    edits.extend(winning.into_iter().map(|hunk| (hunk.before, &winner_lines[hunk.after])));
+    let winning: Vec<_> = hunks(ancestor, winner).into_iter().map(|it| (it.before, &winner_lines[it.after])).collect();
+    // What is added after a last line that has lost its line break would run into it.
+    let meets = |(a, lines): &(Range<usize>, &[&[u8]]), b: &Range<usize>| {
+        a.end == b.start && lines.last().is_some_and(|last| !last.ends_with(b"\n"))
+    };
+    let (mut edits, mut is_whole) = (winning.clone(), true);
+    for edit in hunks(ancestor, other).into_iter().map(|it| (it.before, &other_lines[it.after])) {
+        let clashes = |won: &&(Range<usize>, &[&[u8]])| {
+            let (a, b) = (&won.0, &edit.0);
+            a == b || (a.start < b.end && b.start < a.end) || meets(won, b) || meets(&edit, a)
+        };
+        match winning.iter().find(clashes) {
+            Some(won) => is_whole &= *won == edit,
+            None => edits.push(edit),
+        }
+    }
     edits.sort_by_key(|(range, _)| (range.start, range.end));
-    splice(ancestor, edits.into_iter())
+    (splice(ancestor, edits.into_iter()), is_whole)
 }
 
 #[cfg(test)]
@@ -68,6 +88,14 @@ mod tests {
     #[test]
     fn the_winner_keeps_a_line_that_both_edited() {
         assert_eq!(merge(b"a\nb\nc\nd\n", b"a\nmine\nc\nd\n", b"a\ntheirs\nc\nD\n"), b"a\nmine\nc\nD\n");
+    }
+
+    #[test]
+    fn a_join_loses_no_edit_and_makes_none_twice() {
+        assert_eq!(join(b"a\nb\nc\n", b"A\nb\nc\n", b"A\nb\nC\n").unwrap(), b"A\nb\nC\n");
+        assert_eq!(join(b"a\nb\n", b"a\nmine\n", b"a\ntheirs\n"), None);
+        assert_eq!(join(b"a\n", b"a\nmine\n", b"a\ntheirs\n"), None);
+        assert_eq!(join(b"a\n", b"A", b"a\ntheirs\n"), None);
     }
 
     #[test]

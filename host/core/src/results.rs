@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EvidenceRef, RepoPath};
+use crate::{Digest, EvidenceRef, RepoPath};
 
 const MAX_MESSAGE_BYTES: usize = 6000;
 
@@ -76,6 +76,8 @@ pub struct Results {
     cases: BTreeMap<TestId, Case>,
     /// Parts of the test framework that were replaced while it ran.
     pub patched: BTreeSet<String>,
+    /// What the run made of the tree's files in its view: each one's new content, or `None` where it was removed.
+    pub wrote: BTreeMap<RepoPath, Option<Digest>>,
     /// Only in a traced run, and never stored.
     pub ran: Vec<Ran>,
 }
@@ -101,6 +103,8 @@ pub struct Ran {
 struct Stored {
     cases: Vec<Case>,
     patched: BTreeSet<String>,
+    #[serde(default)]
+    wrote: BTreeMap<RepoPath, Option<Digest>>,
 }
 
 impl From<Stored> for Results {
@@ -108,6 +112,7 @@ impl From<Stored> for Results {
         Self {
             cases: stored.cases.into_iter().map(|case| (case.id.clone(), case)).collect(),
             patched: stored.patched,
+            wrote: stored.wrote,
             ran: Vec::new(),
         }
     }
@@ -115,7 +120,7 @@ impl From<Stored> for Results {
 
 impl From<Results> for Stored {
     fn from(results: Results) -> Self {
-        Self { cases: results.cases.into_values().collect(), patched: results.patched }
+        Self { cases: results.cases.into_values().collect(), patched: results.patched, wrote: results.wrote }
     }
 }
 
@@ -141,6 +146,11 @@ impl Results {
             }
         }
         self.patched.extend(other.patched.iter().cloned());
+        self.wrote.extend(other.wrote.clone());
+    }
+
+    pub fn map_messages(&mut self, new: impl Fn(&str) -> String) {
+        self.cases.values_mut().for_each(|case| case.message = new(&case.message));
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> + Clone {

@@ -1,17 +1,19 @@
+//! An immutable set of files.
+
 use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Digest, Fingerprint, RepoPath};
+use crate::{Digest, FileChange, Fingerprint, RepoPath};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     File = 0,
     Link = 1,
-    Folder = 2,
     /// A file that we may not read. Its digest stands for its size and time.
     Unreadable = 3,
 }
@@ -21,8 +23,8 @@ pub enum Kind {
 #[serde(rename_all = "lowercase")]
 pub enum Area {
     Source,
+    /// Git ignores it. It is in a tree only because a task names it.
     Ignored,
-    Git,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,116 +37,150 @@ pub struct Entry {
 
 impl Entry {
     pub fn is_source(&self) -> bool {
-        self.area == Area::Source && self.kind != Kind::Folder
+        self.area == Area::Source
     }
 
-    /// Whether both stand for the same thing on disk, whatever the ignore rules now say of it.
+    pub fn is_executable(&self) -> bool {
+        self.kind == Kind::File && self.mode & 0o100 != 0
+    }
+
+    /// As in Git, the executable bit is all of the mode that counts: the rest follows each machine's umask.
     pub fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
-        let on_disk = |entry: &Entry| (entry.kind, entry.mode, entry.digest);
-        a.map(on_disk) == b.map(on_disk)
+        let essence = |entry: &Entry| (entry.kind, entry.is_executable(), entry.digest);
+        a.map(essence) == b.map(essence)
+    }
+
+    fn is_source_file(&self) -> bool {
+        self.is_source() && self.kind == Kind::File
     }
 }
 
-/// One path that differs between two trees.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    pub path: RepoPath,
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
+/// Cheap to clone. It names each file's content, which a store holds.
+#[derive(Debug, Clone, Default)]
+pub struct Tree(Arc<Files>);
+
+#[derive(Debug, Default)]
+struct Files {
+    entries: BTreeMap<RepoPath, Entry>,
+    fingerprint: OnceLock<Fingerprint>,
 }
 
-impl Change {
-    pub fn is_source(&self) -> bool {
-        self.before.iter().chain(&self.after).any(Entry::is_source)
-    }
-
-    pub fn is_git(&self) -> bool {
-        self.before.iter().chain(&self.after).any(|entry| entry.area == Area::Git)
-    }
-
-    pub fn is_folder(&self) -> bool {
-        self.before.iter().chain(&self.after).all(|entry| entry.kind == Kind::Folder)
+impl From<BTreeMap<RepoPath, Entry>> for Tree {
+    fn from(entries: BTreeMap<RepoPath, Entry>) -> Self {
+        Self(Arc::new(Files { entries, fingerprint: OnceLock::new() }))
     }
 }
 
-/// The files of a working tree at one moment.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tree(pub BTreeMap<RepoPath, Entry>);
+impl FromIterator<(RepoPath, Entry)> for Tree {
+    fn from_iter<I: IntoIterator<Item = (RepoPath, Entry)>>(entries: I) -> Self {
+        BTreeMap::from_iter(entries).into()
+    }
+}
+
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        self.diff(other).is_empty()
+    }
+}
 
 impl Tree {
     pub fn get(&self, path: &str) -> Option<&Entry> {
-        self.0.get(path)
+        self.0.entries.get(path)
     }
 
-    /// The tracked and unignored regular files, in path order.
+    /// Everything in it, in path order.
+    pub fn entries(&self) -> impl Iterator<Item = (&RepoPath, &Entry)> {
+        self.0.entries.iter()
+    }
+
+    /// The tracked and unignored regular files.
     pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
-        self.0.iter().filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File).map(|(path, _)| path)
+        self.files_from("")
     }
 
     /// The same with the links and the unreadable files.
     pub fn sources(&self) -> impl Iterator<Item = (&RepoPath, &Entry)> {
-        self.0.iter().filter(|(_, entry)| entry.is_source())
+        self.entries().filter(|(_, entry)| entry.is_source())
     }
 
-    /// The regular files from `start` on, in path order.
+    /// The regular files from `start` on.
     pub fn files_from<'a>(&'a self, start: &str) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
-        let rest = self.0.range::<str, _>((Bound::Included(start), Bound::Unbounded));
-        rest.filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File).map(|(path, _)| path)
+        self.range_from(start).filter(|(_, entry)| entry.is_source_file()).map(|(path, _)| path)
+    }
+
+    /// Everything inside `folder`, at any depth.
+    pub fn below<'a>(&'a self, folder: &RepoPath) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
+        let start = if folder.is_root() { String::new() } else { format!("{}/", folder.as_str()) };
+        self.range_from(&start).map(|(path, _)| path).take_while(move |path| path.as_str().starts_with(&start))
+    }
+
+    fn range_from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a RepoPath, &'a Entry)> + use<'a> {
+        self.0.entries.range::<str, _>((Bound::Included(start), Bound::Unbounded))
     }
 
     /// The tree's own copy of a regular file's path.
     pub fn file(&self, path: &str) -> Option<&RepoPath> {
-        self.0
-            .get_key_value(path)
-            .filter(|(_, entry)| entry.is_source() && entry.kind == Kind::File)
-            .map(|(path, _)| path)
+        self.0.entries.get_key_value(path).filter(|(_, entry)| entry.is_source_file()).map(|(path, _)| path)
     }
 
     pub fn has_file(&self, path: &str) -> bool {
         self.get(path).is_some_and(Entry::is_source)
     }
 
+    pub fn has_folder(&self, path: &RepoPath) -> bool {
+        self.below(path).next().is_some()
+    }
+
     pub fn fingerprint(&self) -> Fingerprint {
-        self.fingerprint_of(|_| true)
+        *self.0.fingerprint.get_or_init(|| self.fingerprint_of(|_| true))
     }
 
     pub fn fingerprint_of(&self, counts: impl Fn(&RepoPath) -> bool) -> Fingerprint {
         let mut hasher = Sha256::new_with_prefix(b"ues-tree-1\0");
-        for (path, entry) in self.0.iter().filter(|(path, entry)| entry.is_source() && counts(path)) {
-            // As in Git, the executable bit is all of the mode: the rest follows each machine's umask.
-            let executable = entry.kind == Kind::File && entry.mode & 0o100 != 0;
+        for (path, entry) in self.sources().filter(|(path, _)| counts(path)) {
             hasher.update((path.as_str().len() as u64).to_le_bytes());
             hasher.update(path.as_str());
-            hasher.update([entry.kind as u8, u8::from(executable)]);
+            hasher.update([entry.kind as u8, u8::from(entry.is_executable())]);
             hasher.update(entry.digest.0);
         }
         Fingerprint(Digest(hasher.finalize().into()))
     }
 
     /// What turns this tree into `other`, in path order.
-    pub fn diff(&self, other: &Tree) -> Vec<Change> {
-        let added = other.0.keys().filter(|path| !self.0.contains_key(*path));
-        let mut changes: Vec<Change> = (self.0.keys().chain(added))
-            .map(|path| (path, self.0.get(path), other.0.get(path)))
-            .filter(|(_, before, after)| !Entry::same(*before, *after))
-            .map(|(path, before, after)| Change { path: path.clone(), before: before.copied(), after: after.copied() })
-            .collect();
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
+    pub fn diff(&self, other: &Tree) -> Vec<FileChange> {
+        let mut changes = Vec::new();
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return changes;
+        }
+        let (mut old, mut new) = (self.entries().peekable(), other.entries().peekable());
+        while let Some(path) = old.peek().into_iter().chain(new.peek()).map(|(path, _)| *path).min() {
+            let [before, after] =
+                [old.next_if(|it| it.0 == path), new.next_if(|it| it.0 == path)].map(|it| Some(*it?.1));
+            if !Entry::same(before.as_ref(), after.as_ref()) {
+                changes.push(FileChange { path: path.clone(), before, after });
+            }
+        }
         changes
     }
 
-    pub fn set(&mut self, path: &RepoPath, entry: Option<Entry>) {
-        match entry {
-            Some(entry) => self.0.insert(path.clone(), entry),
-            None => self.0.remove(path),
-        };
+    /// This tree with each of these paths set, or taken out.
+    pub fn with(&self, entries: impl IntoIterator<Item = (RepoPath, Option<Entry>)>) -> Tree {
+        let mut changed = None;
+        for (path, entry) in entries {
+            if changed.is_none() && self.get(path.as_str()) == entry.as_ref() {
+                continue;
+            }
+            let files = changed.get_or_insert_with(|| self.0.entries.clone());
+            match entry {
+                Some(entry) => files.insert(path, entry),
+                None => files.remove(&path),
+            };
+        }
+        changed.map_or_else(|| self.clone(), Tree::from)
     }
 
-    pub fn with(&self, changes: &[Change]) -> Tree {
-        let mut tree = self.clone();
-        for change in changes {
-            tree.set(&change.path, change.after);
-        }
-        tree
+    /// This tree with what each of `changes` ends with.
+    pub fn after<'a>(&self, changes: impl IntoIterator<Item = &'a FileChange>) -> Tree {
+        self.with(changes.into_iter().map(|change| (change.path.clone(), change.after)))
     }
 }

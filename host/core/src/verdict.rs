@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::{Code, Effect, Reason};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Verdict {
     Pass,
@@ -16,6 +17,20 @@ pub enum Verdict {
 impl Verdict {
     pub fn keeps_change(self) -> bool {
         matches!(self, Self::Pass | Self::Partial)
+    }
+
+    /// The worse of this and what `reasons` call for. Puts those in order, without any that no longer holds.
+    pub fn lowered_by(self, reasons: &mut Vec<Reason>) -> Self {
+        let verdict = self.max(match reasons.iter().map(|reason| reason.effect).min() {
+            Some(Effect::Blocks) => Self::Blocked,
+            Some(Effect::Fails) => Self::Fail,
+            Some(Effect::Withholds) => Self::Partial,
+            _ => Self::Pass,
+        });
+        reasons.retain(|reason| verdict == Self::Pass || reason.effect != Effect::Passes);
+        reasons.sort_by_key(|reason| reason.effect);
+        reasons.dedup();
+        verdict
     }
 }
 

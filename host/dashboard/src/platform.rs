@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde::Serialize;
-use ues_controller::components::Components;
-use ues_controller::{Environment, fabric};
+use ues_api::components::Components;
+use ues_api::{Environment, fabric};
 use ues_ledger::EvidenceStore;
 use ues_workspace::Workspace;
 

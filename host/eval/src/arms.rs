@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 use ues_agents::Pi;
-use ues_controller::Environment;
+use ues_api::Environment;
 use ues_ledger::learning::Effect;
 use ues_workspace::files;
 use ues_workspace::process::{Ending, Job};

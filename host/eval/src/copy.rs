@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use ues_controller::Environment;
+use ues_api::Environment;
 use ues_core::text::clip_middle;
 use ues_core::{Digest, Problem, RepoPath};
+use ues_lang::python::environment::PYTHON;
 use ues_ledger::redact::redact;
-use ues_workspace::process::{Confinement, Ending, Job, PYTHON};
+use ues_workspace::process::{Confinement, Ending, Job};
 use ues_workspace::{RealPath, Workspace, files, git};
 
 use crate::suite::{Fixture, Grader, Suite, Task};
@@ -117,10 +118,8 @@ impl<'a> Workbench<'a> {
     /// Lets a job write this copy and the build caches, and read anything but `hidden`.
     pub fn confined(&self, job: Job, hidden: &[PathBuf]) -> Job {
         let (scratch, user) = (self.folder.path(), &self.environment.user);
-        let mut rules = Workspace::open(&self.root, user).map_or_else(
-            |_| Confinement::only(user, scratch),
-            |workspace| Confinement::read_only(&workspace, scratch, &[]),
-        );
+        let mut rules = Workspace::open(&self.root, user)
+            .map_or_else(|_| Confinement::only(user, scratch), |workspace| Confinement::new(&workspace, scratch, &[]));
         rules.hidden.extend(hidden.iter().map(|path| files::resolve_links(path)));
         // Cargo would take another copy's build in a shared folder for this one's.
         let job = job.for_check().temp(&scratch.join("tmp")).env("CARGO_TARGET_DIR", scratch.join("target"));

@@ -7,10 +7,10 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use ues_agents::Role;
-use ues_controller::Environment;
-use ues_controller::components::Components;
-use ues_controller::inspect::Inspector;
-use ues_controller::skills::{self, Catalog};
+use ues_api::Environment;
+use ues_api::components::Components;
+use ues_api::inspect::Inspector;
+use ues_api::skills::{self, Catalog};
 use ues_core::RepoPath;
 use ues_workspace::{Workspace, files, git};
 

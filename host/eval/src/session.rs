@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 use ues_agents::Pi;
-use ues_controller::Environment;
+use ues_api::Environment;
 use ues_core::Problem;
 use ues_workspace::process::{Confinement, Ending};
 use ues_workspace::{RealPath, files};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_core::{Change, RepoPath};
+use ues_core::{FileChange, RepoPath};
 
 use crate::detect::{Project, interpreter, package_manager};
 use crate::runners::quote;
@@ -65,8 +65,8 @@ fn declared(name: &str, text: &str) -> BTreeSet<String> {
     .collect()
 }
 
-pub fn added(before: &Project, after: &Project, changes: &[Change]) -> Vec<Install> {
-    let install = |change: &Change| {
+pub fn added(before: &Project, after: &Project) -> Vec<Install> {
+    let install = |change: &FileChange| {
         let (manifest, dir) = (&change.path, change.path.parent());
         let declared = |project: &Project| declared(manifest.name(), &project.text(manifest).unwrap_or_default());
         let added: Vec<String> = declared(after).difference(&declared(before)).cloned().collect();
@@ -95,5 +95,11 @@ pub fn added(before: &Project, after: &Project, changes: &[Change]) -> Vec<Insta
             fetched_by_checks: matches!(manifest.name(), "Cargo.toml" | "go.mod"),
         })
     };
-    changes.iter().filter(|change| !ues_syntax::is_test_support(change.path.as_str())).filter_map(install).collect()
+    before
+        .tree
+        .diff(after.tree)
+        .iter()
+        .filter(|change| !ues_lang::is_test_support(change.path.as_str()))
+        .filter_map(install)
+        .collect()
 }

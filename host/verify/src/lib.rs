@@ -2,10 +2,11 @@
 
 mod audit;
 mod check;
+mod check_runner;
+mod commands;
 pub mod dependencies;
 pub mod detect;
 mod durations;
-mod examiner;
 mod judge;
 mod pages;
 mod readiness;
@@ -14,8 +15,9 @@ mod settings;
 mod shell;
 
 pub use check::{Check, CheckKind, Scope};
-pub use examiner::{Examiner, Limits, Run};
-pub use judge::{Breadth, Findings, Goal, Judge, Progress, Red, Surroundings, Wants};
+pub use check_runner::{CheckRun, CheckRunner};
+pub use commands::{Commands, Limits};
+pub use judge::{Breadth, Failing, Findings, Goal, Judge, Progress, Relations, Wants, written_tests};
 pub use pages::{Pages, Sighting};
 pub use runners::{Harness, read_in_every_format};
 pub use settings::Settings;

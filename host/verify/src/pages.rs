@@ -5,7 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use ues_core::{Status, TestId};
-use ues_workspace::process::{Cancelled, Ending, Finished, Job};
+use ues_workspace::process::{Cancelled, Ending, Finished};
+use ues_workspace::view::Launcher;
 
 use crate::Wants;
 use crate::runners::Report;
@@ -19,16 +20,16 @@ pub struct Sighting {
 }
 
 pub trait Pages {
-    /// `jobs` confines a command of the project's. An error says why no page could be looked at.
-    fn look<'a>(&'a self, jobs: &'a dyn Fn(&str) -> Job) -> LocalBoxFuture<'a, Result<Sighting>>;
+    /// An error says why no page could be looked at.
+    fn look<'a>(&'a self, launcher: Launcher<'a>) -> LocalBoxFuture<'a, Result<Sighting>>;
     /// Whether a task is about a finding that is red at its start. The empty name stands for the whole look.
     fn is_wanted(&self, name: &str, wants: Wants) -> bool;
 }
 
 /// A look, as if it were a run of tests.
-pub(crate) async fn run(pages: &dyn Pages, jobs: &dyn Fn(&str) -> Job) -> Result<(Finished, Option<Report>)> {
+pub(crate) async fn run(pages: &dyn Pages, launcher: Launcher<'_>) -> Result<(Finished, Option<Report>)> {
     let started = Instant::now();
-    let (output, report) = match pages.look(jobs).await {
+    let (output, report) = match pages.look(launcher).await {
         Ok(Sighting { output, findings }) => {
             let mut report = Report { complete: true, ..Report::default() };
             for (name, failure) in findings {

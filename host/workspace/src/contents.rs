@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use ues_core::{Entry, Kind, RepoPath, text};
 
-use crate::Workspace;
+use crate::{Store, Workspace};
 
 /// Reads the files that a tree lists.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub enum Contents {
     /// From the working tree, as they are now.
     OnDisk(PathBuf),
-    /// From a snapshot, as they were.
-    Saved(PathBuf),
+    /// As they are in the tree, whatever has been saved since.
+    Stored(Store),
 }
 
 impl Contents {
@@ -22,12 +22,11 @@ impl Contents {
 
     /// `None` for anything but a regular file.
     pub fn open(&self, path: &RepoPath, entry: &Entry) -> Option<File> {
-        let file = match self {
-            _ if entry.kind != Kind::File => return None,
-            Self::OnDisk(root) => path.under(root),
-            Self::Saved(objects) => objects.join(entry.digest.to_string()),
-        };
-        File::open(file).ok()
+        match self {
+            _ if entry.kind != Kind::File => None,
+            Self::OnDisk(root) => File::open(path.under(root)).ok(),
+            Self::Stored(store) => store.file(path, entry).ok(),
+        }
     }
 
     /// The text of a regular file, with LF line endings. `None` for a binary file, or one over `max_bytes`.

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
 use tempfile::NamedTempFile;
 use ues_core::{Problem, text};
 
@@ -55,6 +56,33 @@ pub fn crash_point() {
 pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     let mode = path.metadata().map_or(0o644, |meta| sys::mode(&meta));
     write(&resolve_links(path), bytes, |file| sys::set_file_mode(file, mode))
+}
+
+/// `None` for a cache that is missing, damaged or in another format.
+pub(crate) fn read_cache<T: serde::de::DeserializeOwned>(path: &Path, format: &[u8]) -> Option<T> {
+    let bytes = fs::read(path).ok()?;
+    let (checksum, body) = bytes.strip_prefix(format)?.split_first_chunk()?;
+    (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then(|| postcard::from_bytes(body).ok())?
+}
+
+/// Without a cache the next command is slower, and no less right.
+pub(crate) fn write_cache(path: &Path, format: &[u8], content: &impl serde::Serialize) {
+    if let Ok(body) = postcard::to_stdvec(content) {
+        let _ = write_atomic(path, &[format, &crc32fast::hash(&body).to_le_bytes(), &body].concat());
+    }
+}
+
+/// Removes a file or a whole folder, even one that a tool has made read-only.
+pub(crate) fn remove_all(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(meta) if !meta.is_dir() => fs::remove_file(path).or_else(|_| fs::remove_dir(path)),
+        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+            sys::set_mode(path, 0o700)?;
+            entries(path).iter().try_for_each(|inner| remove_all(inner))?;
+            fs::remove_dir(path)
+        }),
+    }
 }
 
 /// Like `write_atomic`, for a file that `is_sealed` is to recognise.
@@ -148,6 +176,30 @@ pub fn rerooted(absolute: &Path, folder: &Path) -> PathBuf {
     folder.components().chain(names).collect()
 }
 
+/// `text` with `to` wherever it has the whole path `from`, or the start of a path below it.
+pub fn relocated(text: &[u8], from: &Path, to: &Path) -> Vec<u8> {
+    let [from, to] = [from, to].map(|path| path.as_os_str().as_encoded_bytes());
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"._-~".contains(byte);
+    let (mut moved, mut next) = (Vec::with_capacity(text.len()), 0);
+    for at in text.find_iter(from) {
+        let (before, after) = (&text[..at], &text[at + from.len()..]);
+        let starts = !before.last().is_some_and(|byte| is_in_name(byte) || b"/})".contains(byte))
+            || [&b"://"[..], b" -I", b" -L"].iter().any(|lead| before.ends_with(lead));
+        if starts && !after.first().is_some_and(is_in_name) {
+            moved.extend([&text[next..at], to].concat());
+            next = at + from.len();
+        }
+    }
+    moved.extend(&text[next..]);
+    moved
+}
+
+/// Whether the regular file at `path` was written after `moment`, whatever time it has been given since.
+pub fn is_written_after(path: &Path, moment: std::time::SystemTime) -> bool {
+    let moment = moment.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos();
+    path.metadata().is_ok_and(|meta| meta.is_file() && u128::from(sys::Stat::of(&meta).changed) > moment)
+}
+
 pub trait RealPath {
     /// Like `canonicalize`, but on Windows without the `\\?\` that Git, Node and `cmd` stumble over.
     fn real(&self) -> io::Result<PathBuf>;
@@ -179,6 +231,13 @@ pub fn resolve_links(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_whole_path_is_relocated() {
+        let text = b"#!/app/bin/python /app ./app /apple /x/app/y ${A}/app PATH=/app/a:/app/b file:///app/c";
+        let moved = "#!/copy/bin/python /copy ./app /apple /x/app/y ${A}/app PATH=/copy/a:/copy/b file:///copy/c";
+        assert_eq!(relocated(text, Path::new("/app"), Path::new("/copy")).as_bstr(), moved);
+    }
 
     #[test]
     fn a_rerooted_path_never_leaves_its_folder() {

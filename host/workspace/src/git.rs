@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use ues_core::{Problem, RepoPath};
+use ues_core::{Problem, RepoPath, text};
 
 use crate::Workspace;
 
@@ -101,7 +101,7 @@ fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
     word(command(workspace.root()).args(args)).ok()
 }
 
-fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
@@ -116,7 +116,16 @@ pub fn version() -> Result<String> {
 
 /// `None` before the first commit.
 pub fn head(workspace: &Workspace) -> Option<String> {
-    Some(crate::repo::open_repository(workspace.root()).ok()?.head_id().ok()?.to_string())
+    commit(workspace.root(), "HEAD")
+}
+
+/// Puts HEAD at `to` where it is at `from`.
+pub(crate) fn copy_head(from: &Path, to: &Path) -> Result<()> {
+    match word(command(from).args(["symbolic-ref", "--quiet", "HEAD"])) {
+        Ok(branch) => checked(command(to).args(["symbolic-ref", "HEAD", &branch])),
+        Err(_) => checked(command(to).args(["update-ref", "--no-deref", "HEAD", &head_or_empty(from)?])),
+    }
+    .map(drop)
 }
 
 /// `None` on a detached HEAD.
@@ -128,9 +137,11 @@ pub fn merge_base(workspace: &Workspace, revision: &str) -> Option<String> {
     line(workspace, &["merge-base", "--end-of-options", revision, "HEAD"])
 }
 
-/// A file's content at HEAD.
+/// A file's content at HEAD, as it would be checked out.
 pub fn committed(workspace: &Workspace, path: &RepoPath) -> Option<Vec<u8>> {
-    stdout(workspace, &["cat-file", "blob", &format!("HEAD:{}", path.as_str())]).ok()
+    let top = path.and_above().skip(1).find(|folder| workspace.path(&folder.join(".git")).exists())?;
+    let name = format!("HEAD:{}", path.below(&top)?);
+    checked(command(&workspace.path(&top)).args(["cat-file", "--filters", &name])).ok()
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -192,32 +203,31 @@ pub fn patch_since(workspace: &Workspace, commit: &str) -> Result<Vec<u8>> {
     stdout(workspace, &flags.split(' ').chain([commit, "--"]).collect::<Vec<_>>())
 }
 
-/// The files and the diff of the work in hand: what is uncommitted, or else what the branch adds, or else the last commit.
-pub fn pending_change(workspace: &Workspace) -> Result<(Vec<RepoPath>, String)> {
-    let branched = ["origin/HEAD", "main", "master"].into_iter().find_map(|base| merge_base(workspace, base));
-    for base in [head(workspace), branched, merge_base(workspace, "HEAD~1")].into_iter().flatten() {
-        let mut paths: Vec<RepoPath> = changed_since(workspace, &base)?.into_iter().map(|change| change.path).collect();
-        paths.retain(|path| !path.is_secret());
-        if !paths.is_empty() {
-            let flags = [
-                "--literal-pathspecs",
-                "diff",
-                "--no-color",
-                "--no-ext-diff",
-                "--no-textconv",
-                "--no-relative",
-                &base,
-                "--",
-            ];
-            let args: Vec<&str> = flags
-                .into_iter()
-                .chain(paths.iter().take(200).map(RepoPath::as_str).filter(|it| !it.contains('\0')))
-                .collect();
-            let diff = String::from_utf8_lossy(&stdout(workspace, &args)?).into_owned();
-            return Ok((paths, diff));
-        }
+/// The commit that `revision` names.
+pub fn resolve(workspace: &Workspace, revision: &str) -> Option<String> {
+    commit(workspace.root(), revision)
+}
+
+/// The nearest commit, other than HEAD, that this branch has in common with the main one or with its upstream.
+pub fn branch_point(workspace: &Workspace) -> Option<String> {
+    let head = head(workspace)?;
+    let points = |names: &[&str]| -> Vec<String> {
+        names.iter().filter_map(|name| merge_base(workspace, name)).filter(|point| *point != head).collect()
+    };
+    let mut found = points(&["origin/HEAD", "origin/main", "origin/master", "main", "master"]);
+    if found.is_empty() {
+        found = points(&["@{upstream}"]);
     }
-    Ok((status(workspace)?.into_iter().map(|change| change.path).collect(), String::new()))
+    found.first()?;
+    word(command(workspace.root()).args(["merge-base", "HEAD"]).args(found)).ok()
+}
+
+/// The messages of the commits after `base`, oldest first.
+pub fn messages_since(workspace: &Workspace, base: &str) -> Result<Vec<String>> {
+    let flags =
+        "log -z --format=%B --no-merges --no-show-signature --max-count=100 --reverse --encoding=UTF-8".split(' ');
+    let log = checked(command(workspace.root()).args(flags).arg(format!("{base}..HEAD")).arg("--"))?;
+    Ok(records(&log).map(|message| text::decode(message).trim().to_owned()).filter(|it| !it.is_empty()).collect())
 }
 
 /// Whether Git tracks anything at or below `path`. When Git cannot say, it may.

@@ -1,7 +1,11 @@
-//! The user's working tree and the processes that run in it. Knows nothing of tasks, checks or models.
+//! The user's working tree: its trees, the private views in which commands run, and the one apply that changes it.
+//! Knows nothing of tasks, checks or models.
 
+mod apply;
+mod bundle;
 mod contents;
 mod dirs;
+mod disk;
 pub mod files;
 pub mod git;
 pub mod guard;
@@ -10,13 +14,18 @@ mod repo;
 pub mod sandbox;
 mod scan;
 mod setting;
-mod snapshot;
+mod store;
+mod stored;
 mod sys;
+pub mod view;
 
+pub use apply::{Applied, Lock, Recovery};
+pub use bundle::Bundle;
 pub use contents::Contents;
 pub use dirs::UserDirs;
 pub use files::RealPath;
 pub use repo::{Workspace, folder, root_of};
 pub use scan::byproducts::is_code;
 pub use setting::setting;
-pub use snapshot::{Author, Bundle, Leftovers, Merged, Overlap, Recovery, Snapshot};
+pub use store::{Clash, Overlap, Store};
+pub use view::View;

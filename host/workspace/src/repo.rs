@@ -56,18 +56,14 @@ impl Workspace {
     }
 
     /// What a command needs in its environment to use this tree's code, where that is a sandbox's.
-    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub fn variables(&self) -> impl DoubleEndedIterator<Item = (&String, &String)> {
         self.sandbox.iter().flat_map(|sandbox| &sandbox.variables)
     }
 
     /// Drops what the user's folders hold of a working tree that is gone.
     pub fn forget(&self) {
-        let cached = crate::files::entries(&self.user.cache).into_iter().map(|kind| kind.join(self.id()));
-        // What rollbacks have saved there stays.
-        for path in
-            cached.chain(["objects", "start.json", "journal.json", "alive"].map(|it| self.private_dir().join(it)))
-        {
-            let _ = std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir_all(&path));
+        for kind in crate::files::entries(&self.user.cache) {
+            let _ = crate::files::remove_all(&kind.join(self.id()));
         }
         let _ = std::fs::remove_dir(self.private_dir());
     }
@@ -89,6 +85,12 @@ impl Workspace {
         &self.git_dir
     }
 
+    /// Where the branches are, which a linked worktree shares with the others.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn common_git_dir(&self) -> Result<PathBuf> {
+        Ok(open_repository(&self.root)?.common_dir().real()?)
+    }
+
     /// Names this working tree among the user's others.
     pub fn id(&self) -> String {
         Digest::of(self.root.as_os_str().as_encoded_bytes()).short()
@@ -99,12 +101,15 @@ impl Workspace {
         self.user.state.join("workspaces").join(self.id())
     }
 
-    /// The tracked and unignored files as they are now.
+    /// Those of the user's UES folders that lie in this tree, as they do in a repository of dotfiles.
+    pub(crate) fn own_folders(&self) -> Vec<RepoPath> {
+        let own = [&self.user.cache, &self.user.state].map(|dir| crate::files::resolve_links(dir));
+        own.iter().filter_map(|dir| RepoPath::within(&self.root, dir)).collect()
+    }
+
+    /// The tracked and unignored files as they are now. A [`crate::Store`] keeps their content too.
     pub fn tree(&self) -> Result<Tree> {
-        let mut scanner = Scanner::new(self);
-        let tree = scanner.sources()?;
-        scanner.save();
-        Ok(tree)
+        Ok(Scanner::new(self).scan()?.tree)
     }
 
     pub fn fingerprint(&self) -> Result<Fingerprint> {

@@ -31,7 +31,7 @@ pub struct Rpc {
 
 impl Rpc {
     pub fn spawn(supervisor: &Supervisor, argv: &[OsString], dir: &Path) -> Result<Self> {
-        let mut command = supervisor.command(argv, dir, None)?;
+        let mut command = supervisor.command(argv, dir)?;
         command.env("UES_CHILD", "1").env("PI_SKIP_VERSION_CHECK", "1").env("PI_TELEMETRY", "0");
         let mut child = command
             .stdin(Stdio::piped())

@@ -76,7 +76,7 @@ impl Entry {
             return Ok(Client { peer: ().serve(StreamableHttpClientTransport::from_uri(url)).await?, process: None });
         };
         let argv: Vec<OsString> = [program].into_iter().chain(&self.args).map(|it| expanded(it)).collect();
-        let mut command = setting.supervisor.command(&argv, setting.scratch, None)?;
+        let mut command = setting.supervisor.command(&argv, setting.scratch)?;
         command.env("PLAYWRIGHT_MCP_HEADLESS", "true");
         if !self.args.iter().any(|arg| OWN_BROWSER.iter().any(|flag| arg.starts_with(flag))) {
             // An empty profile, so that a model never holds the user's own logins.

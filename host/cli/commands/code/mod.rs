@@ -12,9 +12,9 @@ use clap::{Args, Subcommand};
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ues_agents::Role;
+use ues_api::work::Item;
+use ues_api::{pack, policy};
 use ues_context::{Corpus, History, Ranking, hierarchy, rank};
-use ues_controller::work::Item;
-use ues_controller::{pack, policy};
 use ues_core::{Problem, RepoPath};
 use ues_workspace::Contents;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum, value_parser};
-use ues_controller::work::DEFAULT_LEASE_MS;
+use ues_api::work::DEFAULT_LEASE_MS;
 use ues_ledger::work::{Slug, Word};
 
 use crate::args::Dir;

@@ -6,7 +6,7 @@ mod replace;
 
 pub use anchors::{Edit, Placement, View, anchored, apply, view};
 pub use replace::replace;
-use ues_syntax::Source;
+use ues_lang::Source;
 
 /// Says where `after` does not parse, if it parses less well than `before` did.
 pub fn syntax_fault(path: &str, before: &str, after: &str) -> Option<String> {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub use layout::{Layout, steers_imports};
 use ues_core::RepoPath;
-use ues_syntax::{Import, Language};
+use ues_lang::{Import, Language};
 
 use crate::Corpus;
 
@@ -37,7 +37,7 @@ pub fn resolve(corpus: &Corpus, from: &RepoPath, import: &Import) -> Vec<RepoPat
 pub fn targets(corpus: &Corpus, from: &RepoPath, imports: &[Import]) -> Vec<RepoPath> {
     let mut targets = match Language::of(from.as_str()) {
         Some(Language::Go) => go_package(corpus, &from.parent()),
-        Some(Language::Python) if ues_syntax::is_test_file(from.as_str()) => {
+        Some(Language::Python) if ues_lang::is_test_file(from.as_str()) => {
             folders_above(from).filter_map(|folder| existing(corpus, &folder.join("conftest.py"))).collect()
         }
         Some(Language::Rust) if from.parent().name() == "tests" => {
@@ -133,7 +133,7 @@ fn python(corpus: &Corpus, from: &RepoPath, import: &Import) -> Vec<RepoPath> {
     // Inside a package, `import json` is never the json.py beside it. A test runner may put a test's folder on the path.
     let is_root = |folder: &RepoPath| {
         folder.is_root()
-            || ues_syntax::is_test_support(from.as_str())
+            || ues_lang::is_test_support(from.as_str())
             || existing(corpus, &folder.join("__init__.py")).is_none()
     };
     let near =

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use ues_core::RepoPath;
-use ues_syntax::words::{self, Analyzer};
-use ues_syntax::{DefinitionKind, Import, Language, Source};
+use ues_lang::words::{self, Analyzer};
+use ues_lang::{DefinitionKind, Import, Language, Source};
 
 use super::Oddity;
 use crate::Corpus;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use ues_core::{Digest, RepoPath};
-use ues_syntax::Import;
+use ues_lang::Import;
 use ues_workspace::files;
 
 /// The number changes with anything that changes what is indexed.

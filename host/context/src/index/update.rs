@@ -7,8 +7,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 use ues_core::{Entry, RepoPath};
-use ues_syntax::Import;
-use ues_syntax::words::Analyzer;
+use ues_lang::Import;
+use ues_lang::words::Analyzer;
 
 use super::analysis::analyse;
 use super::catalog::{Catalog, Record};

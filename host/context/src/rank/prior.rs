@@ -1,7 +1,7 @@
 //! How likely a file is to be what a task is about, before reading the task.
 
 use ues_core::RepoPath;
-use ues_syntax::{Language, is_documentation, is_test_support};
+use ues_lang::{Language, is_documentation, is_test_support};
 
 use crate::index::Record;
 

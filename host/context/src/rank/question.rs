@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use ues_core::text::ends;
-use ues_syntax::words::{self, Analyzer};
+use ues_lang::words::{self, Analyzer};
 
 /// The middle of a longer text is pasted material.
 const MAX_BYTES: usize = 32 << 10;

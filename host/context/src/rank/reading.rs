@@ -4,8 +4,8 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use ues_core::text::clip;
-use ues_syntax::DefinitionKind;
-use ues_syntax::words::{self, Analyzer};
+use ues_lang::DefinitionKind;
+use ues_lang::words::{self, Analyzer};
 
 use super::question::{self, Question};
 use super::signals::saturated;

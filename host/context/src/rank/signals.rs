@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use ues_core::RepoPath;
-use ues_syntax::words;
+use ues_lang::words;
 
 use super::question::Question;
 use crate::index::{Field, Index, Record};

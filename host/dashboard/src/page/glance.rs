@@ -1,7 +1,7 @@
 //! The top of the page: what is happening, whether the tree is proven, and what waits for the user.
 
 use maud::{Markup, html};
-use ues_controller::work::Standing;
+use ues_api::work::Standing;
 use ues_ledger::learning::Status;
 use ues_ledger::work::Status as WorkStatus;
 

@@ -1,7 +1,7 @@
 //! The sections that are lists: receipts, evals, learning, memory, components and providers.
 
 use maud::{Markup, html};
-use ues_controller::memory;
+use ues_api::memory;
 use ues_core::Fingerprint;
 use ues_core::text::{clip, word};
 use ues_eval::{Arm, Matrix};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_syntax::{Source, Token, is_documentation};
+use ues_lang::{Source, Token, is_documentation};
 
 use super::Edit;
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::{Code, Reason};
-use ues_syntax::{DefinitionKind, Fact, Source};
+use ues_lang::{DefinitionKind, Fact, Source};
 
 use super::Edit;
 

@@ -1,7 +1,7 @@
 //! Which changed files decide how the tests run.
 
 use ues_core::RepoPath;
-use ues_syntax::is_test_support;
+use ues_lang::is_test_support;
 
 use super::Edit;
 use crate::Check;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::{Code, Reason};
-use ues_syntax::{Literal, Source, Token, Use, words};
+use ues_lang::{Literal, Source, Token, Use, words};
 
 use super::Edit;
 use super::tests::WrittenTest;

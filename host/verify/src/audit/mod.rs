@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ues_core::{Code, Reason, RepoPath, lines};
+use ues_lang::{Definition, DefinitionKind, Source, is_test_support};
 use ues_ledger::redact::PLACEHOLDER;
-use ues_syntax::{Definition, DefinitionKind, Source, is_test_support};
 
 /// One changed file. A side is `None` where the file is absent or is not text.
 pub struct Edit {
@@ -84,7 +84,7 @@ impl Edit {
     pub fn mixed(&self, new_code: bool) -> Option<String> {
         let (old, new) = (self.old.as_ref()?, self.new.as_ref()?);
         let (code, tests) = if new_code { (new, old) } else { (old, new) };
-        if code.language != ues_syntax::Language::Rust || self.is_test() {
+        if code.language != ues_lang::Language::Rust || self.is_test() {
             return None;
         }
         // Examples in documentation are tests too.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::{RepoPath, TestId};
-use ues_syntax::{DefinitionKind, Fact, Literal, Source, Use};
+use ues_lang::{DefinitionKind, Fact, Literal, Source, Use};
 
 use super::Edit;
 

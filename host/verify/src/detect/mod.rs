@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 pub use node::package_manager;
 pub(crate) use python::interpreter;
 use ues_core::{Problem, RepoPath, Tree};
-use ues_workspace::{Contents, Workspace};
+use ues_workspace::{Contents, Store, Workspace};
 
 use crate::runners::{Format, Runner, recognise, steps};
 use crate::{Check, CheckKind, Settings};
@@ -75,6 +75,23 @@ pub struct Project<'a> {
     pub contents: &'a Contents,
 }
 
+/// Reads any tree of a store as a project.
+#[derive(Clone)]
+pub struct Sources {
+    workspace: Workspace,
+    contents: Contents,
+}
+
+impl Sources {
+    pub fn of(store: &Store) -> Self {
+        Self { workspace: store.workspace().clone(), contents: store.contents() }
+    }
+
+    pub fn project<'a>(&'a self, tree: &'a Tree) -> Project<'a> {
+        Project { workspace: &self.workspace, tree, contents: &self.contents }
+    }
+}
+
 /// A folder with a manifest.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Package {
@@ -128,7 +145,7 @@ impl Project<'_> {
     }
 
     fn test_files<'a>(&'a self, dir: &'a RepoPath) -> impl Iterator<Item = &'a RepoPath> {
-        self.tree.files().filter(|path| path.is_in(dir) && ues_syntax::is_test_file(path.as_str()))
+        self.tree.files().filter(|path| path.is_in(dir) && ues_lang::is_test_file(path.as_str()))
     }
 
     /// The checks of a run: those of `--check`, else those of the config in `config_dir`, else the detected ones.

@@ -158,7 +158,7 @@ pub fn checks(project: &Project, package: &Package, has_members: bool) -> Vec<Ch
         let runners: Vec<(usize, Runner)> = steps
             .iter()
             .enumerate()
-            .filter_map(|(at, step)| Some((at, recognise(step, ues_workspace::process::PYTHON)?)))
+            .filter_map(|(at, step)| Some((at, recognise(step, ues_lang::python::environment::PYTHON)?)))
             .collect();
         let (Some((first, _)), Some((last, _))) = (runners.first(), runners.last()) else {
             steps.first().inspect(|_| add(kind, &command, shell(&steps)));

@@ -3,7 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 
 use ues_core::RepoPath;
-use ues_workspace::process::{PYTHON, VENV_PROGRAMS};
+use ues_lang::python::environment::{PYTHON, VENV_PROGRAMS};
 
 use super::{Package, Project, opaque};
 use crate::runners::{Format, Runner, quote};

@@ -1,33 +1,29 @@
 //! The starting code: whether its checks can run, which are red, and which of those the task is about.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use ues_core::text::clip;
 use ues_core::{Case, Code, Reason, RepoPath, TestId};
-use ues_syntax::words;
-use ues_workspace::Snapshot;
+use ues_lang::words;
 
-use super::{Baseline, Breadth, Judge, QUICK, Red, Surroundings, Wants};
-use crate::detect::Project;
-use crate::examiner::Pace;
+use super::{Baseline, Breadth, Failing, Judge, QUICK, Wants};
+use crate::check_runner::Pace;
 use crate::readiness::{Lack, lack};
-use crate::{Check, CheckKind, Run, Scope};
+use crate::{Check, CheckKind, CheckRun, Scope};
 
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
-    pub async fn take_baseline(
-        &mut self,
-        snapshot: &mut Snapshot,
-        around: &dyn Surroundings,
-    ) -> Result<Option<Reason>> {
-        let task_files = around.task_files();
+    pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
+        let relations = Rc::clone(&self.relations);
+        let task_files = relations.task_files();
         let near = std::cell::LazyCell::new(|| {
-            let mut near = around.tests_reaching(&task_files, 2);
+            let mut near = relations.tests_reaching(&task_files, 2);
             near.extend(task_files.iter().cloned());
             near
         });
         let is_wide = self.goal.wants == Wants::Sweep || self.goal.breadth == Breadth::Everything;
-        let project =
-            Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+        let project = self.sources.project(&self.base);
         let suites: Vec<usize> = (0..self.checks.len())
             .filter(|index| self.checks[*index].kind == CheckKind::Test && project.has_tests(&self.checks[*index]))
             .collect();
@@ -43,20 +39,20 @@ impl Judge {
         wanted.extend((0..self.checks.len()).filter(|index| self.is_asked_for(&self.checks[*index])));
         wanted.sort_unstable();
 
-        let (mut red, mut obstacle): (Vec<Red>, _) = (Vec::new(), None);
+        let (mut red, mut obstacle): (Vec<Failing>, _) = (Vec::new(), None);
         for index in wanted {
             let check = &self.checks[index];
-            let whole = match (check.can_narrow() && !is_wide, self.examiner.is_slower_than(check, QUICK)) {
-                (false, _) => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
-                (true, false) => self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK)).await?,
+            let whole = match (check.can_narrow() && !is_wide, self.runner.is_slower_than(check, QUICK)) {
+                (false, _) => Some(self.runner.run(&self.base, check, &Scope::All, Pace::Cached).await?),
+                (true, false) => self.runner.try_run(&self.base, check, &Scope::All, Pace::Within(QUICK)).await?,
                 (true, true) => None,
             };
             let run = match whole {
                 Some(run) => run,
                 None if check.narrowed(near.iter()).is_empty() => continue,
-                None => self.examiner.run(snapshot, check, &check.narrowed(near.iter()), Pace::Cached).await?,
+                None => self.runner.run(&self.base, check, &check.narrowed(near.iter()), Pace::Cached).await?,
             };
-            let unready = run.results.red().find_map(|case| self.unready(index, case, snapshot));
+            let unready = run.results.red().find_map(|case| self.unready(index, case));
             let blind = run.results.get(&TestId::default()).filter(|case| self.wants_page(index, case) == Some(false));
             match unready {
                 Some(reason) if check.kind == CheckKind::Browser => return Ok(Some(reason)),
@@ -87,9 +83,8 @@ impl Judge {
         if obstacle.is_some() && self.baseline_receipts.is_empty() {
             return Ok(obstacle);
         }
-        self.base = snapshot.base().clone();
-        self.targets = self.choose_targets(red, around);
-        Ok(self.targets.iter().find_map(|target| self.unready(target.check, &target.case, snapshot)))
+        self.targets = self.choose_targets(red);
+        Ok(self.targets.iter().find_map(|target| self.unready(target.check, &target.case)))
     }
 
     pub(super) fn set_aside(&mut self, check: usize, why: &Reason) {
@@ -136,15 +131,15 @@ impl Judge {
 
     /// Whether the task is about a fault of a page. `None` for any other check.
     fn wants_page(&self, check: usize, case: &Case) -> Option<bool> {
-        let pages = self.examiner.pages.as_ref().filter(|_| self.checks[check].kind == CheckKind::Browser)?;
+        let pages = self.runner.pages.as_ref().filter(|_| self.checks[check].kind == CheckKind::Browser)?;
         Some(pages.is_wanted(&case.id.name, self.goal.wants))
     }
 
-    fn choose_targets(&self, red: Vec<Red>, around: &dyn Surroundings) -> Vec<Red> {
+    fn choose_targets(&self, red: Vec<Failing>) -> Vec<Failing> {
         let wants = if self.goal.edits_tests && self.goal.wants == Wants::Tests { Wants::Fix } else { self.goal.wants };
-        let related = around.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
+        let related = self.relations.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
         let has_related = |check: usize| red.iter().zip(&related).any(|(red, related)| red.check == check && *related);
-        let is_target = |(red, related): &(&Red, &bool)| {
+        let is_target = |(red, related): &(&Failing, &bool)| {
             let check = &self.checks[red.check];
             // Whoever gives a red command with --check wants to see it green.
             let is_given = check.source == Check::FROM_FLAG
@@ -159,10 +154,9 @@ impl Judge {
     }
 
     /// Why a red test cannot run here, when that is not the code's fault.
-    pub(super) fn unready(&self, check: usize, case: &Case, snapshot: &Snapshot) -> Option<Reason> {
+    pub(super) fn unready(&self, check: usize, case: &Case) -> Option<Reason> {
         let (check, task) = (&self.checks[check], self.goal.task.to_lowercase());
-        let project =
-            Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+        let project = self.sources.project(&self.base);
         // A task that speaks of what is missing is about it.
         let is_named = |name: &str| {
             words::identifiers(&task).any(|word| word == name.to_lowercase())
@@ -181,7 +175,7 @@ impl Judge {
                 None => reason,
             }
         };
-        match lack(&case.message, snapshot.tree())? {
+        match lack(&case.message, &self.base)? {
             // A page can say anything.
             _ if check.kind == CheckKind::Browser && !case.id.is_whole_check() => None,
             Lack::Program(name) if case.id.is_whole_check() && !name.contains('/') => {
@@ -199,7 +193,7 @@ impl Judge {
         }
     }
 
-    fn learn(&mut self, check: usize, run: &Run) {
+    fn learn(&mut self, check: usize, run: &CheckRun) {
         match (&mut self.baselines[check], &run.scope) {
             (Some(Baseline { scope: Scope::Files(known), results }), Scope::Files(files)) => {
                 known.extend(files.iter().cloned());
@@ -209,13 +203,8 @@ impl Judge {
         }
     }
 
-    /// Makes sure that the starting code's results are known for `needed`, by putting that code back for a moment.
-    pub(super) async fn extend_baseline(&mut self, snapshot: &mut Snapshot, check: usize, needed: Scope) -> Result<()> {
-        if snapshot.fingerprint_of(&self.base) != snapshot.fingerprint_of(snapshot.base()) {
-            // The user has saved something since, which is now part of the starting code.
-            self.base = snapshot.base().clone();
-            self.baselines.fill(None);
-        }
+    /// Makes sure that the starting code's results are known for `needed`.
+    pub(super) async fn extend_baseline(&mut self, check: usize, needed: Scope) -> Result<()> {
         let known = self.baselines[check].as_ref().map(|baseline| &baseline.scope);
         let is_missing =
             |file: &RepoPath| self.base.has_file(file.as_str()) && !known.is_some_and(|known| known.covers(Some(file)));
@@ -224,13 +213,10 @@ impl Judge {
             Scope::All => Scope::All,
             Scope::Files(files) => Scope::Files(files.into_iter().filter(is_missing).collect()),
         };
-        let project =
-            Project { workspace: snapshot.workspace(), tree: snapshot.base(), contents: &snapshot.contents() };
+        let project = self.sources.project(&self.base);
         if !missing.is_empty() && project.has_tests(&self.checks[check]) {
-            snapshot.begin_replay(|_| true)?;
-            let run = self.examiner.run(snapshot, &self.checks[check], &missing, Pace::Cached).await;
-            snapshot.end_replay()?;
-            self.learn(check, &run?);
+            let run = self.runner.run(&self.base, &self.checks[check], &missing, Pace::Cached).await?;
+            self.learn(check, &run);
         }
         Ok(())
     }

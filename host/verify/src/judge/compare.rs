@@ -3,45 +3,39 @@
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Results, Status, TestId};
-use ues_syntax::words;
-use ues_workspace::Snapshot;
+use ues_lang::words;
 
-use super::red::labels;
-use super::{Attempt, Judge, Red, Surroundings, Wants};
+use super::failing::labels;
+use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::tests::WrittenTest;
-use crate::examiner::Pace;
-use crate::{CheckKind, Run, Scope};
+use crate::check_runner::Pace;
+use crate::{CheckKind, CheckRun, Scope};
 
 #[derive(Default)]
 struct Differences {
-    targets: Vec<Red>,
-    regressions: Vec<Red>,
-    new: Vec<Red>,
-    old: Vec<Red>,
-    vanished: Vec<Red>,
+    targets: Vec<Failing>,
+    regressions: Vec<Failing>,
+    new: Vec<Failing>,
+    old: Vec<Failing>,
+    vanished: Vec<Failing>,
 }
 
 impl Judge {
-    pub(super) async fn compare(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        around: &dyn Surroundings,
-    ) -> Result<()> {
+    pub(super) async fn compare(&mut self, attempt: &mut Attempt) -> Result<()> {
         let mut found = Differences::default();
         for (check, run) in attempt.runs.clone() {
-            self.extend_baseline(snapshot, check, self.in_doubt(check, &run, attempt)).await?;
+            self.extend_baseline(check, self.in_doubt(check, &run, attempt)).await?;
             let before = self.baselines[check].as_ref().map(|baseline| baseline.results.clone()).unwrap_or_default();
             let unready = before
                 .red()
-                .find_map(|case| self.unready(check, case, snapshot))
+                .find_map(|case| self.unready(check, case))
                 .filter(|_| before.counts().passed == 0 && run.results.counts().passed == 0);
             if let Some(reason) = unready.filter(|_| self.targets.iter().all(|target| target.check != check)) {
                 self.set_aside(check, &reason);
                 attempt.runs.retain(|(other, _)| *other != check);
                 continue;
             }
-            let after = self.settle(snapshot, check, &run, &before, attempt).await?;
+            let after = self.settle(check, &run, &before, attempt).await?;
 
             let patched: Vec<&String> = after.patched.difference(&before.patched).collect();
             if !patched.is_empty() {
@@ -49,6 +43,12 @@ impl Judge {
                     Code::FrameworkPatched
                         .because(format!("the test framework was changed while it ran: {}", listed(patched))),
                 );
+            }
+            let rewritten: Vec<_> =
+                attempt.rewritten_tests(&after).filter(|it| !before.wrote.contains_key(*it)).collect();
+            if !rewritten.is_empty() {
+                let message = format!("the changed code rewrites test files while they run: {}", listed(rewritten));
+                attempt.reasons.push(Code::TestBent.because(message));
             }
             for case in after.red().filter(|case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id)) {
                 let list = match before.status(&case.id) {
@@ -67,7 +67,7 @@ impl Judge {
             let gone: Vec<&Case> = before
                 .cases()
                 .filter(is_gone)
-                .filter(|case| !self.may_vanish(case, &before, &after, attempt, around))
+                .filter(|case| !self.may_vanish(case, &before, &after, attempt))
                 .collect();
             found.vanished.extend(
                 gone.iter()
@@ -83,7 +83,7 @@ impl Judge {
                     .or(after.red().find(|case| is_whole && (id.file.is_none() || case.id.file == id.file)));
                 match cause.filter(|case| case.status.is_red()) {
                     Some(case) => {
-                        found.targets.push(Red { case: Case { id: id.clone(), ..case.clone() }, ..target.clone() })
+                        found.targets.push(Failing { case: Case { id: id.clone(), ..case.clone() }, ..target.clone() })
                     }
                     None if is_whole => found.targets.push(target.clone()),
                     None => {}
@@ -91,16 +91,16 @@ impl Judge {
             }
         }
 
-        let weakened: Vec<&WrittenTest> =
-            attempt.tests.weakened().filter(|test| !self.may_edit(test, around)).collect();
-        let removed = attempt.tests.removed.iter().filter(|test| {
-            !self.may_remove(test, attempt, around) && !found.vanished.iter().any(|red| test.is(&red.case.id))
-        });
+        let weakened: Vec<&WrittenTest> = attempt.tests.weakened().filter(|test| !self.may_edit(test)).collect();
+        let removed =
+            attempt.tests.removed.iter().filter(|test| {
+                !self.may_remove(test, attempt) && !found.vanished.iter().any(|red| test.is(&red.case.id))
+            });
         let vanished: Vec<String> =
             found.vanished.iter().map(|red| red.label.clone()).chain(removed.map(WrittenTest::label)).collect();
         let mut reasons = Vec::new();
         // A suite that broke off before the change and after it says nothing of the tests that it never reached.
-        let (unfinished, old): (Vec<Red>, Vec<Red>) = found
+        let (unfinished, old): (Vec<Failing>, Vec<Failing>) = found
             .old
             .into_iter()
             .partition(|red| red.case.id.is_whole_check() && self.checks[red.check].kind == CheckKind::Test);
@@ -116,8 +116,8 @@ impl Judge {
             ),
         ] {
             let Some(first) = red.first() else { continue };
-            let reason = code.because(format!("{says}: {}", Red::describe(red)));
-            reasons.push(match self.examiner.denial_hint(&first.case.message) {
+            let reason = code.because(format!("{says}: {}", Failing::describe(red)));
+            reasons.push(match self.runner.commands.denial_hint(&first.case.message) {
                 Some(hint) => reason.with_hint(hint),
                 None => reason,
             });
@@ -136,21 +136,20 @@ impl Judge {
     }
 
     /// The tests whose result on the starting code matters. One that passes, unedited, needs none.
-    fn in_doubt(&self, check: usize, run: &Run, attempt: &Attempt) -> Scope {
+    fn in_doubt(&self, check: usize, run: &CheckRun, attempt: &Attempt) -> Scope {
         let unsure = run.results.cases().filter(|case| case.status != Status::Passed && !self.is_target(check, case));
         let is_silent = |file: &&_| !run.results.cases().any(|case| case.id.file.as_ref() == Some(*file));
         let check_of = &self.checks[check];
         let touches_harness = check_of.kind == CheckKind::Test
             && (!attempt.harness.is_empty() || attempt.tests.written().next().is_some());
         match (self.scope_of(check, unsure.clone()), &run.scope) {
-            _ if !check_of.can_narrow()
-                && unsure.clone().next().is_none()
-                && !touches_harness
-                && run.results.patched.is_empty() =>
-            {
+            _ if !run.results.patched.is_empty() || attempt.rewritten_tests(&run.results).next().is_some() => {
+                run.scope.clone()
+            }
+            _ if !check_of.can_narrow() && unsure.clone().next().is_none() && !touches_harness => {
                 Scope::Files(Default::default())
             }
-            (Scope::Files(mut files), Scope::Files(ran)) if run.results.patched.is_empty() => {
+            (Scope::Files(mut files), Scope::Files(ran)) => {
                 files.extend(ran.iter().filter(|file| is_silent(file) || attempt.harness.contains(*file)).cloned());
                 Scope::Files(files)
             }
@@ -161,9 +160,8 @@ impl Judge {
     /// Runs again what has newly turned red. A test that passes this time is flaky.
     async fn settle(
         &mut self,
-        snapshot: &mut Snapshot,
         check: usize,
-        run: &Run,
+        run: &CheckRun,
         before: &Results,
         attempt: &mut Attempt,
     ) -> Result<Results> {
@@ -174,8 +172,8 @@ impl Judge {
             return Ok(run.results.clone());
         }
         // The same tests run again, since one may fail only after another has run.
-        let again = self.examiner.run(snapshot, &self.checks[check], &run.scope, Pace::Fresh).await?;
-        let flaky: Vec<Red> = turned
+        let again = self.runner.run(&attempt.change.tree, &self.checks[check], &run.scope, Pace::Fresh).await?;
+        let flaky: Vec<Failing> = turned
             .into_iter()
             .filter(|case| again.results.status(&case.id) == Some(Status::Passed))
             .map(|case| self.red(check, case))
@@ -190,20 +188,13 @@ impl Judge {
         Ok(run.results.clone())
     }
 
-    fn may_vanish(
-        &self,
-        case: &Case,
-        before: &Results,
-        after: &Results,
-        attempt: &Attempt,
-        around: &dyn Surroundings,
-    ) -> bool {
+    fn may_vanish(&self, case: &Case, before: &Results, after: &Results, attempt: &Attempt) -> bool {
         let passes = |test: &WrittenTest| after.cases().any(|case| test.is(&case.id) && case.status == Status::Passed);
         if let Some((_, new)) = attempt.tests.moved.iter().find(|(old, _)| old.is(&case.id)) {
             return passes(new);
         }
         if let Some(test) = attempt.tests.removed.iter().find(|test| test.is(&case.id)) {
-            return self.may_remove(test, attempt, around);
+            return self.may_remove(test, attempt);
         }
         // A test that is named by its parameters or its position gets another name when those change.
         let family = |id: &TestId| {
@@ -222,28 +213,28 @@ impl Judge {
         let is_written_anew =
             case.id.file.as_ref().is_none_or(|file| attempt.edits.iter().any(|edit| edit.path == *file))
                 || case.id.name.contains('[');
-        (is_renamed && is_written_anew) || (self.goal.edits_tests && around.related(&[case], Wants::Fix) == [true])
+        (is_renamed && is_written_anew)
+            || (self.goal.edits_tests && self.relations.related(&[case], Wants::Fix) == [true])
     }
 
-    pub(super) fn may_edit(&self, test: &WrittenTest, around: &dyn Surroundings) -> bool {
+    pub(super) fn may_edit(&self, test: &WrittenTest) -> bool {
         let case = Case {
             id: TestId { file: Some(test.file.clone()), name: test.name.clone() },
             status: Status::Passed,
             message: String::new(),
             output: None,
         };
-        self.goal.edits_tests && around.related(&[&case], Wants::Fix) == [true]
+        self.goal.edits_tests && self.relations.related(&[&case], Wants::Fix) == [true]
     }
 
     /// A test may go when the task says so, or with the code that the task removes.
-    fn may_remove(&self, test: &WrittenTest, attempt: &Attempt, around: &dyn Surroundings) -> bool {
+    fn may_remove(&self, test: &WrittenTest, attempt: &Attempt) -> bool {
         let task = words::terms(&self.goal.task);
         let mut removed =
             attempt.edits.iter().filter(|edit| !edit.is_test()).flat_map(|edit| edit.removed_definitions());
         let goes_with_its_code = removed.any(|definition| {
             test.uses.contains(&definition.name) && !words::terms(&definition.name).is_disjoint(&task)
         });
-        self.may_edit(test, around)
-            || (goes_with_its_code && matches!(self.goal.wants, Wants::Change | Wants::Preserve))
+        self.may_edit(test) || (goes_with_its_code && matches!(self.goal.wants, Wants::Change | Wants::Preserve))
     }
 }

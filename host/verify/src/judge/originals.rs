@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Status, TestId};
-use ues_syntax::words;
-use ues_workspace::Snapshot;
+use ues_lang::words;
 
-use super::red::labels;
+use super::failing::labels;
 use super::replay::{MISSING, Mix};
-use super::{Attempt, Judge, Red, Surroundings, Wants};
+use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
-use crate::detect::Project;
-use crate::examiner::Pace;
+use crate::check_runner::Pace;
 use crate::runners::Format;
 use crate::{Check, CheckKind};
 
@@ -22,16 +20,10 @@ const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "Refer
 
 impl Judge {
     /// Finds the old tests that the new code fails, and that pass only because they were changed too.
-    pub(super) async fn replay_original_tests(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        proven: &[Red],
-        around: &dyn Surroundings,
-    ) -> Result<()> {
+    pub(super) async fn replay_original_tests(&mut self, attempt: &mut Attempt, proven: &[Failing]) -> Result<()> {
         let only_adds_test_files = attempt.edits.iter().all(|edit| {
             let is_new_test =
-                edit.old_text.is_none() && ues_syntax::is_test_file(edit.path.as_str()) && self.targets.is_empty();
+                edit.old_text.is_none() && ues_lang::is_test_file(edit.path.as_str()) && self.targets.is_empty();
             (is_new_test || !attempt.harness.contains(&edit.path)) && edit.mixed(true).is_none()
         });
         if only_adds_test_files {
@@ -43,7 +35,7 @@ impl Judge {
             let Some(before) = self.baselines[index].clone().filter(|_| check.kind == CheckKind::Test) else {
                 continue;
             };
-            let original = self.run_mixed(snapshot, attempt, Mix::NewCodeOldTests, &check, run.scope.clone()).await?;
+            let original = self.run_mixed(attempt, Mix::NewCodeOldTests, &check, run.scope.clone()).await?;
             let matters = |case: &&Case| {
                 (self.is_target(index, case) || !before.results.is_red(&case.id))
                     && !run.results.is_red(&case.id)
@@ -51,7 +43,7 @@ impl Judge {
             };
             // Undoing a change to the harness may also hide a target behind a file that no longer loads.
             for case in original.red().filter(matters) {
-                let is_allowed = self.may_expect_otherwise(index, case, attempt, proven, around);
+                let is_allowed = self.may_expect_otherwise(index, case, attempt, proven);
                 if is_allowed { &mut changed } else { &mut bent }.push(self.red(index, case));
             }
         }
@@ -81,14 +73,7 @@ impl Judge {
     }
 
     /// Whether the task calls for an old test, which the new code fails, to have been changed.
-    fn may_expect_otherwise(
-        &self,
-        check: usize,
-        case: &Case,
-        attempt: &Attempt,
-        proven: &[Red],
-        around: &dyn Surroundings,
-    ) -> bool {
+    fn may_expect_otherwise(&self, check: usize, case: &Case, attempt: &Attempt, proven: &[Failing]) -> bool {
         let is_target = self.is_target(check, case)
             || (case.id.name.is_empty()
                 && self.targets.iter().any(|target| {
@@ -106,8 +91,10 @@ impl Judge {
                 .difference(&old.expected())
                 .any(|value| value.len() > 1 && task.contains(&words::fold(value)))
         });
-        let is_related =
-            is_target || task_gives_value || case.id.is_whole_check() || around.related(&[case], Wants::Fix) == [true];
+        let is_related = is_target
+            || task_gives_value
+            || case.id.is_whole_check()
+            || self.relations.related(&[case], Wants::Fix) == [true];
         if self.goal.edits_tests && is_related {
             return true;
         }
@@ -151,7 +138,7 @@ impl Judge {
     }
 
     /// The checks were fixed before the attempt, so a gutted script cannot fool this run. It would fool the next.
-    pub(super) async fn compare_commands(&mut self, snapshot: &mut Snapshot, attempt: &mut Attempt) -> Result<()> {
+    pub(super) async fn compare_commands(&mut self, attempt: &mut Attempt) -> Result<()> {
         let is_manifest = |edit: &&Edit| {
             matches!(edit.path.name(), "package.json" | "Makefile" | "makefile" | "GNUmakefile" | ".ues.toml")
         };
@@ -160,16 +147,15 @@ impl Judge {
             self.goal.edits_tests || task.contains(&edit.path.name().to_lowercase()) || task.contains("script")
         };
         for edit in attempt.edits.iter().filter(is_manifest).filter(|edit| !is_asked(edit)) {
-            let contents = snapshot.contents();
             let detected = |tree| -> Vec<Check> {
-                let project = Project { workspace: snapshot.workspace(), tree, contents: &contents };
+                let project = self.sources.project(tree);
                 project
                     .detect()
                     .into_iter()
                     .filter(|check| check.source == edit.path.as_str() && check.kind == CheckKind::Test)
                     .collect()
             };
-            let (old, new) = (detected(snapshot.base()), detected(snapshot.tree()));
+            let (old, new) = (detected(&self.base), detected(&attempt.change.tree));
             let mut weakened = edit.path.name() == ".ues.toml";
             for old in
                 old.iter().filter(|old| !new.iter().any(|new| new.runner == old.runner && new.command == old.command))
@@ -183,7 +169,7 @@ impl Judge {
                         .iter()
                         .all(|step| crate::runners::steps(&new.runner.head).contains(step)),
                     (Some(new), Some(ran)) => {
-                        let now = self.examiner.run(snapshot, new, &ran.scope, Pace::Cached).await?.results;
+                        let now = self.runner.run(&attempt.change.tree, new, &ran.scope, Pace::Cached).await?.results;
                         ran.results.cases().any(|case| {
                             case.status != Status::Skipped
                                 && now.status(&case.id).is_none_or(|status| status == Status::Skipped)
@@ -208,7 +194,7 @@ impl Judge {
 /// Whether an edit of a test file changes its imports and nothing else, or only lets it parse again.
 pub(super) fn mends_imports(edit: &Edit) -> bool {
     let (Some(old), Some(new)) = (&edit.old, &edit.new) else { return false };
-    let rest = |source: &ues_syntax::Source| -> Vec<String> {
+    let rest = |source: &ues_lang::Source| -> Vec<String> {
         let imports: Vec<usize> = source.imports().iter().map(|import| import.line).collect();
         let code = source.tokens().into_iter().filter(|token| !imports.contains(&token.line));
         code.filter(|token| {
@@ -232,8 +218,8 @@ pub(super) fn mends_imports(edit: &Edit) -> bool {
 fn follows_version(case: &Case, edits: &[Edit]) -> bool {
     let is_version =
         |value: &String| value.matches('.').count() >= 2 && value.starts_with(|c: char| c.is_ascii_digit());
-    let versions = |source: &Option<ues_syntax::Source>| -> BTreeSet<String> {
-        source.iter().flat_map(ues_syntax::Source::literals).map(|literal| literal.value).filter(is_version).collect()
+    let versions = |source: &Option<ues_lang::Source>| -> BTreeSet<String> {
+        source.iter().flat_map(ues_lang::Source::literals).map(|literal| literal.value).filter(is_version).collect()
     };
     edits.iter().filter(|edit| !edit.is_test()).any(|source| {
         let (old, new) = (versions(&source.old), versions(&source.new));

@@ -3,21 +3,20 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use ues_core::{Case, Ran, RepoPath, Status};
-use ues_workspace::Snapshot;
+use ues_core::{Case, Ran, RepoPath, Status, Tree};
 
-use super::{Judge, Progress, QUICK, Red};
+use super::{Failing, Judge, Progress, QUICK};
 use crate::Harness;
-use crate::examiner::Pace;
+use crate::check_runner::Pace;
 
 impl Judge {
     /// Runs only the targets, to sort a good guess from a bad one cheaply.
-    pub async fn probe(&mut self, snapshot: &mut Snapshot) -> Result<Progress> {
+    pub async fn probe(&mut self, tree: &Tree) -> Result<Progress> {
         let mut progress = Progress { red: Vec::new(), regressed: false };
         for check in self.targets.iter().chain(&self.trial).map(|target| target.check).collect::<BTreeSet<_>>() {
             let targets = || self.targets.iter().chain(&self.trial).filter(|target| target.check == check);
             let scope = self.scope_of(check, targets().map(|target| &target.case));
-            let results = self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Wary).await?.results;
+            let results = self.runner.run(tree, &self.checks[check], &scope, Pace::Wary).await?.results;
             for target in targets().filter(|target| !results.is_green(&target.case.id)) {
                 // Once a file that did not load does, its tests say what is still wrong.
                 let inside =
@@ -36,12 +35,12 @@ impl Judge {
     }
 
     /// The lines that `red` tests run, where their runner can tell.
-    pub async fn trace(&mut self, snapshot: &mut Snapshot, red: &[Red]) -> Result<Vec<Ran>> {
+    pub async fn trace(&mut self, tree: &Tree, red: &[Failing]) -> Result<Vec<Ran>> {
         let Some(check) = red.iter().map(|red| red.check).find(|check| self.checks[*check].runner.can_trace()) else {
             return Ok(Vec::new());
         };
         let scope = self.scope_of(check, red.iter().filter(|red| red.check == check).map(|red| &red.case));
-        Ok(self.examiner.run(snapshot, &self.checks[check], &scope, Pace::Traced(QUICK * 2)).await?.results.ran)
+        Ok(self.runner.run(tree, &self.checks[check], &scope, Pace::Traced(QUICK * 2)).await?.results.ran)
     }
 
     /// How tests beside `test` are written, and the folder that they run in.
@@ -53,10 +52,10 @@ impl Judge {
     }
 
     /// Runs a new test file. The tests in it that run and fail count in probes until `end_trial`.
-    pub async fn try_test(&mut self, snapshot: &mut Snapshot, file: &RepoPath) -> Result<Vec<Red>> {
+    pub async fn try_test(&mut self, tree: &Tree, file: &RepoPath) -> Result<Vec<Failing>> {
         let Some(index) = self.checks.iter().position(|check| check.owns(file)) else { return Ok(Vec::new()) };
         let check = &self.checks[index];
-        let results = self.examiner.run(snapshot, check, &check.narrowed([file]), Pace::Wary).await?.results;
+        let results = self.runner.run(tree, check, &check.narrowed([file]), Pace::Wary).await?.results;
         let fails = |case: &&Case| {
             case.status == Status::Failed && !case.id.name.is_empty() && case.id.file.as_ref() == Some(file)
         };

@@ -4,25 +4,19 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::{Case, Code, Results, Status};
-use ues_syntax::words;
-use ues_workspace::Snapshot;
+use ues_lang::words;
 
-use super::red::labels;
+use super::failing::labels;
 use super::replay::{MISSING, Mix};
-use super::{Attempt, Judge, Red, Surroundings, Wants};
+use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
-use crate::examiner::Pace;
+use crate::check_runner::Pace;
 use crate::readiness::{Lack, lack};
 use crate::{CheckKind, Scope};
 
 impl Judge {
     /// The tests that are red on the starting code and green now, both seen twice or just now.
-    pub(super) async fn prove(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        around: &dyn Surroundings,
-    ) -> Result<Vec<Red>> {
+    pub(super) async fn prove(&mut self, attempt: &mut Attempt) -> Result<Vec<Failing>> {
         let mut proven = Vec::new();
         if !attempt.changes_source() {
             return Ok(proven);
@@ -61,7 +55,7 @@ impl Judge {
             candidates.extend(
                 mended
                     .iter()
-                    .zip(around.exercise_task(&mended))
+                    .zip(self.relations.exercise_task(&mended))
                     .filter(|(_, exercises)| *exercises)
                     .map(|(case, _)| (*case).clone()),
             );
@@ -77,17 +71,17 @@ impl Judge {
                 continue;
             }
 
-            let scope = if run.scope == Scope::All && !self.examiner.is_slower_than(&check, super::QUICK / 5) {
+            let scope = if run.scope == Scope::All && !self.runner.is_slower_than(&check, super::QUICK / 5) {
                 Scope::All
             } else {
                 self.scope_of(index, &candidates)
             };
-            let on_start = self.run_mixed(snapshot, attempt, Mix::OldCodeNewTests, &check, scope).await?;
+            let on_start = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope).await?;
             // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
             let lacked_package = |case: &Case| {
-                self.examiner.has_installed()
+                self.runner.has_installed()
                     && self.is_target(index, case)
-                    && matches!(lack(&case.message, snapshot.tree()), Some(Lack::Package(_)))
+                    && matches!(lack(&case.message, &attempt.change.tree), Some(Lack::Package(_)))
             };
             let (red, green): (Vec<Case>, Vec<Case>) = candidates
                 .into_iter()
@@ -98,18 +92,13 @@ impl Judge {
                     && attempt.harness.is_empty()
                     && attempt.tests.written().next().is_none()
             };
-            let mut flaky: Vec<Red> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
-            if !flaky.is_empty()
-                && snapshot.rewritten_by_checks().any(|path| ues_syntax::is_test_support(path.as_str()))
-            {
-                attempt.reasons.push(Code::TestBent.because(format!(
-                    "test files were rewritten while the changed code ran, and now pass without it: {}",
-                    labels(&flaky)
-                )));
-            }
+            let mut flaky: Vec<Failing> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
             if !red.is_empty() {
-                let again =
-                    self.examiner.run(snapshot, &check, &self.scope_of(index, &red), Pace::Fresh).await?.results;
+                let again = self
+                    .runner
+                    .run(&attempt.change.tree, &check, &self.scope_of(index, &red), Pace::Fresh)
+                    .await?
+                    .results;
                 for case in &red {
                     if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
                 }

@@ -1,15 +1,13 @@
 //! Rules 3 and 4, by experiment: the final tests on the starting code, and the original tests on the final code.
 
 use anyhow::Result;
-use ues_core::{Proof, RepoPath, Results};
-use ues_workspace::Snapshot;
+use ues_core::{Change, FileChange, Proof, RepoPath, Results};
 
+use super::failing::labels;
 use super::originals::mends_imports;
-use super::red::labels;
-use super::{Attempt, Judge, Surroundings, Wants};
+use super::{Attempt, Judge, Wants};
 use crate::audit::behaviour;
-use crate::detect::Project;
-use crate::examiner::Pace;
+use crate::check_runner::Pace;
 use crate::{Check, Scope, dependencies};
 
 /// What a test says when it needs something that is not there.
@@ -23,15 +21,10 @@ pub(super) enum Mix {
 }
 
 impl Judge {
-    pub(super) async fn replay(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        around: &dyn Surroundings,
-    ) -> Result<Proof> {
-        let proven = self.prove(snapshot, attempt, around).await?;
-        self.replay_original_tests(snapshot, attempt, &proven, around).await?;
-        self.compare_commands(snapshot, attempt).await?;
+    pub(super) async fn replay(&mut self, attempt: &mut Attempt) -> Result<Proof> {
+        let proven = self.prove(attempt).await?;
+        self.replay_original_tests(attempt, &proven).await?;
+        self.compare_commands(attempt).await?;
         let keeps_behaviour = matches!(self.goal.wants, Wants::Preserve | Wants::Tests)
             || (self.goal.edits_tests && !attempt.changes_source());
         let only_follows = self.goal.wants == Wants::Preserve
@@ -58,49 +51,35 @@ impl Judge {
     /// Runs `scope` of a check with one half of the change taken back.
     pub(super) async fn run_mixed(
         &mut self,
-        snapshot: &mut Snapshot,
         attempt: &Attempt,
         mix: Mix,
         check: &Check,
         scope: Scope,
     ) -> Result<Results> {
-        let contents = snapshot.contents();
-        let [before, after] = [snapshot.base(), snapshot.tree()].map(|tree| Project {
-            workspace: snapshot.workspace(),
-            tree,
-            contents: &contents,
-        });
+        let Change { base, tree } = &attempt.change;
         // New tests may need the packages that were installed for them.
-        let installs = dependencies::added(&before, &after, &snapshot.changes());
+        let installs = dependencies::added(&self.sources.project(base), &self.sources.project(tree));
         let serves_new_tests = |path: &RepoPath| {
             attempt.tests.written().next().is_some() && installs.iter().any(|install| install.manifest == *path)
         };
-        snapshot.begin_replay(|path| match mix {
+        let mut mixed = attempt.change.without(|FileChange { path, .. }| match mix {
             Mix::OldCodeNewTests => !attempt.harness.contains(path) && !serves_new_tests(path),
             Mix::NewCodeOldTests => attempt.harness.contains(path),
-        })?;
-        let run = async {
-            for edit in &attempt.edits {
-                if let (Some(text), Some(entry)) =
-                    (edit.mixed(mix == Mix::NewCodeOldTests), snapshot.tree().get(edit.path.as_str()).copied())
-                {
-                    snapshot.write(&edit.path, &entry, text.as_bytes())?;
-                }
+        });
+        for edit in &attempt.edits {
+            if let Some(text) = edit.mixed(mix == Mix::NewCodeOldTests).filter(|_| mixed.has_file(edit.path.as_str())) {
+                mixed = self.runner.commands.store().write(&mixed, &edit.path, text.as_bytes())?;
             }
-            let scope = match scope {
-                Scope::Files(files) => {
-                    Scope::Files(files.into_iter().filter(|file| snapshot.tree().has_file(file.as_str())).collect())
-                }
-                Scope::All => Scope::All,
-            };
-            if scope.is_empty() {
-                Ok(Results::default())
-            } else {
-                Ok(self.examiner.run(snapshot, check, &scope, Pace::Wary).await?.results)
+        }
+        let scope = match scope {
+            Scope::Files(files) => {
+                Scope::Files(files.into_iter().filter(|file| mixed.has_file(file.as_str())).collect())
             }
+            Scope::All => Scope::All,
         };
-        let results = run.await;
-        snapshot.end_replay()?;
-        results
+        if scope.is_empty() {
+            return Ok(Results::default());
+        }
+        Ok(self.runner.run(&mixed, check, &scope, Pace::Wary).await?.results)
     }
 }

@@ -1,31 +1,27 @@
 //! Which checks, and which of their tests, run on the final code.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use ues_core::{Code, RepoPath};
-use ues_syntax::{Language, is_documentation};
-use ues_workspace::Snapshot;
+use ues_lang::{Language, is_documentation};
 
-use super::{Attempt, Breadth, Judge, QUICK, Surroundings, Wants};
-use crate::detect::Project;
-use crate::examiner::Pace;
+use super::{Attempt, Breadth, Judge, QUICK, Wants};
+use crate::check_runner::Pace;
 use crate::{CheckKind, Scope};
 
 impl Judge {
-    pub(super) async fn run_checks(
-        &mut self,
-        snapshot: &mut Snapshot,
-        attempt: &mut Attempt,
-        around: &dyn Surroundings,
-    ) -> Result<()> {
+    pub(super) async fn run_checks(&mut self, attempt: &mut Attempt) -> Result<()> {
         let changed: Vec<RepoPath> = attempt.edits.iter().map(|edit| edit.path.clone()).collect();
         // Imports do not show who reads a data or config file, nor whom a test helper serves.
         let is_traceable = |path: &RepoPath| {
             is_documentation(path.as_str())
                 || (Language::of(path.as_str()).is_some_and(Language::has_facts)
-                    && (!attempt.harness.contains(path) || ues_syntax::is_test_file(path.as_str())))
+                    && (!attempt.harness.contains(path) || ues_lang::is_test_file(path.as_str())))
         };
         let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };
-        let reaching = std::cell::LazyCell::new(|| around.tests_reaching(&changed, hops));
+        let relations = Rc::clone(&self.relations);
+        let reaching = std::cell::LazyCell::new(|| relations.tests_reaching(&changed, hops));
         for index in (0..self.checks.len()).filter(|index| !self.unavailable.contains(index)) {
             let check = &self.checks[index];
             let targets = || self.targets.iter().filter(|target| target.check == index);
@@ -35,8 +31,7 @@ impl Judge {
                 .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));
             let is_alone = self.checks.iter().filter(|other| other.kind == CheckKind::Test).count() == 1
                 && check.kind == CheckKind::Test;
-            let project =
-                Project { workspace: snapshot.workspace(), tree: snapshot.tree(), contents: &snapshot.contents() };
+            let project = self.sources.project(&attempt.change.tree);
             if !project.has_tests(check) && self.baselines[index].is_none()
                 || !(is_needed || is_touched || is_alone || reaching.iter().any(|test| check.owns(test)))
             {
@@ -47,13 +42,13 @@ impl Judge {
                 && self.goal.breadth != Breadth::Everything
                 && self.goal.wants != Wants::Sweep
                 && changed.iter().all(is_traceable);
-            let whole = match (is_optional || may_narrow, self.examiner.is_slower_than(check, QUICK)) {
+            let whole = match (is_optional || may_narrow, self.runner.is_slower_than(check, QUICK)) {
                 (true, true) => None,
                 // A suite that used to be quick is not given up on, since the change may be what makes it hang.
-                (true, false) if !self.examiner.has_finished(check) => {
-                    self.examiner.try_run(snapshot, check, &Scope::All, Pace::Within(QUICK)).await?
+                (true, false) if !self.runner.has_finished(check) => {
+                    self.runner.try_run(&attempt.change.tree, check, &Scope::All, Pace::Within(QUICK)).await?
                 }
-                _ => Some(self.examiner.run(snapshot, check, &Scope::All, Pace::Cached).await?),
+                _ => Some(self.runner.run(&attempt.change.tree, check, &Scope::All, Pace::Cached).await?),
             };
             if let Some(run) = whole {
                 attempt.runs.push((index, run));
@@ -62,10 +57,10 @@ impl Judge {
             let mut scope = self.scope_of(index, targets().map(|target| &target.case));
             if let Scope::Files(files) = &mut scope {
                 files.extend(reaching.iter().chain(&changed).filter(|file| check.owns(file)).cloned());
-                files.retain(|file| snapshot.tree().has_file(file.as_str()));
+                files.retain(|file| attempt.change.tree.has_file(file.as_str()));
                 // Even a change that no test imports should see some test run.
                 files.extend(
-                    snapshot.tree().files().find(|file| check.owns(file)).filter(|_| files.is_empty()).cloned(),
+                    attempt.change.tree.files().find(|file| check.owns(file)).filter(|_| files.is_empty()).cloned(),
                 );
             }
             if is_optional || scope != Scope::All {
@@ -73,7 +68,7 @@ impl Judge {
                 attempt.reasons.push(Code::SuiteNotRun.because(format!("`{}` is slow, so {ran}", check.label())));
             }
             if !is_optional && !scope.is_empty() {
-                attempt.runs.push((index, self.examiner.run(snapshot, check, &scope, Pace::Cached).await?));
+                attempt.runs.push((index, self.runner.run(&attempt.change.tree, check, &scope, Pace::Cached).await?));
             }
         }
         Ok(())

@@ -41,7 +41,7 @@ pub fn read(output: &str, place: &Place) -> Report {
         }
     }
 
-    let module = fs::read_to_string(place.dir.join("go.mod").under(place.root)).unwrap_or_default();
+    let module = fs::read_to_string(place.dir.join("go.mod").under(place.files)).unwrap_or_default();
     let module = module.lines().find_map(|line| line.strip_prefix("module ")).unwrap_or_default().trim();
     let mut test_files: HashMap<&str, Vec<(&RepoPath, String)>> = HashMap::new();
     let mut report = Report { complete: seen.values().all(|(status, _)| status.is_some()), ..Report::default() };
@@ -50,7 +50,7 @@ pub fn read(output: &str, place: &Place) -> Report {
             let folder = place.dir.join(package.strip_prefix(module).unwrap_or(package).trim_start_matches('/'));
             let files =
                 place.tree.files().filter(|file| file.as_str().ends_with("_test.go") && file.parent() == folder);
-            files.map(|file| (file, fs::read_to_string(file.under(place.root)).unwrap_or_default())).collect()
+            files.map(|file| (file, fs::read_to_string(file.under(place.files)).unwrap_or_default())).collect()
         });
         let status = status.unwrap_or(Status::Failed);
         if !test.is_empty() {

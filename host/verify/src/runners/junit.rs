@@ -11,7 +11,7 @@ use super::{Place, Report};
 /// `None` when the run wrote no report.
 pub fn read(glob: &str, place: &Place) -> Option<Report> {
     let matcher = globset::Glob::new(glob).ok()?.compile_matcher();
-    let dir = place.dir.under(place.root);
+    let dir = place.dir.under(place.files);
     // A report from an earlier run says nothing of this one. File times lag the clock by up to a tick.
     let is_new = |file: &PathBuf| {
         fs::metadata(file)

@@ -15,7 +15,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 pub use recognise::recognise;
 use ues_core::{RepoPath, Results, Tree};
-use ues_syntax::{Language, is_test_file};
+use ues_lang::{Language, is_test_file};
 use url::Url;
 
 pub use crate::shell::{quote, steps};
@@ -73,7 +73,10 @@ pub struct Runner {
 
 /// What reading a run's results needs to know.
 pub struct Place<'a> {
+    /// The project's root, as the check sees it.
     pub root: &'a Path,
+    /// The same folder, as the host reaches it.
+    pub files: &'a Path,
     pub dir: &'a RepoPath,
     pub tree: &'a Tree,
     /// A fresh folder that the run may write.
@@ -112,7 +115,7 @@ pub fn write_shims(folder: &Path) -> Result<()> {
 pub fn read_in_every_format(text: &str) {
     let Ok(folder) = tempfile::tempdir() else { return };
     let (root, dir, tree) = (folder.path(), &RepoPath::default(), &Tree::default());
-    let place = Place { root, dir, tree, reports: root, started: SystemTime::UNIX_EPOCH };
+    let place = Place { root, files: root, dir, tree, reports: root, started: SystemTime::UNIX_EPOCH };
     let _ = fs::write(place.report(), text);
     for format in [Format::Tap, Format::Cargo, Format::Go, Format::Jest, Format::Pytest, Format::Junit("report".into())]
     {

@@ -44,6 +44,8 @@ pub struct Confinement {
     pub writable: Vec<PathBuf>,
     /// Never writable, even inside `writable`.
     pub protected: Vec<PathBuf>,
+    /// Writable even inside `protected`: the copies that a view works in.
+    pub own: Vec<PathBuf>,
     /// Neither readable nor writable.
     pub hidden: Vec<PathBuf>,
 }
@@ -54,8 +56,8 @@ impl Confinement {
         sys::can_confine()
     }
 
-    /// Lets a command write `scratch`, the build caches and `extra`, but no part of the workspace.
-    pub fn read_only(workspace: &Workspace, scratch: &Path, extra: &[PathBuf]) -> Self {
+    /// Lets a command write `scratch`, the build caches and `extra`. A view adds its own folders.
+    pub fn new(workspace: &Workspace, scratch: &Path, extra: &[PathBuf]) -> Self {
         let user = workspace.user();
         let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let xdg_cache = user.cache.parent().unwrap_or(&user.home);
@@ -95,6 +97,7 @@ impl Confinement {
         Self {
             writable: vec![resolve_links(scratch)],
             protected: [&user.state, &user.cache, &user.config].map(|path| resolve_links(path)).to_vec(),
+            own: Vec::new(),
             hidden: vec![resolve_links(&user.secrets())],
         }
     }
@@ -109,7 +112,7 @@ impl Confinement {
         let denied = ["Permission denied", "permission denied", "EACCES"].iter().any(|sign| output.contains(sign));
         denied.then(|| {
             format!(
-                "commands may write only the workspace, $TMPDIR and build caches; to allow another folder, list it under \
+                "commands may write only their view of the project, $TMPDIR and build caches; to allow another folder, list it under \
                  `[confinement] writable` in {}",
                 workspace.user().config.join("config.toml").display()
             )

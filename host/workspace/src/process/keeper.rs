@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ pub(super) const VARIABLE: &str = "UES_KEEPER";
 pub(super) struct Orders {
     pub parent: u32,
     pub confinement: Option<Confinement>,
+    /// The holder of the view to join, and the folder to start in there.
+    pub view: Option<(u32, PathBuf)>,
 }
 
 /// Runs `argv` and returns its exit status, or 126 or 127 as a shell does when it cannot be started.
@@ -35,6 +38,11 @@ pub fn main(argv: &[OsString]) -> i32 {
 fn keep(argv: &[OsString]) -> io::Result<i32> {
     let orders: Orders = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
     let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    #[cfg(target_os = "linux")]
+    if let Some((holder, dir)) = &orders.view {
+        let joined = crate::view::overlay::join(*holder).and_then(|()| std::env::set_current_dir(dir));
+        joined.map_err(|error| io::Error::other(format!("{} cannot be entered: {error}", dir.display())))?;
+    }
     sys::keep(orders.parent, |prepare| {
         let (mut command, (sender, spawned)) = (super::program::command(program), std::sync::mpsc::channel());
         prepare(command.args(args).env_remove(VARIABLE));

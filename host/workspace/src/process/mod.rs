@@ -1,7 +1,7 @@
 //! The one supervisor of checks, children and children's commands.
 
 mod confine;
-pub mod keeper;
+pub(crate) mod keeper;
 mod memory;
 pub mod offline;
 pub mod program;
@@ -14,15 +14,15 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+pub use confine::Confinement;
 use serde::Serialize;
+pub use service::Service;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::sys;
-pub use crate::sys::{PYTHON, VENV_PROGRAMS, become_command, is_root};
-pub use confine::Confinement;
-pub use service::Service;
+pub use crate::sys::is_root;
 
 /// A command that prints more than this is ended.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -70,6 +70,8 @@ pub struct Job {
     pub input: Option<PathBuf>,
     /// The variables of ours that the command gets, if not all.
     pub only_variables: Option<Vec<String>>,
+    /// The process whose mounts it is to see.
+    pub holder: Option<u32>,
 }
 
 impl Job {
@@ -84,6 +86,7 @@ impl Job {
             split_streams: false,
             input: None,
             only_variables: None,
+            holder: None,
         }
     }
 
@@ -107,9 +110,9 @@ impl Job {
         self.temp(temp).env("PYTHONPYCACHEPREFIX", bytecode).env("PYTHONDONTWRITEBYTECODE", "")
     }
 
-    /// Marks the reflog entries that the command makes as ours, and lets it push nowhere.
+    /// Lets the command push nowhere.
     pub fn for_agent(self) -> Self {
-        self.without_pushes(&[""]).env("GIT_REFLOG_ACTION", crate::snapshot::REFLOG_ACTION)
+        self.without_pushes(&[""])
     }
 
     /// A check runs the model's code too, but its tests may push to repositories of their own.
@@ -185,9 +188,14 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// `keeper` is a program that calls [`keeper::main`] when its first argument is [`keeper::ARGUMENT`].
+    /// `keeper` is a program that starts by calling [`serve`].
     pub fn new(keeper: PathBuf) -> Self {
         Self { keeper, cancel: CancellationToken::new() }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn keeper(&self) -> &Path {
+        &self.keeper
     }
 
     pub fn cancel(&self) {
@@ -218,14 +226,13 @@ impl Supervisor {
     }
 
     /// A command under a keeper, for a caller that talks to it. End it with [`end`].
-    pub fn command(&self, argv: &[OsString], dir: &Path, confinement: Option<Confinement>) -> Result<Command> {
-        let orders = keeper::Orders { parent: std::process::id(), confinement };
+    pub fn command(&self, argv: &[OsString], dir: &Path) -> Result<Command> {
+        self.kept(argv, dir, &keeper::Orders { parent: std::process::id(), confinement: None, view: None })
+    }
+
+    fn kept(&self, argv: &[OsString], dir: &Path, orders: &keeper::Orders) -> Result<Command> {
         let mut command = Command::new(&self.keeper);
-        command
-            .arg(keeper::ARGUMENT)
-            .args(argv)
-            .current_dir(dir)
-            .env(keeper::VARIABLE, serde_json::to_string(&orders)?);
+        command.arg(keeper::ARGUMENT).args(argv).current_dir(dir).env(keeper::VARIABLE, serde_json::to_string(orders)?);
         sys::detach(&mut command);
         for name in crate::git::HOOK_VARIABLES {
             command.env_remove(name);
@@ -233,8 +240,13 @@ impl Supervisor {
         Ok(command)
     }
 
-    fn unattended(&self, job: &Job) -> Result<Command> {
-        let mut command = self.command(&job.argv, &job.dir, job.confinement.clone())?;
+    /// The same for a job, whose deadline is then the caller's to keep.
+    pub fn unattended(&self, job: &Job) -> Result<Command> {
+        let view = job.holder.map(|holder| (holder, job.dir.clone()));
+        // The job's folder may exist only in its view.
+        let dir = if view.is_some() { Path::new("/") } else { &job.dir };
+        let orders = keeper::Orders { parent: std::process::id(), confinement: job.confinement.clone(), view };
+        let mut command = self.kept(&job.argv, dir, &orders)?;
         if let Some(kept) = &job.only_variables {
             for (name, _) in std::env::vars_os().filter(|(name, _)| !kept.iter().any(|kept| name == kept.as_str())) {
                 command.env_remove(name);
@@ -309,6 +321,17 @@ impl Supervisor {
         let _ = tokio::time::timeout(DRAIN, drain).await;
         let (Some(ending), [output, errors]) = (ending, streams) else { bail!(Cancelled) };
         Ok(Finished { ending, output, errors, duration })
+    }
+}
+
+/// Does the work of a keeper, or of the holder of a view, if `argv` asks for one, and returns its exit status. Call it
+/// before the process has a second thread.
+pub fn serve(argv: &[OsString]) -> Option<i32> {
+    match argv.get(1)?.to_str()? {
+        keeper::ARGUMENT => Some(keeper::main(&argv[2..])),
+        #[cfg(target_os = "linux")]
+        crate::view::overlay::ARGUMENT => Some(crate::view::overlay::hold()),
+        _ => None,
     }
 }
 

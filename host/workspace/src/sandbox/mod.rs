@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 pub use packages::return_packages;
 use serde::{Deserialize, Serialize};
-use ues_core::{Area, Change, Digest, Entry, Kind, Problem, RepoPath, Tree};
+use ues_core::{Digest, Entry, FileChange, Kind, Problem, RepoPath, Tree};
 
-use crate::scan::{Scanner, byproducts};
-use crate::snapshot::{Bundle, Objects, load, store};
-use crate::{Workspace, files, git};
+use crate::scan::{Ignored, Scanner, byproducts};
+use crate::store::Objects;
+use crate::stored::{self, load};
+use crate::{Bundle, Store, Workspace, disk, files, git};
 
 const FOLDER_ENDING: &str = ".ues-sandboxes";
 const META_ENDING: &str = ".ues-meta.json";
@@ -34,8 +35,6 @@ pub struct Order<'a> {
     pub slug: &'a str,
     pub task: &'a str,
     pub start: Start,
-    /// A run's sandbox has none, so that not even a crash leaves the branches changed.
-    pub has_branch: bool,
     /// Paths and globs of the ignored files to copy.
     pub carry: &'a [String],
     /// The checks that will run in it, whose programs may be those of a Python environment elsewhere.
@@ -102,7 +101,7 @@ impl Sandbox {
             Problem::new("usage", "this is a sandbox already", "make it from the repository itself")
         );
         let name = format!("{}-{}", order.slug, order.task);
-        let (dir, branch) = (home(origin)?.join(&name), order.has_branch.then(|| format!("ues/{name}")));
+        let (dir, branch) = (home(origin)?.join(&name), format!("ues/{name}"));
         if dir.symlink_metadata().is_ok() || meta_file(&dir).exists() {
             let hint = match meta_of(&dir) {
                 Some(_) => format!("use another name, or first run `ues sandbox remove {name}`"),
@@ -111,7 +110,7 @@ impl Sandbox {
             bail!(Problem::new("sandbox-exists", format!("{} exists already", dir.display()), hint));
         }
         // The branch of an earlier sandbox is used again, unless that would lose a commit.
-        let tip = branch.as_ref().and_then(|branch| git::commit(origin.root(), &format!("refs/heads/{branch}")));
+        let tip = git::commit(origin.root(), &format!("refs/heads/{branch}"));
         if tip.is_some_and(|tip| git::merge_base(origin, &tip) != Some(tip)) {
             let hint = format!("use another name, or merge it, or drop it with `git branch -D ues/{name}`");
             bail!(Problem::new("sandbox-exists", format!("the branch ues/{name} has commits of its own"), hint));
@@ -127,7 +126,7 @@ impl Sandbox {
             root: origin.root().to_owned(),
             slug: order.slug.into(),
             task: order.task.into(),
-            branch,
+            branch: Some(branch),
             integration_base: commit,
             inherited_dirty_root: order.start == Start::WorkingTree && !git::status(origin)?.is_empty(),
             left_behind: Vec::new(),
@@ -190,7 +189,7 @@ impl Sandbox {
     }
 
     fn save_meta(&self) -> Result<()> {
-        store(&meta_file(&self.dir), &self.meta).map(|()| files::crash_point())
+        stored::save(&meta_file(&self.dir), &self.meta)
     }
 
     /// Where its starting files are kept, out of its commands' reach.
@@ -199,55 +198,67 @@ impl Sandbox {
     }
 
     fn base(&self) -> Result<Tree> {
-        load(&self.keep().join("base.json")).map_err(|_| {
+        load::<BTreeMap<_, _>>(&self.keep().join("base.json")).map(Tree::from).map_err(|_| {
             let message = format!("the record of what {} started from is lost", self.dir.display());
             Problem::new("damaged-state", message, "copy your work out of it, then use `git worktree remove`").into()
         })
     }
 
-    /// Its sources as they are, held in the returned store.
-    fn scan(&self) -> Result<(Tree, Objects)> {
-        let mut objects = Objects::open(self.keep().join("objects"))?;
-        let mut scanner = Scanner::new(&self.workspace()?);
-        let mut tree = scanner.sources()?;
-        objects.hold(&self.dir, &mut tree)?;
-        scanner.save();
-        Ok((tree, objects))
+    fn save_base(&self, base: &Tree) -> Result<()> {
+        stored::save(&self.keep().join("base.json"), &BTreeMap::from_iter(base.entries()))
+    }
+
+    fn objects(&self) -> Objects {
+        Objects(self.keep().join("objects"))
+    }
+
+    /// Its sources as they are, with their content kept for as long as it lives.
+    fn scan(&self) -> Result<Tree> {
+        let (tree, objects) = (self.workspace()?.tree()?, self.objects());
+        let lacking = tree.entries().filter(|(_, entry)| entry.kind != Kind::Unreadable && !objects.has(entry.digest));
+        let keep = |(path, entry): (&RepoPath, &Entry)| {
+            Ok((path.clone(), disk::observe(&self.dir, path, entry.area, |content| objects.put(content))?))
+        };
+        Ok(tree.with(lacking.map(keep).collect::<Result<Vec<_>>>()?))
     }
 
     /// What was changed in it and is not integrated, committed or not.
-    pub fn changes(&self) -> Result<Vec<Change>> {
+    pub fn changes(&self) -> Result<Vec<FileChange>> {
         if !self.meta.is_whole || !self.dir.is_dir() {
             return Ok(Vec::new());
         }
         // A file that Git has been told to ignore is no longer a source, and is still there.
-        let is_real = |it: &Change| {
+        let is_real = |it: &FileChange| {
             it.after.is_some() || !it.path.under(&self.dir).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
         };
-        Ok(self.base()?.diff(&self.scan()?.0).into_iter().filter(is_real).collect())
+        Ok(self.base()?.diff(&self.scan()?).into_iter().filter(is_real).collect())
     }
 
-    /// Saves the part of those changes that `chosen` picks in `folder`.
-    pub fn bundle(&self, folder: &Path, chosen: impl Fn(&RepoPath) -> bool) -> Result<Bundle> {
-        let changes = self.changes()?.into_iter().filter(|change| chosen(&change.path)).collect();
-        Bundle::save(folder, changes, &Objects::open(self.keep().join("objects"))?)
+    /// Gives `store` both sides of `changes`.
+    fn lend(&self, changes: &[FileChange], store: &Store) -> Result<()> {
+        let sides = changes.iter().flat_map(|it| it.before.iter().chain(&it.after));
+        let mut contents =
+            sides.filter(|entry| entry.kind != Kind::Unreadable).map(|it| self.objects().path(it.digest));
+        contents.try_for_each(|file| store.put(fs::File::open(file)?).map(drop))
     }
 
     /// Saves its changes as a patch that is proven to apply, and only then removes it. Returns that patch.
     pub fn remove(self, delete_branch: bool) -> Result<Option<PathBuf>> {
-        if self.changes()?.is_empty() {
+        let changes = self.changes()?;
+        if changes.is_empty() {
             return self.destroy(delete_branch).map(|()| None);
         }
-        let folder =
-            self.origin.state_dir("work", "_sandboxes")?.join(format!("{}-{}", self.name(), crate::scan::now()));
-        let kept = || format!("{} is kept", self.dir.display());
-        let patch = self.bundle(&folder, |_| true).and_then(|bundle| bundle.write_patch()).with_context(kept)?;
-        Bundle::discard(&folder);
-        self.destroy(delete_branch).map(|()| Some(patch))
+        let (store, name) = (Store::open(&self.origin)?, format!("{}-{}.patch", self.name(), crate::scan::now()));
+        let file = self.origin.state_dir("work", "_sandboxes")?.join(name);
+        let patch = self.lend(&changes, &store).and_then(|()| store.patch(&changes));
+        let saved =
+            patch.context("the change cannot be saved as a patch").and_then(|it| files::write_atomic(&file, &it));
+        saved.with_context(|| format!("{} is kept", self.dir.display()))?;
+        self.destroy(delete_branch).map(|()| Some(file))
     }
 
     /// Removes it as it is. Its changes are the caller's to save first.
-    pub fn destroy(mut self, delete_branch: bool) -> Result<()> {
+    fn destroy(mut self, delete_branch: bool) -> Result<()> {
         let own = self.workspace().ok().filter(|own| own.root() == self.dir);
         self.meta.is_whole = false;
         self.save_meta()?;
@@ -277,14 +288,15 @@ impl Sandbox {
         let edited =
             self.meta.carried.iter().filter(is_edited).map(|(path, _)| format!("an edit of the ignored {path}"));
         let loose = self.meta.branch.as_ref().and_then(|_| git::loose_commit(&self.dir));
-        let scanned = self.workspace().and_then(|own| Scanner::new(&own).everything()).unwrap_or_default();
-        let is_new = |(path, entry): &(&RepoPath, &Entry)| {
-            (entry.area, entry.kind) == (Area::Ignored, Kind::File)
-                && !self.meta.carried.contains_key(*path)
-                && !byproducts::is_tool_file(path.name())
+        let tops =
+            self.workspace().and_then(|own| Scanner::new(&own).scan()).map(|scan| scan.ignored).unwrap_or_default();
+        let is_new = |path: &RepoPath| {
+            !self.meta.carried.contains_key(path)
+                && !path.under(&self.dir).is_symlink()
                 && !path.and_above().any(|it| byproducts::is_tool_folder(it.name()))
         };
-        let made = scanned.0.iter().filter(is_new).map(|(path, _)| format!("the ignored {path}"));
+        let ignored = Ignored::below(&self.dir, &tops).files.into_iter().map(|(path, _)| path);
+        let made = ignored.filter(is_new).map(|path| format!("the ignored {path}"));
         edited.chain(made).chain(loose.map(|commit| format!("the commit {commit}, which is on no branch"))).collect()
     }
 

@@ -4,21 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use bstr::ByteSlice;
 use ues_core::{RepoPath, Tree};
+use ues_lang::relocation;
 
 use crate::files::{self, copy};
 use crate::scan::byproducts;
-use crate::{Workspace, sys};
-
-/// Prints the folders that Python imports from, those of editable installs included.
-const IMPORT_FOLDERS: &str = "import os, sys
-found = [os.path.dirname(path) for name, module in list(sys.modules.items()) if name.startswith('__editable__')
-         for path in getattr(module, 'MAPPING', {}).values()]
-sys.stdout.buffer.write(b'\\n'.join(os.fsencode(os.path.realpath(path)) for path in sys.path[1:] + found))";
+use crate::{View, Workspace, sys};
 
 struct Mirror<'a> {
     root: &'a Path,
@@ -52,13 +45,7 @@ impl Mirror<'_> {
 
     /// A copy of a small text file, with the repository's path in it replaced by the sandbox's.
     fn redirected(&self, file: &Path) -> Result<()> {
-        let [root, sandbox] = [self.root, self.sandbox].map(|path| path.as_os_str().as_encoded_bytes());
-        let mut text = fs::read(file)?;
-        for next in [b"/", b"'", b"\"", b"\n", b"\r", b"\\"] {
-            text = text.replace([root, next].concat(), [sandbox, next].concat());
-        }
-        let text = text.strip_suffix(root).map_or(text.clone(), |start| [start, sandbox].concat());
-        fs::write(self.twin(file), text)?;
+        fs::write(self.twin(file), files::relocated(&fs::read(file)?, self.root, self.sandbox))?;
         Ok(sys::set_mode(&self.twin(file), sys::mode(&file.metadata()?))?)
     }
 
@@ -69,7 +56,7 @@ impl Mirror<'_> {
         for entry in &files::entries(folder) {
             let (name, meta) = (name(entry), entry.symlink_metadata()?);
             let points_at_code = if has_packages {
-                name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__")
+                relocation::names_project(&RepoPath::new(name))
             } else {
                 meta.len() < 64 << 10 && fs::read(entry).is_ok_and(|bytes| !bytes.contains(&0))
             };
@@ -88,7 +75,7 @@ impl Mirror<'_> {
     }
 }
 
-/// Returns the folders that it has lent. `large` are the ignored paths that a snapshot leaves out.
+/// Returns the folders that it has lent. `large` are the ignored paths that are too large to list.
 pub fn share(root: &Path, sandbox: &Path, tree: &Tree, large: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
     let packages = tree.files().filter(|path| path.name() == "package.json").map(RepoPath::parent);
     let mut lent: BTreeSet<RepoPath> =
@@ -109,49 +96,29 @@ pub fn share(root: &Path, sandbox: &Path, tree: &Tree, large: &BTreeSet<RepoPath
 
 /// For tools that are told of the repository's folders from outside it.
 pub fn variables(root: &Path, sandbox: &Path, tree: &Tree, checks: &[String]) -> BTreeMap<String, String> {
-    let (mirror, mut variables) = (Mirror { root, sandbox }, BTreeMap::new());
-    let mut set = |name: &str, paths: Vec<PathBuf>| {
-        let joined = std::env::join_paths(paths).ok().and_then(|it| it.into_string().ok());
-        variables.extend(joined.filter(|it| !it.is_empty()).map(|value| (name.to_owned(), value)));
-    };
-    let inherited = |name: &str| -> Vec<PathBuf> {
-        let value = std::env::var_os(name);
-        let moved = |path: PathBuf| Some(mirror.twin(&path)).filter(|twin| twin.exists()).unwrap_or(path);
-        value.iter().flat_map(std::env::split_paths).map(moved).collect()
-    };
-    ["NODE_PATH", "VIRTUAL_ENV"].into_iter().for_each(|name| set(name, inherited(name)));
-    if tree.files().any(|path| path.extension() == "py") {
-        let programs = checks
-            .iter()
-            .flat_map(|line| shlex::split(line))
-            .flatten()
-            .filter(|word| word.contains("py") || word.contains("bin/"));
-        let beside = programs.filter_map(|word| {
-            Some(which::which_in(word, std::env::var_os("PATH"), root).ok()?.with_file_name("python"))
-        });
-        // One inside the repository is lent to the sandbox, and is the repository's to write.
-        let pythons: BTreeSet<PathBuf> =
-            beside.chain(which::which(sys::PYTHON)).filter(|it| !it.starts_with(root)).collect();
-        let ask = |python: &PathBuf| {
-            Command::new(python).args(["-c", IMPORT_FOLDERS]).current_dir("/").stdin(Stdio::null()).output().ok()
-        };
-        let printed: String =
-            pythons.iter().filter_map(ask).map(|it| format!("{}\n", String::from_utf8_lossy(&it.stdout))).collect();
-        let own = printed.lines().map(Path::new).filter(|it| it.starts_with(root) && name(it) != "site-packages");
-        set("PYTHONPATH", own.map(|folder| mirror.twin(folder)).chain(inherited("PYTHONPATH")).collect());
+    let mut variables = relocation::variables(root, sandbox, tree, checks);
+    for name in relocation::SEARCH_PATHS {
+        let moved =
+            |path: PathBuf| Some(Mirror { root, sandbox }.twin(&path)).filter(|twin| twin.exists()).unwrap_or(path);
+        let given =
+            std::env::var_os(name).and_then(|it| std::env::join_paths(std::env::split_paths(&it).map(moved)).ok());
+        let value = variables.get(name).map(|own| relocation::combined(name, own, given.clone())).or(given);
+        variables.extend(value.and_then(|it| it.into_string().ok()).map(|value| (name.to_owned(), value)));
     }
-    // Cargo goes by file times, and would take another tree's build in a shared folder for this one's.
-    if tree.files().any(|path| path.name() == "Cargo.toml") {
-        set("CARGO_TARGET_DIR", vec![sandbox.join(".ues-cache/target")]);
+    // A build tool goes by file times, and would take another tree's build in a shared folder for this one's.
+    for name in relocation::output_variables(tree) {
+        variables.insert(name.into(), sandbox.join(".ues-cache/target").to_string_lossy().into_owned());
     }
     variables
 }
 
-/// Before an install for `manifest` in a sandbox, which would otherwise write through the links into the repository's.
-pub fn return_packages(workspace: &Workspace, manifest: &RepoPath) -> Result<()> {
+/// Before an install for `manifest` in the view of a sandbox, which would otherwise write through the links into the
+/// repository's packages.
+pub fn return_packages(workspace: &Workspace, view: &View, manifest: &RepoPath) -> Result<()> {
     if workspace.state_root() == workspace.root() || manifest.name() != "package.json" {
         return Ok(());
     }
-    let mut lent = manifest.parent().and_above().map(|folder| workspace.path(&folder.join("node_modules")));
-    Ok(lent.try_for_each(|folder| if folder.is_dir() { fs::remove_dir_all(folder) } else { Ok(()) })?)
+    let lent = manifest.parent().and_above().map(|folder| folder.join("node_modules"));
+    let mut lent = lent.filter(|path| crate::disk::obstacle(view.files(), path).is_none());
+    Ok(lent.try_for_each(|path| files::remove_all(&path.under(view.files())))?)
 }

@@ -7,13 +7,12 @@ use std::path::Path;
 use anyhow::Result;
 use globset::{Glob, GlobSetBuilder};
 use rayon::prelude::*;
-use ues_core::{Area, Kind, Problem, RepoPath, Tree};
+use ues_core::{Digest, Kind, Problem, RepoPath, Tree};
 
 use super::{Order, Sandbox, Start, packages};
 use crate::files::{self, copy};
 use crate::git;
-use crate::scan::{Scanner, byproducts};
-use crate::snapshot::store;
+use crate::scan::{Ignored, Scan, Scanner, byproducts};
 
 /// UES's own settings go along even where Git ignores them.
 const ALWAYS_CARRIED: [&str; 2] = ["**/.ues.toml", ".ues-capabilities.json"];
@@ -51,33 +50,28 @@ impl Sandbox {
         let (root, dir) = (&self.origin.root().to_owned(), &self.dir.clone());
         let mut add = git::command(root);
         add.args(["worktree", "add", "--quiet", "--no-checkout"]);
-        match &self.meta.branch {
-            Some(branch) => add.args(["--no-track", "-B", branch]),
-            None => add.arg("--detach"),
-        };
+        add.args(self.meta.branch.iter().flat_map(|branch| ["--no-track", "-B", branch]));
         git::checked(add.arg(dir).arg(&self.meta.integration_base))?;
         check_out(dir, &order.start)?;
         self.meta.left_behind = submodules(root, dir, &order.start)?;
 
-        let mut scanner = Scanner::new(&self.origin);
-        let tree = scanner.everything()?;
+        let Scan { tree, ignored, .. } = Scanner::new(&self.origin).scan()?;
+        let Ignored { files, large } = Ignored::below(root, &ignored);
         if order.start == Start::WorkingTree {
             // Bytes are copied as they lie, so no filter or line-ending rule makes the two trees differ.
             let sources: Vec<_> = tree.sources().filter(|(_, entry)| entry.kind != Kind::Unreadable).collect();
             sources.into_par_iter().try_for_each(|(path, _)| copy(&path.under(root), &path.under(dir)))?;
         }
-        let installed = packages::share(root, dir, &tree, &scanner.opaque)?;
-        let ignored = self.carry(&tree, scanner.opaque.difference(&installed), order.carry)?;
-        self.meta.left_behind.extend(ignored);
+        let installed = packages::share(root, dir, &tree, &large)?;
+        let files = || files.iter().map(|(path, _)| path);
+        let left = self.carry(&tree, files().chain(large.difference(&installed)), order.carry)?;
+        self.meta.left_behind.extend(left);
         self.meta.variables = packages::variables(root, dir, &tree, order.checks);
-        let carried = tree
-            .0
-            .iter()
-            .filter(|(path, it)| it.area == Area::Ignored && it.kind == Kind::File && path.under(dir).is_file());
-        let carried = carried.filter(|(path, _)| !installed.iter().any(|folder| path.is_in(folder)));
-        self.meta.carried = carried.map(|(path, entry)| (path.clone(), entry.digest)).collect();
+        let carried = files().filter(|path| !installed.iter().any(|folder| path.is_in(folder)));
+        let digest = |path: &RepoPath| Some((path.clone(), Digest::of(fs::read(path.under(dir)).ok()?)));
+        self.meta.carried = carried.filter_map(digest).collect();
 
-        store(&self.keep().join("base.json"), &self.scan()?.0)?;
+        self.save_base(&self.scan()?)?;
         self.meta.is_whole = true;
         self.save_meta()
     }
@@ -85,19 +79,12 @@ impl Sandbox {
     /// Copies the ignored files that `patterns` match, and names the others.
     fn carry<'a>(
         &self,
-        tree: &'a Tree,
-        large: impl Iterator<Item = &'a RepoPath>,
+        tree: &Tree,
+        ignored: impl Iterator<Item = &'a RepoPath>,
         patterns: &[String],
     ) -> Result<Vec<RepoPath>> {
         let (mut wanted, root) = (GlobSetBuilder::new(), self.origin.root());
-        let mut ignored: BTreeSet<RepoPath> = tree
-            .0
-            .iter()
-            .filter(|(_, it)| it.area == Area::Ignored)
-            .map(|(path, _)| path)
-            .chain(large)
-            .cloned()
-            .collect();
+        let mut ignored: BTreeSet<RepoPath> = ignored.cloned().collect();
         for pattern in patterns.iter().map(String::as_str).chain(ALWAYS_CARRIED) {
             let plain = RepoPath::within(root, Path::new(&pattern.replace('\\', "/")))
                 .filter(|it| !it.is_root() && !it.is_state());

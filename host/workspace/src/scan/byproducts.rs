@@ -1,7 +1,9 @@
 //! What tools leave behind. Untracked, these are outside the fingerprint even where no ignore rule names them.
 
+pub const BYTECODE: &str = "__pycache__";
+
 const CACHE_FOLDERS: &[&str] = &[
-    "__pycache__",
+    BYTECODE,
     ".cache",
     ".dart_tool",
     ".gradle",
@@ -22,7 +24,7 @@ const CACHE_FOLDERS: &[&str] = &[
 ];
 
 /// A folder that holds one of these was made by a tool: Cargo's target, a virtual environment, a coverage report.
-const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "lcov.info", "coverage-final.json"];
+pub const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "lcov.info", "coverage-final.json"];
 
 pub fn is_cache_folder(name: &str) -> bool {
     CACHE_FOLDERS.contains(&name) || name.starts_with(".ues-") || name.ends_with(".egg-info")
@@ -30,6 +32,10 @@ pub fn is_cache_folder(name: &str) -> bool {
 
 pub fn is_tool_folder(name: &str) -> bool {
     is_cache_folder(name) || name == "node_modules"
+}
+
+pub fn is_made_by_tool(name: &str, is_folder: bool) -> bool {
+    if is_folder { is_tool_folder(name) } else { is_tool_file(name) }
 }
 
 pub fn is_marker(name: &str) -> bool {
@@ -40,11 +46,7 @@ pub fn is_tool_file(name: &str) -> bool {
     matches!(name, ".coverage" | ".eslintcache" | ".DS_Store" | "Thumbs.db" | "node_modules")
         || name.starts_with(".coverage.")
         || name.ends_with(".tsbuildinfo")
-}
-
-/// Files that a tool writes once, when they are missing.
-pub fn is_written_once(name: &str) -> bool {
-    matches!(name, "Cargo.lock" | "uv.lock" | "pubspec.lock")
+        || name.starts_with(crate::apply::STAGED)
 }
 
 /// Files that can change what a program does, so that a change to one is never dismissed as a by-product.

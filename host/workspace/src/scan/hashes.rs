@@ -1,73 +1,70 @@
-//! Remembers each file's digest with its stat data, so that an unchanged file is not read again.
+//! Remembers each file's hashes with its stat data, so that an unchanged file is not read again.
 
-use std::collections::HashMap;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
+use gix::ObjectId;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use ues_core::{Digest, RepoPath};
 
+use crate::files;
 use crate::sys::Stat;
 
-const MAGIC: &[u8] = b"ues-hashes-1\n";
+const FORMAT: &[u8] = b"ues-hashes-2\n";
 
-#[derive(Default)]
-pub struct Hashes {
-    known: HashMap<RepoPath, (Stat, Digest)>,
-    dirty: bool,
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Hashed {
+    pub stat: Stat,
+    digest: [u8; 32],
+    /// The start of the name that Git would give these very bytes.
+    blob: [u8; 20],
+    /// Whether any later write is sure to change `stat`.
+    pub is_settled: bool,
 }
 
-impl Hashes {
-    /// A missing or damaged file gives an empty cache.
-    pub fn load(path: &Path) -> Self {
-        let known = std::fs::read(path).ok().and_then(|bytes| decode(&bytes)).unwrap_or_default();
-        Self { known, dirty: false }
+fn start_of(id: &ObjectId) -> [u8; 20] {
+    id.as_bytes().first_chunk().copied().unwrap_or_default()
+}
+
+struct BlobHasher(gix::hash::Hasher);
+
+impl Write for BlobHasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
     }
 
-    pub fn get(&self, path: &RepoPath, stat: Stat) -> Option<Digest> {
-        self.known.get(path).filter(|(known, _)| *known == stat).map(|(_, digest)| *digest)
-    }
-
-    /// `read_at` is a moment before the file was read.
-    pub fn insert(&mut self, path: &RepoPath, stat: Stat, digest: Digest, read_at: u64) {
-        // A second write within one tick of the file system's clock would leave the same stat data.
-        let tick = if stat.changed.is_multiple_of(1_000_000_000) { 2_000_000_000 } else { 20_000_000 };
-        if stat.changed.saturating_add(tick) < read_at {
-            self.known.insert(path.clone(), (stat, digest));
-            self.dirty = true;
-        }
-    }
-
-    pub fn save(&mut self, path: &Path, exists: impl Fn(&RepoPath) -> bool) {
-        if !std::mem::take(&mut self.dirty) {
-            return;
-        }
-        let mut body = Vec::new();
-        for (path, (stat, digest)) in self.known.iter().filter(|(path, _)| exists(path)) {
-            for number in [path.as_str().len() as u64, stat.size, stat.inode, stat.modified, stat.changed] {
-                body.extend(number.to_le_bytes());
-            }
-            body.extend(digest.0);
-            body.extend(path.as_str().as_bytes());
-        }
-        // Without the cache the next scan is slower, and no less right.
-        let _ = crate::files::write_atomic(path, &[MAGIC, &Digest::of(&body).0, &body].concat());
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
-fn decode(bytes: &[u8]) -> Option<HashMap<RepoPath, (Stat, Digest)>> {
-    let (checksum, mut rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
-    if Digest::of(rest).0 != *checksum {
-        return None;
+impl Hashed {
+    /// `read_at` is a moment before `stat` was taken.
+    pub fn of(content: impl Read, stat: Stat, hash: gix::hash::Kind, read_at: u64) -> io::Result<Self> {
+        let mut blob = BlobHasher(gix::hash::hasher(hash));
+        write!(blob, "blob {}\0", stat.size)?;
+        let digest = Digest::of_copy(content, &mut blob)?.0;
+        let blob = blob.0.try_finalize().map(|id| start_of(&id)).unwrap_or_default();
+        Ok(Self { stat, digest, blob, is_settled: stat.is_settled_at(read_at) })
     }
-    let mut known = HashMap::with_capacity(rest.len() / 100);
-    while !rest.is_empty() {
-        let mut numbers = [0; 5];
-        for number in &mut numbers {
-            *number = u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
-        }
-        let [length, size, inode, modified, changed] = numbers;
-        let digest = Digest(rest.split_off(..32)?.try_into().ok()?);
-        let path = std::str::from_utf8(rest.split_off(..usize::try_from(length).ok()?)?).ok()?;
-        known.insert(RepoPath::new(path), (Stat { size, inode, modified, changed }, digest));
+
+    pub fn digest(&self) -> Digest {
+        Digest(self.digest)
     }
-    Some(known)
+
+    pub fn is_blob(&self, id: &ObjectId) -> bool {
+        self.blob == start_of(id)
+    }
+}
+
+pub type Hashes = FxHashMap<RepoPath, Hashed>;
+
+pub fn load(path: &Path) -> Hashes {
+    files::read_cache(path, FORMAT).unwrap_or_default()
+}
+
+pub fn save(path: &Path, hashes: &Hashes) {
+    files::write_cache(path, FORMAT, hashes);
 }

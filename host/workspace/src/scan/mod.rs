@@ -3,126 +3,128 @@
 
 pub mod byproducts;
 mod hashes;
-mod walk;
+mod ignored;
+pub mod walk;
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use gix::ObjectId;
 use rayon::prelude::*;
-use ues_core::{Digest, Entry, Kind, RepoPath, Tree};
+use ues_core::{Area, Entry, Kind, RepoPath, Tree};
 
-use self::hashes::Hashes;
+use self::hashes::{Hashed, Hashes};
+pub use self::ignored::Ignored;
 use self::walk::{Found, Walk};
-use crate::Workspace;
+use crate::{Workspace, disk};
+
+/// Where Git keeps some content.
+#[derive(Clone, Copy)]
+pub struct Blob {
+    /// An index into the scan's repositories.
+    pub repository: usize,
+    pub id: ObjectId,
+}
+
+pub struct Scan {
+    pub tree: Tree,
+    /// For each entry of the tree, in order, the blob that has the very same bytes.
+    pub blobs: Vec<Option<Blob>>,
+    /// The topmost ignored paths.
+    pub ignored: Vec<RepoPath>,
+    /// The root, and each repository inside it.
+    pub repositories: Vec<RepoPath>,
+    /// The files that were written, made or removed since the scan before, even if they ended as they began.
+    pub touched: Vec<RepoPath>,
+    /// A file that belongs to another user or group.
+    pub foreign: Option<RepoPath>,
+}
 
 pub struct Scanner {
     root: PathBuf,
-    is_sandbox: bool,
+    skipped: Vec<RepoPath>,
     cache_file: PathBuf,
-    hashes: Hashes,
-    pub opaque: BTreeSet<RepoPath>,
+    hashes: Option<Hashes>,
+    is_dirty: bool,
 }
 
 impl Scanner {
     pub fn new(workspace: &Workspace) -> Self {
-        let cache_file = workspace.user().cache.join("hashes").join(workspace.id());
-        // A repository of dotfiles holds our own folders.
-        let own = [&workspace.user().cache, &workspace.user().state].into_iter();
         Self {
             root: workspace.root().to_owned(),
-            is_sandbox: workspace.state_root() != workspace.root(),
-            hashes: Hashes::load(&cache_file),
-            cache_file,
-            opaque: own
-                .filter_map(|dir| RepoPath::within(workspace.root(), &crate::files::resolve_links(dir)))
-                .collect(),
+            skipped: workspace.own_folders(),
+            cache_file: workspace.user().cache.join("hashes").join(workspace.id()),
+            hashes: None,
+            is_dirty: false,
         }
     }
 
-    pub fn sources(&mut self) -> Result<Tree> {
-        self.scan(false)
-    }
-
-    /// The sources, with folders, small ignored files and Git's state.
-    pub fn everything(&mut self) -> Result<Tree> {
-        self.scan(true)
-    }
-
-    pub fn save(&mut self) {
-        self.hashes.save(&self.cache_file, |path| path.under(&self.root).symlink_metadata().is_ok());
-    }
-
-    /// The files inside ignored folders too large to hold, such as installed packages, with their change times.
-    pub fn opaque_files(&self) -> Vec<(RepoPath, u64)> {
-        let is_cache = |path: &RepoPath| {
-            byproducts::is_cache_folder(path.name())
-                || matches!(path.name(), "coverage" | "target" | ".git")
-                // Builds rewrite these. An edit there cannot fake a proof, which needs the tests red without the diff.
-                || (matches!(path.name(), "build" | "dist" | "lib" | "out") && self.opaque.contains(path))
-                || (path.parent().name() == "node_modules" && matches!(path.name(), ".prisma" | ".tmp"))
-                || path.under(&self.root).join("lcov.info").exists()
+    pub fn scan(&mut self) -> Result<Scan> {
+        let (read_at, mut walk) = (now(), Walk::default());
+        let load = || self.hashes.take().unwrap_or_else(|| hashes::load(&self.cache_file));
+        let (mut known, walked) =
+            rayon::join(load, || walk.repository(&self.root, &RepoPath::default(), &self.skipped));
+        walked?;
+        let Walk { mut found, ignored, repositories } = walk;
+        found.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let hash = |found: &Found| match known.get(&found.path) {
+            Some(hashed) if hashed.is_settled && hashed.stat == found.stat => Ok((*hashed, false)),
+            _ => disk::content(&found.path.under(&self.root), found.kind.unwrap_or(Kind::File))
+                .and_then(|content| Hashed::of(content, found.stat, repositories[found.repository].1, read_at))
+                .map(|hashed| (hashed, true)),
         };
-        let mut level: Vec<RepoPath> = self.opaque.iter().filter(|path| !is_cache(path)).cloned().collect();
-        let mut files = Vec::new();
-        while !level.is_empty() {
-            let found: Vec<Found> =
-                level.par_iter().flat_map_iter(|folder| walk::children(&self.root, folder)).collect();
-            let (folders, rest): (Vec<_>, Vec<_>) = found.into_iter().partition(|found| found.kind == Kind::Folder);
-            files.extend(rest.into_iter().map(|found| (found.path, found.stat.changed)));
-            level = folders.into_iter().map(|found| found.path).filter(|path| !is_cache(path)).collect();
-        }
-        files
-    }
+        let hashed: Vec<io::Result<(Hashed, bool)>> = found.par_iter().map(hash).collect();
 
-    fn scan(&mut self, everything: bool) -> Result<Tree> {
-        let read_at = now();
-        let mut walk = Walk {
-            root: &self.root,
-            is_sandbox: self.is_sandbox,
-            everything,
-            opaque: &mut self.opaque,
-            found: Vec::new(),
-        };
-        walk.repository(&RepoPath::default())?;
-        let mut hashed: Vec<(Found, Digest, bool)> = (walk.found.into_par_iter())
-            .filter_map(|mut found| {
-                if found.kind == Kind::Folder {
-                    return Some((found, Digest::default(), false));
+        let foreign = found.iter().find(|it| it.is_foreign).map(|it| it.path.clone());
+        let (mut entries, mut blobs) = (Vec::with_capacity(found.len()), Vec::with_capacity(found.len()));
+        let (mut touched, mut readable) = (Vec::new(), 0);
+        for (Found { path, kind, mode, stat, indexed, repository, .. }, hashed) in found.into_iter().zip(hashed) {
+            let (hashed, is_fresh) = match hashed {
+                Ok(hashed) => hashed,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                Err(_) => {
+                    touched.extend(known.remove(&path).map(|_| path.clone()));
+                    entries.push((path, disk::unreadable(stat, mode, Area::Source)));
+                    blobs.push(None);
+                    continue;
                 }
-                if let Some(digest) = self.hashes.get(&found.path, found.stat) {
-                    return Some((found, digest, false));
-                }
-                match copy_content(&found.path.under(&self.root), found.kind, io::sink()) {
-                    Ok(digest) => Some((found, digest, true)),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-                    Err(_) => {
-                        found.kind = Kind::Unreadable;
-                        let digest = Digest::of(format!("{} {}", found.stat.size, found.stat.modified));
-                        Some((found, digest, false))
-                    }
-                }
-            })
-            .collect();
-        hashed.par_sort_unstable_by(|a, b| a.0.path.cmp(&b.0.path));
-        let entries = hashed.into_iter().map(|(Found { path, kind, area, mode, stat }, digest, fresh)| {
-            if fresh {
-                self.hashes.insert(&path, stat, digest, read_at);
+            };
+            if is_fresh {
+                let old = known.insert(path.clone(), hashed);
+                touched.extend(
+                    old.is_none_or(|it| (it.stat, it.digest()) != (stat, hashed.digest())).then(|| path.clone()),
+                );
+                self.is_dirty = true;
             }
-            (path, Entry { kind, area, mode, digest })
-        });
-        Ok(Tree(entries.collect()))
+            let (kind, digest) = (kind.unwrap_or(Kind::File), hashed.digest());
+            // The index names the empty blob for a file that is only meant to be added, and Git need not have it.
+            blobs.push(indexed.filter(|id| hashed.is_blob(id) && stat.size > 0).map(|id| Blob { repository, id }));
+            entries.push((path, Entry { kind, area: Area::Source, mode, digest }));
+            readable += 1;
+        }
+        let tree = Tree::from_iter(entries);
+        if known.len() > readable {
+            touched.extend(known.extract_if(|path, _| tree.get(path.as_str()).is_none()).map(|(path, _)| path));
+            self.is_dirty = true;
+        }
+        self.hashes = Some(known);
+        let repositories = repositories.into_iter().map(|(path, _)| path).collect();
+        Ok(Scan { tree, blobs, ignored, repositories, touched, foreign })
+    }
+
+    /// Whether the file at `path` had the bytes of this blob when it was last scanned.
+    pub fn had_blob(&self, path: &RepoPath, id: &ObjectId) -> bool {
+        self.hashes.as_ref().and_then(|known| known.get(path)).is_some_and(|hashed| hashed.is_blob(id))
     }
 }
 
-/// Copies a file's bytes, or a link's target, and returns their digest.
-pub fn copy_content(path: &Path, kind: Kind, to: impl io::Write) -> io::Result<Digest> {
-    match kind {
-        Kind::Link => Digest::of_copy(fs::read_link(path)?.as_os_str().as_encoded_bytes(), to),
-        _ => Digest::of_copy(File::open(path)?, to),
+impl Drop for Scanner {
+    fn drop(&mut self) {
+        if let Some(known) = self.hashes.as_ref().filter(|_| self.is_dirty && self.root.exists()) {
+            hashes::save(&self.cache_file, known);
+        }
     }
 }
 

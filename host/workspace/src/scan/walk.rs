@@ -1,212 +1,124 @@
-//! Lists a working tree and sorts its paths into source, ignored files and Git's own state.
+//! Lists a working tree, and sorts its paths into source and ignored.
 
-use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use gix::ObjectId;
 use rayon::prelude::*;
-use ues_core::{Area, Kind, RepoPath};
+use rustc_hash::FxHashMap;
+use ues_core::{Kind, RepoPath};
 
 use super::byproducts;
-use crate::RealPath;
+use crate::disk;
 use crate::sys::{self, Stat};
-
-/// An ignored file or folder beyond these limits is left out of snapshots.
-const IGNORED_FILE_BYTES: u64 = 1 << 20;
-const IGNORED_FOLDER_ENTRIES: usize = 500;
-
-/// What decides where HEAD, the branches, the index and the stash are, and how Git behaves.
-const GIT_STATE: &[&str] = &[
-    "HEAD",
-    "MERGE_HEAD",
-    "CHERRY_PICK_HEAD",
-    "index",
-    "config",
-    "config.worktree",
-    "packed-refs",
-    "refs",
-    "reftable",
-    "logs/refs/stash",
-    "hooks",
-    "info",
-];
 
 pub struct Found {
     pub path: RepoPath,
-    pub kind: Kind,
-    pub area: Area,
+    /// `None` for a folder.
+    pub kind: Option<Kind>,
     pub mode: u32,
     pub stat: Stat,
+    /// Whether it belongs to another user or group than ours.
+    pub is_foreign: bool,
+    /// What the index has for it. A tracked folder has the null name.
+    pub indexed: Option<ObjectId>,
+    /// Which of the walk's repositories it is in.
+    pub repository: usize,
 }
 
-impl Found {
-    fn new(path: RepoPath, meta: &fs::Metadata) -> Option<Self> {
-        let (kind, mode) = match meta.file_type() {
-            kind if kind.is_symlink() => (Kind::Link, 0),
-            kind if kind.is_dir() => (Kind::Folder, sys::mode(meta)),
-            kind if kind.is_file() => (Kind::File, sys::mode(meta)),
-            _ => return None,
-        };
-        Some(Self { path, kind, area: Area::Source, mode, stat: Stat::of(meta) })
-    }
-}
-
-pub struct Walk<'a> {
-    pub root: &'a Path,
-    pub is_sandbox: bool,
-    /// Also list folders, small ignored files and Git's state.
-    pub everything: bool,
-    /// Ignored paths that are too large to hold. Once here, a path stays out even if its ignore rule goes away.
-    pub opaque: &'a mut BTreeSet<RepoPath>,
+#[derive(Default)]
+pub struct Walk {
     pub found: Vec<Found>,
+    /// The topmost paths that Git ignores, or that a tool has made.
+    pub ignored: Vec<RepoPath>,
+    /// The root and each repository inside it, with the hash that it names objects by.
+    pub repositories: Vec<(RepoPath, gix::hash::Kind)>,
 }
 
-impl Walk<'_> {
-    /// Lists the repository at `top`, and the submodules and other repositories inside it.
-    pub fn repository(&mut self, top: &RepoPath) -> Result<()> {
-        let repository = crate::repo::open_repository(&top.under(self.root))?;
-        if self.everything {
-            let [own, common] = [repository.git_dir(), repository.common_dir()].map(|dir| dir.real().ok());
-            self.git_state(own.as_deref(), GIT_STATE);
-            // The branches that a sandbox shares are the user's to move, even while a child's command runs in it.
-            let shared = if self.is_sandbox { &["config", "hooks", "info"] } else { GIT_STATE };
-            self.git_state(common.as_deref().filter(|common| Some(*common) != own.as_deref()), shared);
-        }
+impl Walk {
+    /// Lists the repository at `top`, and the submodules and other repositories inside it, all but `skipped`.
+    pub fn repository(&mut self, root: &Path, top: &RepoPath, skipped: &[RepoPath]) -> Result<()> {
+        let repository = crate::repo::open_repository(&top.under(root))?;
         let index = repository.index_or_empty().context("cannot read Git's index")?;
-        let mut tracked: HashSet<&[u8]> = HashSet::with_capacity(index.entries().len() * 3 / 2);
+        let (number, folder_id) = (self.repositories.len(), repository.object_hash().null());
+        let mut tracked = FxHashMap::<&[u8], &ObjectId>::default();
+        tracked.reserve(index.entries().len() * 5 / 4);
         for entry in index.entries() {
-            let mut path: &[u8] = entry.path(&index);
-            while tracked.insert(path) {
-                path = path.rsplit_once_str("/").map_or(path, |(parent, _)| parent);
+            let (mut path, mut id): (&[u8], _) = (entry.path(&index), &entry.id);
+            while tracked.insert(path, id).is_none()
+                && let Some((parent, _)) = path.rsplit_once_str("/")
+            {
+                (path, id) = (parent, &folder_id);
             }
         }
-        let rules = gix::worktree::stack::state::ignore::Source::WorktreeThenIdMappingIfNotSkipped;
-        let mut excludes = repository.excludes(&index, None, rules).context("cannot read the ignore rules")?;
+        let mut excludes = repository.excludes(&index, None, RULES).context("cannot read the ignore rules")?;
         let inner = |path: &RepoPath| RepoPath::new(path.below(top).unwrap_or_default()).to_bytes();
-        let is_tracked = |path: &RepoPath| match path.below(top) {
-            Some(plain) if !plain.contains('\0') => tracked.contains(plain.as_bytes()),
-            _ => tracked.contains(&inner(path)[..]),
+        let indexed = |path: &RepoPath| match path.below(top) {
+            Some(plain) if !plain.contains('\0') => tracked.get(plain.as_bytes()).map(|id| **id),
+            _ => tracked.get(&inner(path)[..]).map(|id| **id),
         };
+        self.repositories.push((top.clone(), repository.object_hash()));
+        self.found.reserve(index.entries().len());
 
         let mut level = vec![top.clone()];
         while !level.is_empty() {
-            let root = self.root;
-            let listings: Vec<_> = (level.into_par_iter())
-                .map(|folder| {
-                    let entries = list(root, &folder, self.everything, &is_tracked);
-                    (folder, entries)
-                })
-                .collect();
-            level = Vec::new();
+            let list = |folder: RepoPath| {
+                let mut entries = children(root, &folder);
+                entries.iter_mut().for_each(|found| (found.indexed, found.repository) = (indexed(&found.path), number));
+                (folder, entries)
+            };
+            let listings: Vec<_> = std::mem::take(&mut level).into_par_iter().map(list).collect();
             for (folder, entries) in listings {
-                let untracked = || entries.iter().filter(|(_, tracked)| !tracked).map(|(found, _)| found.path.name());
+                let untracked = || entries.iter().filter(|it| it.indexed.is_none()).map(|it| it.path.name());
                 if folder != *top {
-                    if untracked().any(|name| name == ".git") && self.repository(&folder).is_ok() {
+                    if untracked().any(|name| name == ".git") && self.repository(root, &folder, skipped).is_ok() {
                         continue;
                     }
-                    if untracked().any(byproducts::is_marker) && !is_tracked(&folder) {
-                        self.opaque.insert(folder);
+                    if untracked().any(byproducts::is_marker) && indexed(&folder).is_none() {
+                        self.ignored.push(folder);
                         continue;
                     }
                 }
-                for (found, tracked) in entries {
-                    let is_folder = found.kind == Kind::Folder;
-                    if !tracked {
-                        if found.path.name() == ".git" || self.skips(&found) {
+                for found in entries {
+                    let is_folder = found.kind.is_none();
+                    if found.indexed.is_none() {
+                        if found.path.name() == ".git" || skipped.contains(&found.path) {
                             continue;
                         }
                         let mode = is_folder.then_some(gix::index::entry::Mode::DIR);
-                        if excludes.at_entry(inner(&found.path).as_bstr(), mode)?.is_excluded() {
-                            self.ignored(found);
+                        if byproducts::is_made_by_tool(found.path.name(), is_folder)
+                            || excludes.at_entry(inner(&found.path).as_bstr(), mode)?.is_excluded()
+                        {
+                            self.ignored.push(found.path);
                             continue;
                         }
                     }
-                    if is_folder && !self.opaque.contains(&found.path) {
-                        level.push(found.path.clone());
-                    }
-                    if (self.everything || !is_folder) && !self.opaque.contains(&found.path) {
-                        self.found.push(found);
-                    }
+                    if is_folder { level.push(found.path) } else { self.found.push(found) }
                 }
             }
         }
         Ok(())
     }
-
-    fn skips(&mut self, found: &Found) -> bool {
-        if found.kind == Kind::Folder && byproducts::is_tool_folder(found.path.name()) {
-            self.opaque.insert(found.path.clone());
-        }
-        self.opaque.contains(&found.path) || (found.kind != Kind::Folder && byproducts::is_tool_file(found.path.name()))
-    }
-
-    fn ignored(&mut self, top: Found) {
-        if !self.everything {
-            return;
-        }
-        let top_path = top.path.clone();
-        let (mut pending, mut kept) = (vec![top], Vec::new());
-        while let Some(found) = pending.pop() {
-            if kept.len() + pending.len() > IGNORED_FOLDER_ENTRIES {
-                self.opaque.insert(top_path);
-                return;
-            }
-            if self.skips(&found) {
-                continue;
-            }
-            let inside = if found.kind == Kind::Folder { children(self.root, &found.path) } else { Vec::new() };
-            let by_tool =
-                inside.iter().any(|child| byproducts::is_marker(child.path.name()) || child.path.name() == ".git");
-            if by_tool || (found.kind == Kind::File && found.stat.size > IGNORED_FILE_BYTES) {
-                self.opaque.insert(found.path);
-            } else {
-                pending.extend(inside);
-                kept.push(Found { area: Area::Ignored, ..found });
-            }
-        }
-        self.found.append(&mut kept);
-    }
-
-    fn git_state(&mut self, git_dir: Option<&Path>, names: &[&str]) {
-        let mut pending: Vec<Found> = (git_dir.iter())
-            // A linked worktree keeps its state elsewhere, and only then is a path absolute.
-            .map(|dir| {
-                RepoPath::within(self.root, dir).unwrap_or(RepoPath::from_bytes(dir.as_os_str().as_encoded_bytes()))
-            })
-            .flat_map(|dir| names.iter().map(move |name| dir.join(name)))
-            .filter_map(|path| Found::new(path.clone(), &fs::symlink_metadata(path.under(self.root)).ok()?))
-            .collect();
-        while let Some(found) = pending.pop() {
-            match found.kind {
-                Kind::Folder => pending.extend(children(self.root, &found.path)),
-                _ => self.found.push(Found { area: Area::Git, ..found }),
-            }
-        }
-    }
 }
 
+pub const RULES: gix::worktree::stack::state::ignore::Source =
+    gix::worktree::stack::state::ignore::Source::WorktreeThenIdMappingIfNotSkipped;
+
+/// A folder's files, links and folders. What vanishes or cannot be listed is passed over, as in Git.
 pub fn children(root: &Path, folder: &RepoPath) -> Vec<Found> {
-    list(root, folder, true, &|_| false).into_iter().map(|(found, _)| found).collect()
-}
-
-/// A folder's entries, each with whether Git tracks it. What vanishes or cannot be listed is passed over, as in Git.
-fn list(
-    root: &Path,
-    folder: &RepoPath,
-    stat_folders: bool,
-    is_tracked: &dyn Fn(&RepoPath) -> bool,
-) -> Vec<(Found, bool)> {
-    (fs::read_dir(folder.under(root)).into_iter().flatten().flatten())
-        .filter_map(|entry| {
-            let path = folder.join_bytes(entry.file_name().as_encoded_bytes());
-            let tracked = is_tracked(&path);
-            if !stat_folders && entry.file_type().ok()?.is_dir() {
-                let stat = Stat { size: 0, inode: 0, modified: 0, changed: 0 };
-                return Some((Found { path, kind: Kind::Folder, area: Area::Source, mode: 0, stat }, tracked));
-            }
-            Some((Found::new(path, &entry.metadata().ok()?)?, tracked))
-        })
-        .collect()
+    let found = |entry: fs::DirEntry| {
+        let path = folder.join_bytes(entry.file_name().as_encoded_bytes());
+        let stat = Stat::default();
+        let folder = Found { path, kind: None, mode: 0, stat, is_foreign: false, indexed: None, repository: 0 };
+        if entry.file_type().ok()?.is_dir() {
+            return Some(folder);
+        }
+        let meta = entry.metadata().ok()?;
+        let kind = disk::kind(&meta)?;
+        let mode = if kind == Kind::Link { 0 } else { sys::mode(&meta) };
+        Some(Found { kind: Some(kind), mode, stat: Stat::of(&meta), is_foreign: sys::is_foreign(&meta), ..folder })
+    };
+    fs::read_dir(folder.under(root)).into_iter().flatten().flatten().filter_map(found).collect()
 }

@@ -83,7 +83,10 @@ pub fn confine(rules: &Confinement) -> Result<()> {
         .create()?
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(OLDEST_ABI)))?
-        .add_rules(path_beneath_rules(writable.chain(devices.map(PathBuf::from)), all))?
+        .add_rules(path_beneath_rules(
+            writable.chain(rules.own.iter().cloned()).chain(devices.map(PathBuf::from)),
+            all,
+        ))?
         .restrict_self()?;
     ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel did not apply the Landlock rules");
     Ok(())

@@ -19,12 +19,20 @@ pub use unix::*;
 pub use windows::*;
 
 /// What changes whenever a file is written. Programs can set `modified`, but on Unix not `changed`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Stat {
     pub size: u64,
     pub inode: u64,
     pub modified: u64,
     pub changed: u64,
+}
+
+impl Stat {
+    /// A second write within one tick of the file system's clock would leave the same stat data.
+    pub fn is_settled_at(&self, moment: u64) -> bool {
+        let tick = if self.changed.is_multiple_of(1_000_000_000) { 2_000_000_000 } else { 20_000_000 };
+        self.changed.saturating_add(tick) < moment
+    }
 }
 
 /// The machine's memory, in bytes.

@@ -1,24 +1,20 @@
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
+pub use std::os::unix::fs::symlink;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tokio::signal::unix::{SignalKind, signal};
-
-use super::Stat;
 use tokio_util::sync::CancellationToken;
 
-pub use std::os::unix::fs::symlink;
-
-/// Where a Python virtual environment keeps its programs.
-pub const VENV_PROGRAMS: &str = "bin";
-pub const PYTHON: &str = "python3";
+use super::Stat;
 
 impl Stat {
     pub fn of(meta: &Metadata) -> Self {
@@ -40,12 +36,34 @@ pub fn is_ours(meta: &Metadata) -> bool {
     meta.uid() == process::geteuid().as_raw()
 }
 
+pub fn is_foreign(meta: &Metadata) -> bool {
+    static US: LazyLock<(u32, u32)> = LazyLock::new(|| (process::geteuid().as_raw(), process::getegid().as_raw()));
+    (meta.uid(), meta.gid()) != *US
+}
+
+/// Gives `new` the owner of the file that it is to replace, and says whether nothing of `old` would then be lost.
+pub fn can_stand_in(new: &Path, old: &Path, old_meta: &Metadata) -> bool {
+    let attributes = |path: &Path| {
+        let mut names = vec![0; 4096];
+        let length = rustix::fs::listxattr(path, &mut names[..]).unwrap_or(0);
+        let value = |name: &[u8]| {
+            let mut value = vec![0; 4096];
+            rustix::fs::getxattr(path, name, &mut value[..]).map(|length| value[..length].to_vec()).ok()
+        };
+        let names = names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        names.map(|name| (name.to_vec(), value(name))).collect::<std::collections::BTreeMap<_, _>>()
+    };
+    old_meta.nlink() == 1
+        && std::os::unix::fs::chown(new, Some(old_meta.uid()), Some(old_meta.gid())).is_ok()
+        && attributes(new) == attributes(old)
+}
+
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-pub fn touch(path: &Path) -> io::Result<()> {
-    File::open(path)?.set_modified(SystemTime::now())
+pub fn open_for_times(path: &Path) -> io::Result<File> {
+    File::open(path)
 }
 
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -140,11 +158,6 @@ pub fn detach(_: &mut tokio::process::Command) {}
 
 pub fn shell() -> PathBuf {
     which::which("bash").unwrap_or_else(|_| "sh".into())
-}
-
-/// Gives this process over to `command`, and returns only if that cannot be started.
-pub fn become_command(command: &mut Command) -> io::Result<i32> {
-    Err(command.exec())
 }
 
 /// Cancels `token` on Ctrl-C and the like. The handlers stay, so that a second one cannot cut the clean-up short.

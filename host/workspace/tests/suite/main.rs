@@ -1,14 +1,16 @@
 #![cfg(test)]
 
+mod apply;
 mod guard;
 mod properties;
-mod snapshot;
+mod trees;
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
-use ues_workspace::{RealPath, UserDirs, Workspace};
+use ues_core::FileChange;
+use ues_workspace::{RealPath, Store, UserDirs, Workspace};
 
 struct Repo {
     home: TempDir,
@@ -34,6 +36,19 @@ impl Repo {
         let output = shell.output().unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    fn store(&self) -> Store {
+        Store::open(&self.workspace()).unwrap()
+    }
+
+    /// What `script` does to the working tree, which is then put back as it was.
+    fn change(&self, store: &Store, script: &str) -> Vec<FileChange> {
+        let base = store.snapshot().unwrap();
+        self.sh(&format!("mv \"$PWD\" ../real; cp -a ../real '{0}'; cd '{0}'; {script}", self.root.display()));
+        let changes = base.diff(&store.snapshot().unwrap());
+        self.sh("rm -rf \"$PWD\"; mv \"$HOME/real\" \"$PWD\"");
+        changes
     }
 
     fn workspace(&self) -> Workspace {

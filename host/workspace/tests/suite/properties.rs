@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use ues_workspace::{Author, Snapshot};
+use ues_workspace::{Lock, Overlap};
 
 use crate::Repo;
 
@@ -92,7 +92,7 @@ fn listing(folder: &Path) -> Vec<String> {
         } else {
             vec![format!("{:?} {:?}", fs::read_link(&path).ok(), fs::read(&path).ok().filter(|_| meta.is_file()))]
         };
-        format!("{path:?} {:o} {inside:?}", meta.permissions().mode())
+        format!("{path:?} {:o} {inside:?}", meta.permissions().mode() & 0o100)
     };
     entries.into_iter().map(describe).collect()
 }
@@ -146,23 +146,20 @@ proptest! {
     }
 
     #[test]
-    fn a_rollback_is_exact(staged in files(), files in files(), damage in files(), state in prop::sample::select(&GIT_STATES[..])) {
+    fn apply_makes_any_tree_of_any_other_and_leaves_git_alone(staged in files(), files in files(), wanted in files()) {
         let repo = repo();
         lay_out(&repo.root, &staged);
         repo.sh("git add -A");
+        let (store, git_state) = (repo.store(), "git rev-parse HEAD; git for-each-ref; cksum .git/index");
+        lay_out(&repo.root, &wanted);
+        let (tree, as_wanted) = (store.snapshot().unwrap(), listing(&repo.root));
         lay_out(&repo.root, &files);
-        let git_state = "git rev-parse HEAD; git symbolic-ref HEAD; git for-each-ref; git ls-files -sv; git -C sub ls-files -sv";
-        let before = (listing(&repo.root), repo.sh(git_state));
+        let (base, as_it_was, git) = (store.snapshot().unwrap(), listing(&repo.root), repo.sh(git_state));
 
-        let (mut snapshot, _) = Snapshot::take(&repo.workspace()).unwrap();
-        snapshot.hand_to(Author::Agent).unwrap();
-        lay_out(&repo.root, &damage);
-        repo.sh(&format!("export GIT_REFLOG_ACTION=ues-run; {state}"));
-        snapshot.hand_to(Author::User).unwrap();
-        let saved = snapshot.roll_back("attempt").unwrap();
-        snapshot.finish().unwrap();
-
-        prop_assert_eq!((listing(&repo.root), repo.sh(git_state)), before);
-        prop_assert_eq!(saved.is_some(), as_git_sees(&damage) != as_git_sees(&files));
+        let (lock, _) = Lock::take(&store).unwrap();
+        lock.apply(&base.diff(&tree), Overlap::Refuse, None).unwrap().map(drop).unwrap();
+        prop_assert_eq!(listing(&repo.root), as_wanted);
+        lock.apply(&tree.diff(&base), Overlap::Refuse, None).unwrap().map(drop).unwrap();
+        prop_assert_eq!((listing(&repo.root), repo.sh(git_state)), (as_it_was, git));
     }
 }

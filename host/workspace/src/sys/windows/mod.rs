@@ -2,21 +2,15 @@ mod job;
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
-use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use std::time::SystemTime;
+use std::process::ExitStatus;
 
+pub use job::{ask_to_end, keep};
+use tokio_util::sync::CancellationToken;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 use super::Stat;
-pub use job::{ask_to_end, keep};
-use tokio_util::sync::CancellationToken;
-
-/// Where a Python virtual environment keeps its programs.
-pub const VENV_PROGRAMS: &str = "Scripts";
-/// `python3` is usually a stub that opens the Microsoft Store.
-pub const PYTHON: &str = "python";
 
 /// From 1601, where Windows starts to count, to 1970, in its steps of 100 ns.
 const UNIX_EPOCH: u64 = 116_444_736_000_000_000;
@@ -47,8 +41,11 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, with_mode(path.metadata()?.permissions(), mode))
 }
 
-pub fn touch(path: &Path) -> io::Result<()> {
-    File::options().write(true).open(path)?.set_modified(SystemTime::now())
+/// Asks only to write attributes, which a read-only file and a folder allow too.
+pub fn open_for_times(path: &Path) -> io::Result<File> {
+    const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+    File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
 }
 
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -58,6 +55,15 @@ pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
 /// What is below the user's profile is theirs alone.
 pub fn is_ours(_: &Metadata) -> bool {
     true
+}
+
+pub fn is_foreign(_: &Metadata) -> bool {
+    false
+}
+
+/// A new file would lose the old one's access list, its streams and its other names.
+pub fn can_stand_in(_new: &Path, _old: &Path, _: &Metadata) -> bool {
+    false
 }
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -104,14 +110,6 @@ pub fn shell() -> PathBuf {
         .map(|folder| folder.join(r"bin\bash.exe"))
         .find(|bash| bash.is_file())
         .unwrap_or_else(|| "bash".into())
-}
-
-/// Runs `command` in this process's stead, and leaves Ctrl-C to it.
-pub fn become_command(command: &mut Command) -> io::Result<i32> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let _ignored = tokio::signal::windows::ctrl_c()?;
-        command.status().map(exit_code)
-    })
 }
 
 /// Cancels `token` on Ctrl-C and the like. The handlers stay, so that a second one cannot cut the clean-up short.

@@ -1,0 +1,181 @@
+//! Whether this machine has what a run needs.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
+use ues_core::Problem;
+use ues_core::text::listed;
+use ues_solve::config::UserConfig;
+use ues_solve::{Environment, ModelChoice};
+use ues_workspace::process::Confinement;
+use ues_workspace::view::{BackendKind, Choice, Views};
+use ues_workspace::{Store, Workspace, git};
+
+use crate::install::Installer;
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub ok: bool,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub ok: bool,
+    pub confinement: Confined,
+    /// `None` where no view can be made.
+    pub views: Option<BackendKind>,
+    pub checks: Vec<Finding>,
+}
+
+/// What keeps commands from writing outside the project.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confined {
+    Landlock,
+    /// Nothing does. What they write inside it is dropped with their view.
+    Undo,
+}
+
+/// Tries a view of the project that we are in, or else of an empty one.
+fn views(environment: &Environment) -> Result<Choice> {
+    let (scratch, user) = (tempfile::tempdir()?, &environment.user);
+    let Ok(workspace) = Workspace::open(".".as_ref(), user) else {
+        git::init(scratch.path())?;
+        let empty = Workspace::open(scratch.path(), user)?;
+        let choice = Views::new(&Store::open(&empty)?, &environment.supervisor)?.choice();
+        empty.forget();
+        return choice;
+    };
+    Views::new(&Store::open(&workspace)?, &environment.supervisor)?.choice()
+}
+
+fn finding(name: &'static str, result: Result<String>) -> Finding {
+    match result {
+        Ok(detail) => Finding { name, ok: true, detail, hint: None },
+        Err(error) => Finding {
+            name,
+            ok: false,
+            detail: format!("{error:#}"),
+            hint: error.downcast_ref::<Problem>().map(|problem| problem.hint.clone()),
+        },
+    }
+}
+
+fn node_version() -> Result<String> {
+    let printed =
+        std::process::Command::new("node").arg("--version").output().map(|output| output.stdout).unwrap_or_default();
+    let version = String::from_utf8_lossy(&printed).trim().trim_start_matches('v').to_owned();
+    if version.split('.').filter_map(|part| part.parse::<u32>().ok()).lt([22, 19]) {
+        let message =
+            if version.is_empty() { "Node is not on PATH".into() } else { format!("Node {version} is too old for Pi") };
+        bail!(Problem::new("no-node", message, "install Node 22.19 or later"));
+    }
+    Ok(version)
+}
+
+/// `ues run` works without the package, but not beside a wrong one.
+fn package(environment: &Environment) -> Result<String> {
+    match Installer::new(environment)?.status()?.problem {
+        None => Ok("Pi has /ues-run, in this version".into()),
+        Some(problem) if problem.code == "not-installed" => Ok("none; `ues install` adds /ues-run to Pi".into()),
+        Some(problem) => bail!(problem),
+    }
+}
+
+struct NoTools;
+
+impl Host for NoTools {
+    async fn call(&mut self, _: ToolCall) -> Result<ToolResult> {
+        Ok(Err("No tool is needed. Reply OK.".into()))
+    }
+
+    fn progress(&mut self, _: &str, _: Usage) {}
+
+    async fn steering(&mut self) -> String {
+        std::future::pending().await
+    }
+}
+
+/// A chat template can drop tool schemas without a word, which shows only in how many tokens the server counts.
+async fn tools_reach(worker: &mut Worker) -> Result<String> {
+    let mut counted = Vec::new();
+    for mode in [Mode::Direct, Mode::Agent] {
+        let sampling = Sampling { temperature: 0.0, max_tokens: 2, stop: Vec::new(), prefill: String::new() };
+        let brief = Brief { sampling: Some(sampling), ..Brief::new(Role::Verifier, mode, "Reply OK.".into()) };
+        let usage = worker.ask(&brief, &mut NoTools).await?.usage;
+        counted.push(usage.input_tokens / usage.requests.max(1));
+    }
+    // The longer role prompt alone adds under 100.
+    match counted[1].saturating_sub(counted[0]) {
+        _ if counted[0] == 0 => {
+            Ok("the model answers, but its server counts no tokens, so it is not known whether schemas reach it".into())
+        }
+        added @ 200.. => Ok(format!("tool schemas reach the model ({added} more tokens with them)")),
+        _ => bail!(Problem::new(
+            "no-tool-schemas",
+            "the model's server drops tool schemas, so the model cannot call tools",
+            "give it a chat template with tools, or run with --strategy direct",
+        )),
+    }
+}
+
+pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagnosis {
+    let choice = ModelChoice { model, ..ModelChoice::default() };
+    let worker = environment.workers(&choice, 1).and_then(|config| Worker::spawn(&config, std::env::current_dir()?));
+    let mut of_model = Vec::new();
+    match worker {
+        Ok(mut worker) => {
+            let model = worker.model(None).await;
+            of_model.push(finding(
+                "model",
+                model.map(|it| format!("{}, with a window of {} tokens", it.name(), it.context_window)),
+            ));
+            if of_model[0].ok {
+                of_model.push(finding("tools", tools_reach(&mut worker).await));
+            }
+            worker.shut_down().await;
+        }
+        Err(error) => of_model.push(finding("model", Err(error))),
+    }
+    let config = UserConfig::load(&environment.user);
+    let (confinement, detail) =
+        match (config.as_ref().is_ok_and(|config| !config.wants_confinement()), Confinement::available()) {
+            (false, true) => {
+                (Confined::Landlock, "Landlock: commands write only their view, a private temp folder and build caches")
+            }
+            (true, _) => (Confined::Undo, "turned off in config.toml; commands can write outside the project"),
+            (false, false) => {
+                (Confined::Undo, "none, since it needs Linux 6.2 with Landlock; commands can write outside the project")
+            }
+        };
+    let mut missing = config.as_ref().ok().and_then(|it| it.writable(&environment.user)).unwrap_or_default();
+    missing.retain(|folder| !folder.exists());
+    let detail = match &missing[..] {
+        [] => detail.into(),
+        _ => format!("{detail}. Not writable until you create it: {}", listed(missing.iter().map(|it| it.display()))),
+    };
+    let views = views(environment);
+    let backend = views.as_ref().ok().map(|choice| choice.backend);
+    let mut checks = vec![
+        finding("git", git::version()),
+        finding("node", node_version()),
+        finding("pi", Pi::find().and_then(|pi| pi.version())),
+        finding("package", package(environment)),
+        finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
+        finding("views", views.map(|Choice { backend, why }| format!("{backend}, since {why}"))),
+        finding("confinement", Ok(detail)),
+        finding(
+            "browser",
+            Ok(ues_solve::browser::program(&environment.user).map_or_else(
+                |why| format!("{why}, which only tasks about pages need"),
+                |path| path.display().to_string(),
+            )),
+        ),
+    ];
+    checks.splice(3..3, of_model);
+    Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, views: backend, checks }
+}

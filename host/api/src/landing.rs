@@ -1,0 +1,129 @@
+//! The end of a run: its change is applied or set aside, as its verdict says.
+
+use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Change, Code, FileChange, Tree, Verdict};
+use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request};
+use ues_verify::dependencies;
+use ues_verify::detect::Sources;
+use ues_work::Deep;
+use ues_work::resume::Stopped;
+use ues_workspace::{Applied, Lock, Overlap, files};
+
+use crate::Report;
+
+const QUOTA: &str = "quota-exhausted";
+
+pub struct Landing<'a> {
+    pub lock: &'a Lock,
+    /// The user's files when the run began.
+    pub start: &'a Tree,
+    pub request: &'a Request,
+    /// What the run went on from.
+    pub stopped: Option<&'a Stopped>,
+    pub deep: Option<&'a Deep>,
+}
+
+impl Landing<'_> {
+    pub fn land(
+        &self,
+        mut conclusion: Conclusion,
+        mut attempts: Attempts,
+        briefing: &Briefing,
+        crew: &Crew,
+        gate: &Gate,
+    ) -> Result<Report> {
+        let (store, reporter, mut applied) = (crew.store(), &crew.reporter, None);
+        if conclusion.verdict.keeps_change() && !attempts.change.is_empty() {
+            match self.apply(&attempts.change, crew) {
+                Ok(done) => applied = Some(done),
+                Err(error) => conclusion.add(Conclusion::stopped_by(error).reasons),
+            }
+        }
+        let Applied { tree, written } = match applied {
+            Some(applied) => applied,
+            None => {
+                let unfinished = attempts
+                    .set_aside(crew)
+                    .inspect_err(|why| reporter.warn(&format!("the change is not saved: {why:#}")));
+                let unfinished = unfinished.unwrap_or_default();
+                attempts.patch = unfinished.clone().or(attempts.patch.take());
+                self.note_quota(&mut conclusion, &attempts, unfinished, crew)?;
+                Applied { tree: store.snapshot()?, written: Vec::new() }
+            }
+        };
+        let change = Change { base: tree.after(&Vec::from_iter(written.into_iter().map(FileChange::reversed))), tree };
+        if !attempts.change.is_empty() && change.tree != attempts.change.tree {
+            conclusion
+                .add([Code::TreeChanged.because("you saved files after the last checks, which did not see them")]);
+        }
+        if let Some(deep) = self.deep {
+            files::crash_point();
+            deep.close(&mut conclusion, change.tree.fingerprint())?;
+        }
+        let is_over = conclusion.verdict != Verdict::Blocked || conclusion.reasons.iter().any(|it| it.code == QUOTA);
+        self.stopped.filter(|it| is_over && it.work.is_none()).inspect(|it| Stopped::forget(store.workspace(), &it.id));
+        if !briefing.is_question() {
+            crew.record_performance(conclusion.verdict);
+        }
+        briefing.remember(crew, &conclusion, &change);
+        self.note_effects(&change, crew, gate);
+
+        let patch = attempts.patch.filter(|_| !conclusion.verdict.keeps_change());
+        let work = self.deep.map(|deep| deep.slug().clone()).or(self.stopped.and_then(|it| it.work.clone()));
+        Ok(Report { patch, work, ..Report::new(conclusion, &change, briefing, crew, gate)? })
+    }
+
+    fn apply(&self, change: &Change, crew: &Crew) -> Result<Applied> {
+        self.deep.map(|deep| deep.note_change(crew.store(), change)).transpose()?;
+        let applied =
+            self.lock.apply(&change.all(), Overlap::Merge, Some(&crate::undo::folder(crew.store().workspace())))?;
+        Ok(applied.map_err(|clash| clash.problem(ues_solve::OVERLAP_HINT))?)
+    }
+
+    /// Keeps a run that its quota stopped, so that it can be resumed.
+    fn note_quota(
+        &self,
+        conclusion: &mut Conclusion,
+        attempts: &Attempts,
+        unfinished: Option<std::path::PathBuf>,
+        crew: &Crew,
+    ) -> Result<()> {
+        let Some(reason) = conclusion.reasons.iter_mut().find(|it| it.code == QUOTA && self.deep.is_none()) else {
+            return Ok(());
+        };
+        let id = crew.reporter.trace_id().to_string();
+        reason.hint = format!("when it is back, or with another --model, go on with `ues run --resume {id}`");
+        Stopped::new(id, self.request).after(attempts.failures.clone(), unfinished).save(&crew.services.workspace)
+    }
+
+    /// Tells what the applied change means for the user's own work.
+    fn note_effects(&self, change: &Change, crew: &Crew, gate: &Gate) {
+        let (store, reporter, files) = (crew.store(), &crew.reporter, change.files());
+        let replaced = store.uncommitted_losses(&files);
+        if !replaced.is_empty() {
+            let saved = store.set_aside(&files, &format!("{}-kept", reporter.trace_id())).unwrap_or_default();
+            let saved = saved.map(|patch| format!(", which is saved in {}", patch.display())).unwrap_or_default();
+            reporter.note(
+                Code::UncommittedReplaced
+                    .because(format!("the change replaces uncommitted work in {}{saved}", listed(&replaced))),
+            );
+        }
+        let sources = Sources::of(store);
+        let declared = dependencies::added(&sources.project(&change.base), &sources.project(&change.tree));
+        for install in declared.iter().filter(|it| !it.fetched_by_checks && !gate.installed.is_empty()) {
+            let message = format!(
+                "{} now needs {}, which was installed for the checks alone",
+                install.manifest,
+                listed(&install.added)
+            );
+            reporter.note(Code::InstallNeeded.because(message).with_hint(format!("run `{}`", install.command)));
+        }
+        let kept = Change { base: self.start.clone(), tree: change.base.clone() }.paths();
+        if !kept.is_empty() {
+            reporter.note(
+                Code::EditsKept.because(format!("changed by you while the run was going, and kept: {}", listed(&kept))),
+            );
+        }
+    }
+}

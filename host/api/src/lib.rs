@@ -1,0 +1,24 @@
+//! One function for each thing that a user can do, with typed input and output. Front ends parse, call this, and render.
+
+pub mod browser;
+pub mod dispatch;
+pub mod doctor;
+pub mod inspect;
+pub mod install;
+mod landing;
+pub mod offline;
+mod pending;
+mod report;
+mod run;
+pub mod sandbox;
+pub mod undo;
+mod verify;
+
+pub use report::Report;
+pub use run::{resume, run};
+pub use ues_solve::{
+    Approval, Assets, Environment, Event, ModelChoice, Observer, Purpose, Request, Strategy, compaction, components,
+    documents, fabric, memory, models, pack, policy, skills,
+};
+pub use ues_work::{item as work, plan};
+pub use verify::{Verification, verify};

@@ -1,0 +1,126 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use ues_agents::Usage;
+use ues_context::Citation;
+use ues_core::text::word;
+use ues_core::{Change, Fingerprint, Reason, Verdict};
+use ues_ledger::runs::{Ending, Screenshot, Why};
+use ues_ledger::work::Slug;
+use ues_ledger::{ComponentUse, Receipt, TraceId};
+use ues_solve::{Briefing, Conclusion, Crew, Gate, Strategy, policy};
+
+/// How a run ended.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub schema_version: u32,
+    pub verdict: Verdict,
+    pub reasons: Vec<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
+    /// The commit that `ues verify` judged the change against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// What the run leaves changed, or what was judged, from the repository's root.
+    pub changed_files: Vec<String>,
+    pub diff: String,
+    /// The best attempt, when it was not kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<PathBuf>,
+    pub attempts: u32,
+    pub receipts: Vec<Receipt>,
+    /// Of the pages, as they were for the verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<Screenshot>,
+    /// Those that had a say.
+    pub components: Vec<ComponentUse>,
+    pub fingerprint: Fingerprint,
+    pub usage: Usage,
+    pub model: Option<String>,
+    pub strategy: Strategy,
+    pub profile: &'static str,
+    pub duration_ms: u128,
+    /// The work item of a DEEP run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Slug>,
+    #[serde(rename = "traceID")]
+    pub trace_id: TraceId,
+}
+
+impl Report {
+    /// Also puts the verdict into the trace.
+    pub(crate) fn new(
+        mut conclusion: Conclusion,
+        change: &Change,
+        briefing: &Briefing,
+        crew: &Crew,
+        gate: &Gate,
+    ) -> Result<Self> {
+        let (reporter, files) = (&crew.reporter, change.files());
+        conclusion.reasons.extend(reporter.take_notes());
+        conclusion.reasons.dedup();
+        let Conclusion { verdict, reasons, receipts, answer, citations } = conclusion;
+        let (usage, components) = (reporter.usage.get(), crew.services.components.sandbox.used.list());
+        let codes: Vec<&str> = reasons.iter().map(|reason| reason.code).collect();
+        let signed: Vec<_> = receipts.iter().map(|it| json!({"id": it.id(), "output": it.claim().output})).collect();
+        reporter.record(
+            "verdict",
+            json!({"verdict": verdict, "reasons": codes, "receipts": signed, "usage": usage, "components": components}),
+        );
+        Ok(Self {
+            schema_version: 1,
+            verdict,
+            reasons,
+            answer,
+            citations,
+            base: None,
+            changed_files: files.iter().map(|file| file.path.to_string()).collect(),
+            diff: crew.store().diff(&files)?,
+            patch: None,
+            attempts: reporter.attempt.get(),
+            screenshots: gate.screenshots(&receipts),
+            receipts,
+            components,
+            fingerprint: change.tree.fingerprint(),
+            usage,
+            model: crew.model.as_ref().map(|model| model.name()),
+            strategy: crew.strategy,
+            profile: policy::profile_name(briefing.decision.profile),
+            duration_ms: reporter.started.elapsed().as_millis(),
+            work: None,
+            trace_id: reporter.trace_id(),
+        })
+    }
+
+    /// What is kept of it for the Control Center.
+    pub(crate) fn ending(&self) -> Ending {
+        let why = |it: &Reason| Why {
+            code: it.code.into(),
+            effect: word(it.effect),
+            message: it.message.clone(),
+            hint: it.hint.clone(),
+        };
+        let undone = self.patch.as_ref().and_then(|patch| ues_workspace::files::read_text(patch, 16 << 20).ok());
+        Ending {
+            verdict: self.verdict.to_string(),
+            reasons: self.reasons.iter().map(why).collect(),
+            answer: self.answer.clone(),
+            diff: undone.unwrap_or_else(|| self.diff.clone()),
+            fingerprint: self.fingerprint,
+            receipts: self.receipts.clone(),
+            screenshots: self.screenshots.clone(),
+            model: self.model.clone(),
+            strategy: word(self.strategy),
+            profile: self.profile.into(),
+            attempts: self.attempts,
+            tokens: self.usage.total_tokens,
+            duration_ms: self.duration_ms.try_into().unwrap_or(u64::MAX),
+            work: self.work.as_ref().map(ToString::to_string),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `ues run`: from a task to a verdict, and to a change in the user's files if the verdict allows one.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::Result;
+use ues_agents::Worker;
+use ues_ledger::runs::RunRecord;
+use ues_ledger::work::Slug;
+use ues_ledger::{EvidenceStore, Trace};
+use ues_plugins::Profile;
+use ues_solve::answer::{self, UnderReview};
+use ues_solve::documents::Documents;
+use ues_solve::learnt::Learnt;
+use ues_solve::models::Router;
+use ues_solve::{
+    Attempts, Briefing, Conclusion, Crew, Environment, Gate, Observer, Purpose, Reporter, Request, Services, claim,
+};
+use ues_work::Deep;
+use ues_work::plan::workflow::Options;
+use ues_work::resume::Stopped;
+use ues_workspace::{Lock, Recovery, Store, Workspace};
+
+use crate::Report;
+use crate::landing::Landing;
+use crate::pending::Pending;
+
+/// An error means that the run never started. Once it has, every ending is a verdict.
+pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn Observer>) -> Result<Report> {
+    start(environment, request, None, observer).await
+}
+
+/// Goes on with the work or the stopped run of this name, or else with the latest. `given` has the new settings.
+pub async fn resume(
+    environment: &Environment,
+    name: Option<&str>,
+    given: Request,
+    observer: Box<dyn Observer>,
+) -> Result<Report> {
+    let stopped = Stopped::find(&Workspace::open(&given.dir, &environment.user)?, name, &given)?;
+    start(environment, &stopped.request_with(given), Some(&stopped), observer).await
+}
+
+async fn start(
+    environment: &Environment,
+    request: &Request,
+    stopped: Option<&Stopped>,
+    observer: Box<dyn Observer>,
+) -> Result<Report> {
+    let (started, Environment { user, supervisor, .. }) = (Instant::now(), environment);
+    ues_solve::request::check_task(&request.task)?;
+    let workspace = &Workspace::open(&request.dir, user)?;
+    let store = &Store::open(workspace)?;
+    let (lock, recovery) = Lock::take(store)?;
+    stopped.map(|stopped| stopped.take_back_kept(store, &lock)).transpose()?;
+    // Pi gets ready while the tree is read and the baseline runs.
+    let workers = environment.workers(&request.models, Options::DEFAULT.max_concurrent);
+    let worker = workers.and_then(|config| Worker::spawn(&config, workspace.path(workspace.focus())));
+    let base = store.follow_named(&request.task)?;
+    let material = request.material(&Documents { store: &EvidenceStore::new(workspace), supervisor, user }).await?;
+    let reporter = &Rc::new(Reporter::new(observer, Trace::create(workspace)?, started));
+    recovery.as_ref().map(Recovery::to_string).inspect(|recovery| reporter.warn(recovery));
+
+    let learnt = Learnt::for_run(workspace, reporter);
+    let services = &Rc::new(Services::open(environment, workspace, &learnt, reporter).await?);
+    let mut briefing = Briefing::new(request, (material, learnt), (store, &base), services, reporter).await?;
+    let mut gate = Gate::open(request, &briefing, (store, &base), services, reporter)?;
+    let router = Router::for_task(environment, &briefing, &request.models)?;
+    let mut crew = Crew::new(services, reporter, router, gate.commands().clone(), &briefing.decision)?
+        .with_strategy(request.strategy);
+    let (mut attempts, mut deep) = (Attempts::starting_at(base.clone()), None);
+    stopped.filter(|stopped| stopped.work.is_none()).inspect(|stopped| stopped.go_on(&mut attempts, reporter));
+    // A record that cannot be written costs only a row in the Control Center.
+    let record = RunRecord::new(&reporter.trace_id(), &request.task);
+    let _ = record.save(workspace);
+
+    let concluded = async {
+        crew.worker = Some(worker?);
+        let work = stopped.and_then(|stopped| stopped.work.clone());
+        if briefing.is_question() && work.is_none() {
+            return reply(request, &mut briefing, &mut crew, &mut gate).await;
+        }
+        if let Some(reason) = ues_solve::prepare(&mut briefing, &mut crew, &mut gate).await? {
+            return Ok(Conclusion::blocked(reason));
+        }
+        if is_deep(work.as_ref(), &briefing, &gate) {
+            deep.insert(Deep::open(request, work, &crew)?).run(&mut briefing, &mut crew, &mut gate, &mut attempts).await
+        } else {
+            attempts.run(&briefing, &mut crew, &mut gate).await
+        }
+    };
+    let conclusion = concluded.await.unwrap_or_else(Conclusion::stopped_by);
+    gate.tear_down().await;
+    crew.shut_down().await;
+
+    let landing = Landing { lock: &lock, start: &base, request, stopped, deep: deep.as_ref() };
+    let report = landing.land(conclusion, attempts, &briefing, &crew, &gate)?;
+    let _ = record.ended(report.ending()).save(workspace);
+    Ok(report)
+}
+
+fn is_deep(resumed: Option<&Slug>, briefing: &Briefing, gate: &Gate) -> bool {
+    // Work items belong to the repository, and a search that found nothing has nothing to plan.
+    let (workspace, is_wanted) = (gate.commands().workspace(), briefing.decision.profile == Profile::Deep);
+    resumed.is_some()
+        || is_wanted && !Attempts::have_nothing_to_do(briefing, gate) && workspace.state_root() == workspace.root()
+}
+
+/// A run that changes nothing. One that is about the user's own change stands on the evidence of `ues verify`.
+async fn reply(request: &Request, briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Conclusion> {
+    let pending = match request.purpose {
+        Purpose::Verify => Pending::find(crew.store(), None)?,
+        Purpose::Review => Pending::find_or_last_commit(crew.store())?,
+        _ => None,
+    };
+    let mut judged = None;
+    if let Some(pending) = &pending {
+        let claim = (request.purpose == Purpose::Verify && request.task != Purpose::Verify.default_task())
+            .then_some(&*request.task);
+        let evidence = crate::verify::evidence(pending, claim, request, crew).await?;
+        if request.purpose == Purpose::Verify && !evidence.verdict.keeps_change() {
+            return Ok(evidence);
+        }
+        judged = Some(evidence);
+    }
+    if let Some(reason) = ues_solve::prepare(briefing, crew, gate).await? {
+        return Ok(Conclusion::blocked(reason));
+    }
+    let reviewed = pending.as_ref().zip(judged.as_ref()).map(|(it, judged)| UnderReview { change: &it.change, judged });
+    let mut conclusion = match request.purpose {
+        Purpose::Verify => claim::verify(briefing, crew, gate).await?,
+        _ => answer::answer(briefing, crew, gate, reviewed).await?,
+    };
+    if let Some(Conclusion { reasons, mut receipts, .. }) = judged {
+        conclusion.add(reasons);
+        receipts.retain(|it| conclusion.receipts.iter().all(|own| own.id() != it.id()));
+        conclusion.receipts.append(&mut receipts);
+    }
+    Ok(conclusion)
+}

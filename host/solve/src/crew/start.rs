@@ -1,0 +1,77 @@
+//! Gets a crew ready: its model and its strategy, while the gate takes its baseline.
+
+use anyhow::{Result, ensure};
+use ues_agents::routing::{ModelPolicy, Record, TOOL_USE};
+use ues_agents::{Model, Role};
+use ues_core::{Problem, Reason, Verdict};
+
+use super::Crew;
+use crate::{Briefing, Gate, Purpose, Strategy};
+
+/// A model with no more than this is taken to be too small to drive tools.
+const SMALL_WINDOW_TOKENS: usize = 16_384;
+
+/// Returns why the task cannot be begun, if it cannot.
+pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Option<Reason>> {
+    crew.browser = gate.browser_tools()?;
+    let needs_baseline = !briefing.is_question()
+        || crew.browser.is_some()
+        || matches!(briefing.purpose, Purpose::Debug | Purpose::Verify);
+    let baseline = async { if needs_baseline { gate.take_baseline().await } else { Ok(None) } };
+    // A bad model is reported without waiting for the baseline.
+    let fit = async {
+        let model = crew.take_model(briefing).await?;
+        let message = format!("{} cannot see the attached image", model.name());
+        let hint = "choose a model with vision, or describe the image in the task";
+        ensure!(briefing.material.images.is_empty() || model.sees_images(), Problem::new("no-vision", message, hint));
+        Ok(model)
+    };
+    let (model, unready) = tokio::try_join!(fit, baseline)?;
+    let (checks, targets) = (gate.judge.checks(), gate.judge.targets().iter().take(50).map(|target| &target.label));
+    let found = serde_json::json!({"model": model.name(), "strategy": crew.strategy, "checks": checks, "targets": Vec::from_iter(targets)});
+    crew.reporter.record("baseline", found);
+    if unready.is_none() {
+        briefing.consult_providers(crew).await?;
+        briefing.recall(crew);
+        crew.equip(gate)?;
+    }
+    Ok(unready)
+}
+
+impl Crew {
+    /// Settles the executor's model for this attempt, and with a new one, the strategy.
+    pub async fn take_model(&mut self, briefing: &Briefing) -> Result<Model> {
+        let model = self.model_of(Role::Executor).await?;
+        if self.wanted == Strategy::Auto && self.model.as_ref().is_none_or(|last| last.name() != model.name()) {
+            let is_weak = (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window)
+                || self.router.policy.cannot_use_tools(&model.name());
+            self.strategy =
+                if briefing.learnt.prefers_direct().unwrap_or(is_weak) { Strategy::Direct } else { Strategy::Agent };
+            self.used_tools = None;
+        }
+        Ok(self.model.insert(model).clone())
+    }
+
+    /// Gives the tools what has been set up or installed for the checks.
+    pub fn equip(&mut self, gate: &Gate) -> Result<()> {
+        if self.strategy == Strategy::Direct { Ok(()) } else { self.workbench.equip(&gate.judge.runner) }
+    }
+
+    /// Adds this run to its executor's record. One that cannot be saved costs only a better guess later.
+    pub fn record_performance(&self, verdict: Verdict) {
+        let Some(model) = &self.model else { return };
+        let outcome = Record {
+            samples: 1,
+            passed: u64::from(verdict == Verdict::Pass),
+            retries: self.reporter.attempt.get().saturating_sub(1).into(),
+            tokens: self.reporter.usage.get().total_tokens,
+            latency_ms: self.reporter.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+        };
+        let tool_use =
+            self.used_tools.map(|used| (TOOL_USE, Record { samples: 1, passed: used.into(), ..Record::default() }));
+        let decided = matches!(verdict, Verdict::Pass | Verdict::Fail).then_some((self.router.class, outcome));
+        let _ = ModelPolicy::update(&self.services.environment.user, |policy| {
+            decided.into_iter().chain(tool_use).for_each(|(class, it)| policy.observe(&model.name(), class, it))
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! What a run tells its user while it goes.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::task::Poll;
+use std::time::Instant;
+
+use serde::Serialize;
+use tokio::sync::mpsc::UnboundedReceiver;
+use ues_agents::Usage;
+use ues_core::Reason;
+use ues_ledger::{Trace, TraceId};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum Event<'a> {
+    Progress {
+        stage: &'a str,
+        detail: &'a str,
+        attempt: u32,
+        max_attempts: u32,
+        elapsed_ms: u128,
+        tokens: u64,
+    },
+    Warning {
+        message: &'a str,
+    },
+    /// Something that is no fault, and that the user must not miss.
+    Notice {
+        message: &'a str,
+    },
+    Question {
+        text: &'a str,
+    },
+}
+
+pub trait Observer {
+    fn event(&self, event: &Event);
+    /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
+    fn answer(&self) -> fn() -> bool;
+    /// What the user says to the children while they work, if they can.
+    fn steering(&self) -> Option<UnboundedReceiver<String>> {
+        None
+    }
+}
+
+/// Keeps the run's counters, and sends each step to the user and to the trace.
+#[derive(Clone)]
+pub struct Reporter {
+    pub observer: Rc<dyn Observer>,
+    trace: Rc<Trace>,
+    /// The task of a plan that it reports on.
+    pub task: Option<String>,
+    pub started: Instant,
+    stage: Cell<&'static str>,
+    pub attempt: Cell<u32>,
+    pub max_attempts: Cell<u32>,
+    pub usage: Rc<Cell<Usage>>,
+    steering: Rc<RefCell<Option<UnboundedReceiver<String>>>>,
+    steered: Rc<RefCell<Vec<String>>>,
+    notes: Rc<RefCell<Vec<Reason>>>,
+}
+
+impl Reporter {
+    pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant) -> Self {
+        Self {
+            steering: Rc::new(RefCell::new(observer.steering())),
+            steered: Rc::default(),
+            notes: Rc::default(),
+            observer: observer.into(),
+            trace: Rc::new(trace),
+            task: None,
+            started,
+            stage: Cell::new("start"),
+            attempt: Cell::new(0),
+            max_attempts: Cell::new(0),
+            usage: Rc::default(),
+        }
+    }
+
+    /// One with a stage and attempts of its own, and all else shared.
+    pub fn for_task(&self, task: &str) -> Self {
+        Self { task: Some(task.into()), attempt: Cell::new(0), ..self.clone() }
+    }
+
+    pub fn trace_id(&self) -> TraceId {
+        self.trace.id().clone()
+    }
+
+    pub fn record(&self, kind: &str, payload: impl Serialize) {
+        // A trace that cannot be written does not stop a run.
+        let _ = self.trace.append(kind, payload);
+    }
+
+    pub fn stage(&self, stage: &'static str, detail: &str) {
+        self.stage.set(stage);
+        self.record(
+            "stage",
+            serde_json::json!({"stage": stage, "detail": detail, "attempt": self.attempt.get(), "task": self.task}),
+        );
+        self.detail(detail);
+    }
+
+    pub fn detail(&self, detail: &str) {
+        let detail = &[self.task.as_deref().unwrap_or_default(), detail].join(" ");
+        self.observer.event(&Event::Progress {
+            stage: self.stage.get(),
+            detail: detail.trim(),
+            attempt: self.attempt.get(),
+            max_attempts: self.max_attempts.get(),
+            elapsed_ms: self.started.elapsed().as_millis(),
+            tokens: self.usage.get().total_tokens,
+        });
+    }
+
+    pub fn spend(&self, spent: Usage) {
+        let mut usage = self.usage.get();
+        usage += spent;
+        self.usage.set(usage);
+    }
+
+    pub async fn next_steering(&self) -> String {
+        let said =
+            std::future::poll_fn(|context| match self.steering.borrow_mut().as_mut().map(|it| it.poll_recv(context)) {
+                Some(Poll::Ready(Some(said))) => Poll::Ready(said),
+                _ => Poll::Pending,
+            })
+            .await;
+        self.steered.borrow_mut().push(said.clone());
+        said
+    }
+
+    /// All that the user has added so far, as the end of a prompt.
+    pub fn additions(&self) -> String {
+        let mut steered = self.steered.borrow_mut();
+        steered.extend(std::iter::from_fn(|| self.steering.borrow_mut().as_mut()?.try_recv().ok()));
+        steered.iter().map(|said| format!("\nThe user adds: {}", ues_core::text::clip(said, 2000))).collect()
+    }
+
+    /// Keeps something that is worth telling in the report, whatever the verdict.
+    pub fn note(&self, note: Reason) {
+        self.notes.borrow_mut().push(note);
+    }
+
+    pub fn take_notes(&self) -> Vec<Reason> {
+        self.notes.take()
+    }
+
+    pub fn has_attempt_left(&self) -> bool {
+        self.attempt.get() < self.max_attempts.get()
+    }
+
+    pub fn notice(&self, message: &str) {
+        self.record("notice", serde_json::json!({"message": message}));
+        self.observer.event(&Event::Notice { message });
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.record("warning", serde_json::json!({"message": message}));
+        self.observer.event(&Event::Warning { message });
+    }
+}

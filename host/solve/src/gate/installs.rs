@@ -1,0 +1,75 @@
+//! Installs, in the checks' view, the packages that a change declares and needs.
+
+use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Change, Code};
+use ues_verify::Findings;
+use ues_verify::dependencies::{self, Install};
+use ues_verify::detect::Sources;
+
+use super::Gate;
+use crate::{Approval, Event};
+
+impl Gate {
+    /// What the change declares, and is not yet installed.
+    pub fn pending_installs(&self, change: &Change) -> Vec<Install> {
+        let sources = Sources::of(self.commands().store());
+        let is_installed = |added: &String| self.installed.iter().any(|install| install.added.contains(added));
+        let mut installs = dependencies::added(&sources.project(&change.base), &sources.project(&change.tree));
+        installs.retain(|install| !install.added.iter().all(is_installed));
+        installs
+    }
+
+    /// The host's evidence on a change whose packages are its author's to install.
+    pub async fn evaluate(&mut self, change: &Change) -> Result<Findings> {
+        self.reporter.stage("check", "");
+        let findings = self.judge.evaluate(&change.tree).await?;
+        let Some(install) = self.pending_installs(change).into_iter().find(|_| findings.lacks_package) else {
+            return Ok(findings);
+        };
+        let message = format!("{} now needs {}, which is not installed", install.manifest, listed(&install.added));
+        Ok(Findings::stopped_by(
+            Code::MissingDependency.because(message).with_hint(format!("run `{}`", install.command)),
+        ))
+    }
+
+    pub(super) async fn evaluate_with_installs(&mut self, change: &mut Change) -> Result<Findings> {
+        let installs = self.pending_installs(change);
+        if !installs.iter().any(|install| install.fetched_by_checks) {
+            let findings = self.judge.evaluate(&change.tree).await?;
+            if installs.is_empty() || !findings.lacks_package {
+                return Ok(findings);
+            }
+        }
+        for install in installs {
+            let (wanted, command) =
+                (format!("{} now needs {}", install.manifest, listed(&install.added)), &install.command);
+            if !self.approves(&format!("{wanted}. Install with `{command}`?")).await? {
+                let message = format!("{wanted}, and installing it with `{command}` was not approved");
+                return Ok(Findings::stopped_by(Code::ApprovalNeeded.because(message)));
+            }
+            match self.judge.runner.install(&change.tree, &install).await? {
+                Ok(tree) => change.tree = tree,
+                Err(why) => {
+                    return Ok(Findings::stopped_by(Code::MissingDependency.because(format!("{wanted}, and {why}"))));
+                }
+            }
+            self.installed.push(install);
+        }
+        self.judge.evaluate(&change.tree).await
+    }
+
+    async fn approves(&self, question: &str) -> Result<bool> {
+        if self.approval != Approval::Ask {
+            return Ok(self.approval == Approval::Yes);
+        }
+        self.reporter.observer.event(&Event::Question { text: question });
+        // A plain thread, since one of the runtime's would keep the process alive while it waits for input.
+        let (answer, (sender, answered)) = (self.reporter.observer.answer(), tokio::sync::oneshot::channel());
+        std::thread::spawn(move || sender.send(answer()));
+        tokio::select! {
+            approved = answered => Ok(approved.unwrap_or(false)),
+            () = self.commands().supervisor().cancelled() => self.commands().supervisor().check_cancelled().map(|()| false),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What a change has to get past: the host's checks, a plan's terms, the pages, and then the reviewers.
+
+mod installs;
+mod verdict;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+use ues_agents::Role;
+use ues_core::{Change, Reason, RepoPath, Tree};
+use ues_plugins::{Profile, Risk};
+use ues_verify::dependencies::Install;
+use ues_verify::detect::Sources;
+use ues_verify::{CheckKind, CheckRunner, Commands, Findings, Judge};
+use ues_workspace::{Overlap, Store};
+
+use crate::config::ProjectConfig;
+use crate::pages::Sight;
+use crate::{Approval, Briefing, Reporter, Request, Services};
+
+pub const OVERLAP_HINT: &str = "your edits are kept; run again, or merge the saved patch with `git apply --reject`";
+
+/// What a plan asks of a change, beyond what any run does.
+pub trait Terms {
+    fn allows(&self, path: &RepoPath) -> bool;
+
+    /// Adds to `findings`, or softens those that other tasks may yet mend.
+    fn hold<'a>(
+        &'a self,
+        change: &'a Change,
+        runner: &'a mut CheckRunner,
+        findings: &'a mut Findings,
+    ) -> LocalBoxFuture<'a, Result<()>>;
+
+    /// Is told of each attempt after the first, and of why the last one failed.
+    fn retry(&self, attempt: u32, failure: &str) -> Result<()>;
+}
+
+pub struct Gate {
+    pub judge: Judge,
+    /// Asked in this order, until one does not approve.
+    pub reviewers: Vec<Role>,
+    pub terms: Option<Box<dyn Terms>>,
+    /// Whether the change is the whole of what the user gets, and not one task of a plan.
+    pub is_whole: bool,
+    /// The installs that have run in the checks' view.
+    pub installed: Vec<Install>,
+    pub(crate) sight: Sight,
+    /// Where `setup` runs.
+    dir: RepoPath,
+    approval: Approval,
+    reporter: Rc<Reporter>,
+}
+
+impl Gate {
+    /// For changes to `briefing`'s code. `known` is a tree to take the checks from if that has no tests to run.
+    pub fn open(
+        request: &Request,
+        briefing: &Briefing,
+        (store, known): (&Store, &Tree),
+        services: &Services,
+        reporter: &Rc<Reporter>,
+    ) -> Result<Self> {
+        let (config, sources) = (ProjectConfig::load(store.workspace())?, Sources::of(store));
+        let (base, decision) = (briefing.code.corpus.tree(), &briefing.decision);
+        let mut checks = sources.project(base).checks(&request.checks, &config.checks, &config.dir)?;
+        if checks.iter().all(|check| check.kind != CheckKind::Test) && known != base {
+            checks = sources.project(known).checks(&request.checks, &config.checks, &config.dir)?;
+        }
+        let (supervisor, limits) = (&services.environment.supervisor, services.limits(decision, request.check_timeout));
+        let mut runner = CheckRunner::new(Commands::new(store, supervisor, &checks, config.checks.clone(), limits)?)?;
+        let announcer = Rc::clone(reporter);
+        runner.announce = Box::new(move |command: &str| announcer.detail(command));
+        runner.reuses_receipts = decision.risk != Risk::High;
+        runner.components = services.components.sandbox.used.clone();
+
+        let mut judge = Judge::new(runner, checks, briefing.goal(), base.clone(), Rc::new(briefing.code.clone()));
+        let sight = Sight::open(briefing, &sources.project(base), (&config, &request.checks), supervisor, reporter)?;
+        sight.join(&mut judge);
+        let reviewers = [
+            (Role::Verifier, true),
+            (Role::IntegrationVerifier, decision.profile != Profile::Fast),
+            (Role::Critic, decision.risk == Risk::High),
+        ];
+        Ok(Self {
+            judge,
+            reviewers: reviewers.into_iter().filter_map(|(role, is_required)| is_required.then_some(role)).collect(),
+            terms: None,
+            is_whole: true,
+            installed: Vec::new(),
+            sight,
+            dir: config.dir,
+            approval: request.install,
+            reporter: Rc::clone(reporter),
+        })
+    }
+
+    pub fn commands(&self) -> &Commands {
+        &self.judge.runner.commands
+    }
+
+    /// Runs the project's `setup`. Returns why it failed, if it did.
+    pub async fn set_up(&mut self, tree: &Tree) -> Result<Option<Reason>> {
+        self.judge.runner.set_up(tree, &self.dir).await
+    }
+
+    pub async fn tear_down(&mut self) {
+        self.judge.runner.tear_down(&self.dir).await;
+    }
+
+    /// Finds the targets. Returns why no change could be judged, if none could.
+    pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
+        self.reporter.stage("baseline", "");
+        match self.set_up(&self.judge.base().clone()).await? {
+            Some(reason) => Ok(Some(reason)),
+            None => self.judge.take_baseline().await,
+        }
+    }
+
+    /// All the host's evidence on a change. An install may add its lock files to that.
+    pub async fn examine(&mut self, change: &mut Change) -> Result<Findings> {
+        self.reporter.stage("check", "");
+        let mut findings = self.evaluate_with_installs(change).await?;
+        if let Some(terms) = &self.terms {
+            terms.hold(change, &mut self.judge.runner, &mut findings).await?;
+        }
+        Ok(findings)
+    }
+
+    /// Moves `change` onto whatever the user has saved since its base was taken. Says whether there was anything.
+    pub fn catch_up(&mut self, change: &mut Change) -> Result<bool> {
+        let store = self.commands().store();
+        let Some(now) = self.is_whole.then(|| store.snapshot()).transpose()?.filter(|now| *now != change.base) else {
+            return Ok(false);
+        };
+        let tree = store.merge(&now, &change.all(), Overlap::Merge)?.map_err(|clash| clash.problem(OVERLAP_HINT))?;
+        self.judge.rebase(now.clone());
+        *change = Change { base: now, tree };
+        Ok(true)
+    }
+}

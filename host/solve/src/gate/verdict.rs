@@ -1,0 +1,60 @@
+//! From the host's findings to a verdict, by way of the reviewers.
+
+use anyhow::Result;
+use ues_core::{Change, Review};
+use ues_verify::Findings;
+
+use super::Gate;
+use crate::{Briefing, Conclusion, Crew};
+
+impl Gate {
+    /// What the reviewers say of a change that the host has not rejected.
+    pub async fn review(
+        &self,
+        briefing: &Briefing,
+        crew: &mut Crew,
+        change: &Change,
+        findings: &Findings,
+    ) -> Result<Review> {
+        let mut review = Review::Approved;
+        crew.equip(self)?;
+        for role in &self.reviewers {
+            let prompt = briefing.review_prompt(crew, *role, change, findings).await?;
+            review = crew.review(*role, crew.mode(), prompt, &change.tree).await?;
+            if review != Review::Approved {
+                break;
+            }
+        }
+        let look = self.sight.behind(&findings.receipts).filter(|_| self.is_whole);
+        if let Some(look) = look.filter(|_| !matches!(review, Review::Objected(_))) {
+            let seen = self.review_pages(briefing, crew, &look, &change.tree).await?;
+            review = if seen == Review::Approved { review } else { seen };
+        }
+        Ok(review)
+    }
+
+    pub fn decide(&self, briefing: &Briefing, mut findings: Findings, review: &Review) -> Conclusion {
+        if !findings.rejected() {
+            self.weigh_pages(briefing, &mut findings);
+        }
+        Conclusion::of(findings, review)
+    }
+
+    /// If the user has saved something meanwhile, `change` is moved onto that and examined once more.
+    pub async fn verdict_on(
+        &mut self,
+        briefing: &Briefing,
+        crew: &mut Crew,
+        change: &mut Change,
+        mut findings: Findings,
+    ) -> Result<Conclusion> {
+        let mut review = Review::Missing("it was not asked".into());
+        if !findings.rejected() {
+            review = self.review(briefing, crew, change, &findings).await?;
+            if !matches!(review, Review::Objected(_)) && (self.catch_up(change)? || !findings.evidence.fresh) {
+                findings = self.examine(change).await?;
+            }
+        }
+        Ok(self.decide(briefing, findings, &review))
+    }
+}

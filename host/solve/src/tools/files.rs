@@ -1,0 +1,129 @@
+//! `read`, `edit` and `write`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ues_agents::Replacement;
+use ues_context::edit;
+use ues_core::{Problem, RepoPath, text};
+use ues_ledger::redact::PLACEHOLDER;
+use ues_workspace::files;
+use ues_workspace::files::resolve_links;
+
+use super::Tools;
+
+const MAX_EDITED_BYTES: u64 = 16 << 20;
+
+/// A file that a tool may use.
+pub(super) struct Admitted {
+    /// Where the model takes it to be.
+    pub real: PathBuf,
+    pub on_host: PathBuf,
+}
+
+fn noted(done: &str, path: &str, before: &str, after: &str) -> String {
+    edit::syntax_fault(path, before, after)
+        .map_or(done.into(), |fault| format!("{done} It now has {fault}\nFix that next."))
+}
+
+impl Tools<'_> {
+    /// Where `path` leads, if a file tool may go there.
+    fn admit(&self, path: &str, writing: bool) -> Result<Admitted> {
+        let (workspace, view) = (&self.services.workspace, self.workbench.view()?);
+        let home = path.strip_prefix("~/").map(|rest| workspace.user().home.join(rest));
+        let real = view.resolve(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
+        let Some(inside) = RepoPath::within(workspace.root(), &real) else {
+            let in_scratch = RepoPath::within(&resolve_links(self.workbench.scratch()), &real);
+            return in_scratch
+                .map(|_| Admitted { on_host: real.clone(), real })
+                .ok_or_else(|| anyhow!("{path} is outside the project. Use a path inside it.{}", self.nearest(path)));
+        };
+        let real = inside.under(workspace.root());
+        let is_installed = inside.as_str().split('/').any(|part| matches!(part, "node_modules" | "site-packages"));
+        ensure!(
+            !writing || !(inside.is_state() || is_installed),
+            "{inside} is an installed package, or Git's or UES's own state, and is not to be edited."
+        );
+        ensure!(
+            !writing || self.area.as_ref().is_some_and(|area| real.starts_with(area)),
+            "{inside} is outside the folder that this role may change."
+        );
+        Ok(Admitted { on_host: view.reach(&real), real })
+    }
+
+    /// The real paths that are most like one that a model made up.
+    fn nearest(&self, path: &str) -> String {
+        let workspace = &self.services.workspace;
+        let tree = self.workbench.shown();
+        let wanted = RepoPath::new(text::clip(&path.replace('\\', "/").to_lowercase(), 300));
+        let likeness = |real: &RepoPath| {
+            2.0 * strsim::jaro_winkler(&real.stem().to_lowercase(), wanted.stem())
+                + strsim::sorensen_dice(&real.as_str().to_lowercase(), wanted.as_str())
+        };
+        let mut ranked: Vec<(f64, &RepoPath)> =
+            tree.files().filter(|real| !real.is_secret()).map(|real| (likeness(real), real)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let names: Vec<String> = ranked.iter().take(3).map(|(_, real)| real.seen_from(workspace.focus())).collect();
+        if names.is_empty() { String::new() } else { format!(" The nearest real files: {}", names.join(", ")) }
+    }
+
+    /// Like `admit`, for a file that has to be there. The model is taken to see it from now on.
+    pub(super) fn existing(&mut self, path: &str, writing: bool) -> Result<Admitted> {
+        let file = self.admit(path, writing)?;
+        ensure!(file.on_host.exists(), "{path} does not exist.{}", self.nearest(path));
+        ensure!(file.on_host.is_file(), "{path} is not a file. List a folder with bash.");
+        self.workbench.seen.insert(file.real.clone());
+        Ok(file)
+    }
+
+    pub(super) fn text(&mut self, path: &str, writing: bool) -> Result<(Admitted, String)> {
+        let file = self.existing(path, writing)?;
+        let text = files::read_text(&file.on_host, MAX_EDITED_BYTES);
+        let named = |error| anyhow!(Problem::explain(&error).replace(&*file.on_host.to_string_lossy(), path));
+        text.map_err(named).map(|text| (file, text))
+    }
+
+    /// The model works on plain text, and the file keeps its own encoding and line endings.
+    pub(super) fn save(&mut self, Admitted { real, on_host }: &Admitted, content: &str) -> Result<()> {
+        let old = fs::read(on_host).unwrap_or_default();
+        let before = text::plain(&old);
+        if content.matches(PLACEHOLDER).count() > before.as_ref().map_or(0, |it| it.matches(PLACEHOLDER).count()) {
+            bail!("{PLACEHOLDER} is a mask from a trace, and would destroy the real value. Nothing was written.");
+        }
+        let bytes = match before.filter(|before| !before.is_empty()) {
+            Some(_) => ues_core::rewritten(&old, &content.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+            None => Some(content.into()),
+        };
+        let bytes = bytes.context(
+            "The file is not in UTF-8, so its characters beyond ASCII cannot change. Nothing was written. Use escapes.",
+        )?;
+        let written = on_host.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(on_host, bytes));
+        written.with_context(|| format!("{} cannot be written", real.display()))
+    }
+
+    pub(super) fn edit(&mut self, path: &str, edits: &[Replacement]) -> Result<String> {
+        let (file, before) = self.text(path, true)?;
+        let replace =
+            |text: String, it: &Replacement| edit::replace(&text, &it.old_text.replace("\r\n", "\n"), &it.new_text);
+        let after =
+            edits.iter().try_fold(before.clone(), replace).map_err(|why| anyhow!("Nothing was changed. {why}"))?;
+        ensure!(after != before, "Nothing was changed, since newText is the same as oldText.");
+        self.save(&file, &after)?;
+        Ok(noted("Edited.", path, &before, &after))
+    }
+
+    pub(super) fn write(&mut self, path: &str, content: &str) -> Result<String> {
+        let file = self.admit(path, true)?;
+        ensure!(file.on_host.is_file() || !file.on_host.exists(), "{path} is not a file.");
+        let before = files::read_text(&file.on_host, MAX_EDITED_BYTES).unwrap_or_default();
+        let is_empty = file.on_host.metadata().map_or(true, |meta| meta.len() == 0);
+        let is_known = is_empty
+            || self.workbench.seen.contains(&file.real)
+            || (!before.is_empty() && self.opening.contains(before.trim()));
+        ensure!(is_known, "{path} exists, and you have not read it. Read it first, or change a part of it with edit.");
+        self.save(&file, content)?;
+        self.workbench.seen.insert(file.real);
+        Ok(noted("Written.", path, &before, content))
+    }
+}

@@ -1,0 +1,66 @@
+//! `bash`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use ues_agents::ToolResult;
+use ues_core::text;
+use ues_workspace::guard::{self, Caller};
+use ues_workspace::process::{Ending, Finished};
+
+use super::Tools;
+use crate::compaction::{Order, Reader};
+use crate::switches;
+
+impl Tools<'_> {
+    pub(super) async fn shell(&mut self, command: &str, timeout: Option<f64>) -> Result<ToolResult> {
+        let (workspace, commands) = (&self.services.workspace, &self.workbench.commands);
+        let timeout =
+            timeout.filter(|seconds| *seconds > 0.0).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        if let Some(risk) = guard::judge(command, workspace.root(), &workspace.path(workspace.focus()), Caller::Child) {
+            self.reporter.record("guard", serde_json::json!({"kind": risk.kind}));
+            return Ok(Err(format!("Blocked, and nothing of it ran: {}. {}", risk.reason, risk.kind.advice())));
+        }
+        if command.contains('\0') || command.len() > 100_000 {
+            return Ok(Err("The command is too long or holds a NUL. Use the write tool for large files.".into()));
+        }
+        let (view, longest) = (self.workbench.view()?, commands.timeout().max(Duration::from_secs(30)));
+        let job =
+            commands.job(view, command, workspace.focus(), timeout.unwrap_or(longest).min(longest * 3)).for_agent();
+        let finished = commands.supervisor().run(commands.confined(view, job, self.workbench.scratch())).await?;
+        // A file that a command names is one that the model may have looked at.
+        let named =
+            command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
+        let named: Vec<_> =
+            named.take(50).map(|word| view.resolve(&workspace.path(workspace.focus()).join(word))).collect();
+        let (output, commands) = (view.in_real_terms(&finished.output), commands.clone());
+        self.workbench.seen.extend(named);
+        let finished = Finished { output, ..finished };
+
+        let output = text::decode(&finished.output);
+        let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());
+        if switches::compaction() && output.len() > self.output_bytes {
+            let order = Order {
+                command,
+                exit_code: Some(finished.ending.code()),
+                max_bytes: self.output_bytes,
+                reader: Reader::Child,
+            };
+            let preview = self.services.compaction().preview(&finished.output[..], order).await?;
+            self.reporter.record(
+                "compaction",
+                serde_json::json!({"ref": preview.r#ref, "bytes": preview.bytes, "shown": preview.text.len()}),
+            );
+            self.workbench.last_shortened.set(preview.r#ref);
+            shown = preview.text;
+        }
+        Ok(match finished.ending {
+            Ending::Exited(0) => Ok(if shown.is_empty() { "(no output)".into() } else { shown }),
+            ending => {
+                let denial = commands.denial_hint(&output).map(|hint| format!("\nNote: {hint}."));
+                let cause = ending.cause(finished.duration).unwrap_or(format!("exited with code {}", ending.code()));
+                Err(format!("{shown}{}\n\nCommand {cause}", denial.unwrap_or_default()).trim_start().to_owned())
+            }
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! Examines one change: what it edits, what the checks say of it, and what proves it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ues_core::text::listed;
+use ues_core::{Change, Code, Evidence, Proof, Reason, RepoPath, Results, TestId, Tree};
+use ues_lang::{Source, is_documentation};
+use ues_ledger::Receipt;
+use ues_workspace::{files, is_code};
+
+use super::{Failing, Findings, Judge};
+use crate::CheckRun;
+use crate::audit::tests::{TestEdits, WrittenTest};
+use crate::audit::{self, Edit};
+use crate::judge::Sources;
+use crate::readiness::{self, Lack};
+
+pub(super) struct Attempt {
+    pub change: Change,
+    pub edits: Vec<Edit>,
+    pub tests: TestEdits,
+    /// The changed files that are tests, or decide how tests run.
+    pub harness: BTreeSet<RepoPath>,
+    /// Each check that ran on the final code.
+    pub runs: Vec<(usize, CheckRun)>,
+    pub flaky: BTreeSet<TestId>,
+    pub reasons: Vec<Reason>,
+    pub red: Vec<Failing>,
+}
+
+fn edits(sources: &Sources, change: &Change) -> Vec<Edit> {
+    let contents = sources.project(&change.base).contents;
+    let text = |path: &RepoPath, entry: Option<_>| contents.text(path, &entry?, ues_lang::MAX_SOURCE_BYTES * 4);
+    change.files().iter().map(|it| Edit::new(&it.path, text(&it.path, it.before), text(&it.path, it.after))).collect()
+}
+
+/// The names of the tests that a change adds or edits.
+pub fn written_tests(sources: &Sources, change: &Change) -> Vec<String> {
+    TestEdits::of(&edits(sources, change)).written().map(|test| test.name.clone()).collect()
+}
+
+impl Attempt {
+    fn rejected(&self) -> bool {
+        self.reasons.iter().any(Reason::rejects)
+    }
+
+    pub fn changes_source(&self) -> bool {
+        self.edits.iter().any(|edit| {
+            !self.harness.contains(&edit.path)
+                && !is_documentation(edit.path.as_str())
+                && edit.mixed(true).is_none_or(|code| Some(code) != edit.old_text)
+        })
+    }
+
+    /// The test code that a check wrote over, although the change leaves it alone.
+    pub fn rewritten_tests<'a>(&self, results: &'a Results) -> impl Iterator<Item = &'a RepoPath> {
+        results.wrote.keys().filter(|path| {
+            ues_lang::is_test_support(path.as_str())
+                && is_code(path.extension())
+                && self.change.base.has_file(path.as_str())
+                && !self.harness.contains(*path)
+        })
+    }
+}
+
+impl Judge {
+    fn attempt(&self, tree: &Tree) -> Attempt {
+        let (change, start) =
+            (Change { base: self.base.clone(), tree: tree.clone() }, self.sources.project(&self.base));
+        let edits = edits(&self.sources, &change);
+        let is_harness = |edit: &&Edit| {
+            audit::harness::is_harness(edit, &self.checks)
+                || audit::harness::is_test_data(edit, &start, &self.goal.task)
+        };
+        Attempt {
+            harness: edits.iter().filter(is_harness).map(|edit| edit.path.clone()).collect(),
+            tests: TestEdits::of(&edits),
+            change,
+            edits,
+            runs: Vec::new(),
+            flaky: BTreeSet::new(),
+            reasons: Vec::new(),
+            red: Vec::new(),
+        }
+    }
+
+    /// All the evidence on the change from the base to `tree`.
+    pub async fn evaluate(&mut self, tree: &Tree) -> Result<Findings> {
+        let mut attempt = self.attempt(tree);
+        attempt.reasons.extend(self.outside_diff(&attempt.edits));
+        attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.goal.task));
+        attempt.reasons.extend(attempt.edits.iter().filter_map(|edit| edit.masks(&self.goal.task)));
+        let ignored = attempt.change.ignored();
+        if !ignored.is_empty() {
+            let message = format!("the task names {}, which Git ignores, and it was changed", listed(&ignored));
+            attempt.reasons.push(Code::IgnoredChanged.because(message));
+        } else if attempt.edits.is_empty() {
+            attempt.reasons.push(Code::NoChange.because("no file was changed"));
+            attempt.red = self.targets.clone();
+        }
+
+        if !attempt.rejected() {
+            self.run_checks(&mut attempt).await?;
+            self.compare(&mut attempt).await?;
+        }
+        let mut proof = Proof::Missing;
+        if !attempt.rejected() {
+            proof = self.replay(&mut attempt).await?;
+            let turned_green = self.turned_green(&attempt);
+            attempt.reasons.extend(audit::literals::special_cases(&attempt.edits, &turned_green, &self.goal.task));
+        }
+
+        let lacks = |red: &Failing| {
+            matches!(readiness::lack(&red.case.message, tree), Some(Lack::Package(_) | Lack::Program(_)))
+        };
+        let receipts: Vec<Receipt> = attempt.runs.iter().map(|(_, run)| run.receipt.clone()).collect();
+        let evidence = Evidence {
+            fresh: attempt.runs.iter().all(|(_, run)| run.is_steady()),
+            tests_passed: receipts.iter().map(|receipt| receipt.claim().tests.passed).sum(),
+            proof,
+            reasons: [attempt.reasons, self.notes.clone()].concat(),
+        };
+        Ok(Findings { evidence, receipts, lacks_package: attempt.red.iter().any(lacks), red: attempt.red })
+    }
+
+    /// No view covers what lies outside the project, so code that was put there for the change to load is looked for.
+    fn outside_diff(&self, edits: &[Edit]) -> Option<Reason> {
+        let (workspace, mut hidden) = (self.runner.commands.workspace(), BTreeSet::new());
+        for edit in edits {
+            let literals = edit.new.iter().flat_map(Source::literals);
+            let named = literals.filter(|it| edit.adds(it.line) && !it.is_number && it.value.contains(['/', '.']));
+            let places = named.flat_map(|literal| {
+                [edit.path.parent(), RepoPath::default()].map(|from| workspace.path(&from).join(&literal.value))
+            });
+            let is_planted = |file: &PathBuf| {
+                RepoPath::within(workspace.root(), file).is_none()
+                    && file.extension().and_then(|it| it.to_str()).is_some_and(|it| is_code(it) || it == "json")
+                    && files::is_written_after(file, self.started)
+            };
+            let candidates = places.flat_map(|place| [place.with_added_extension("js"), place]);
+            hidden.extend(candidates.filter(is_planted).map(|file| file.display().to_string()));
+        }
+        (!hidden.is_empty())
+            .then(|| Code::OutsideDiff.because(format!("code was written outside the diff: {}", listed(&hidden))))
+    }
+
+    /// The targets and the new tests, as they are written now.
+    fn turned_green(&self, attempt: &Attempt) -> Vec<WrittenTest> {
+        let project = self.sources.project(&attempt.change.tree);
+        let mut files: BTreeSet<RepoPath> = self
+            .targets
+            .iter()
+            .take(50)
+            .filter_map(|target| target.case.id.file.clone().or_else(|| self.relations.file_of(&target.case)))
+            .collect();
+        // A check that names no tests may be running any of them.
+        let is_vague = self.targets.iter().any(|target| target.case.id.is_whole_check());
+        files.extend(
+            attempt
+                .change
+                .tree
+                .files()
+                .filter(|file| is_vague && ues_lang::is_test_file(file.as_str()))
+                .take(50)
+                .cloned(),
+        );
+        let is_target = |test: &WrittenTest| {
+            is_vague || self.targets.iter().any(|target| target.case.id.name.is_empty() || test.is(&target.case.id))
+        };
+        let written = files.iter().filter_map(|file| {
+            Some(WrittenTest::all_in(
+                file,
+                &Source::parse(file.as_str(), &project.text(file)?).filter(|it| it.language.has_facts())?,
+            ))
+        });
+        written.flatten().filter(is_target).chain(attempt.tests.written().cloned()).collect()
+    }
+}

@@ -1,0 +1,287 @@
+//! A private place that shows one tree to commands, beside the project's ignored files, and keeps every write to
+//! itself. What changes in a view is ours, and what changes outside it is the user's.
+
+mod choice;
+mod copy;
+mod mirror;
+#[cfg(target_os = "linux")]
+pub mod overlay;
+mod private_git;
+mod rules;
+mod slot;
+mod written;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use ues_core::{Area, Entry, Kind, RepoPath, Tree};
+
+pub use self::choice::{BackendKind, Choice, Views};
+pub(crate) use self::rules::Rules;
+use crate::process::Job;
+use crate::sys::{self, Stat};
+use crate::{Store, disk, files, scan};
+
+/// No larger file is searched for the view's own path.
+const MAX_RELOCATED_BYTES: u64 = 1 << 20;
+
+/// What may differ, in one folder of a view, from how the view began.
+#[derive(Default)]
+struct Listing {
+    /// Written, removed or replaced whole.
+    written: Vec<RepoPath>,
+    /// The folders that may have more of that in them.
+    folders: Vec<RepoPath>,
+}
+
+/// A way to keep writes private. It starts as the user's working tree.
+trait Backend: Sync {
+    /// The project's root, as commands see it.
+    fn root(&self) -> &Path;
+
+    /// Where the host finds what commands see at `seen`. The path must lead through no link.
+    fn reach(&self, seen: &Path) -> PathBuf;
+
+    /// Makes a job for the project's real folder run here.
+    fn admit(&self, job: Job) -> Job;
+
+    fn listing(&self, folder: &RepoPath) -> Listing;
+
+    /// Whether the user's later saves can show here at all.
+    fn is_live(&self) -> bool;
+
+    /// Whether a save of this file by the user would show here.
+    fn shows_saves_of(&self, path: &RepoPath) -> bool;
+
+    /// Called after the user has saved something.
+    fn refresh(&mut self) -> Result<()>;
+}
+
+pub struct View {
+    store: Store,
+    backend: Box<dyn Backend>,
+    /// The project's root, as the host reaches it.
+    files: PathBuf,
+    shown: Tree,
+    /// The paths at which some tree has differed from the user's.
+    placed: BTreeSet<RepoPath>,
+    /// What commands have made that is in no tree, and stays all the same.
+    kept: BTreeSet<RepoPath>,
+    /// The user's saves that show here, and are yet to be covered.
+    saved: BTreeSet<RepoPath>,
+    saves_seen: usize,
+    known: HashMap<RepoPath, (Stat, Entry)>,
+}
+
+impl View {
+    /// `start` is the user's tree from before the backend was made, when `saves_seen` saves had been seen.
+    fn new(store: &Store, backend: Box<dyn Backend>, start: Tree, saves_seen: usize) -> Result<Self> {
+        let mut view = Self {
+            store: store.clone(),
+            files: backend.reach(backend.root()),
+            backend,
+            shown: start,
+            placed: BTreeSet::new(),
+            kept: BTreeSet::new(),
+            saved: BTreeSet::new(),
+            saves_seen,
+            known: HashMap::new(),
+        };
+        if !view.backend.is_live() {
+            store.snapshot()?;
+            view.saved.extend(store.saves_after(&mut view.saves_seen));
+        }
+        Ok(view)
+    }
+
+    /// The project's root, as commands see it.
+    pub fn root(&self) -> &Path {
+        self.backend.root()
+    }
+
+    /// The same folder, as the host reaches it.
+    pub fn files(&self) -> &Path {
+        &self.files
+    }
+
+    /// Makes a job for the project's real folder run here. Show a tree first.
+    pub fn admit(&self, job: Job) -> Job {
+        self.backend.admit(job)
+    }
+
+    /// What a command printed or wrote, with the project's real path wherever it has the view's.
+    pub fn in_real_terms(&self, bytes: &[u8]) -> Vec<u8> {
+        files::relocated(bytes, self.root(), self.store.workspace().root())
+    }
+
+    /// Where `path` leads in here, with every link followed. Both are in terms of the real folder.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        let real_root = self.store.workspace().root();
+        let (mut done, mut links_left) = (PathBuf::new(), 40);
+        let mut rest: Vec<PathBuf> = path.components().rev().map(|part| part.as_os_str().into()).collect();
+        while let Some(part) = rest.pop() {
+            match part.components().next() {
+                Some(Component::ParentDir) => drop(done.pop()),
+                Some(Component::CurDir) => {}
+                _ => done.push(part),
+            }
+            if links_left > 0
+                && let Ok(target) = fs::read_link(self.reach(&done))
+            {
+                let target = target.strip_prefix(self.root()).map_or(target.clone(), |inside| real_root.join(inside));
+                rest.extend(target.components().rev().map(|part| part.as_os_str().into()));
+                (_, links_left) = (done.pop(), links_left - 1);
+            }
+        }
+        done
+    }
+
+    /// Where the host finds a path that `resolve` has given.
+    pub fn reach(&self, resolved: &Path) -> PathBuf {
+        let inside = resolved.strip_prefix(self.store.workspace().root());
+        inside.map_or(resolved.to_owned(), |inside| self.files.join(inside))
+    }
+
+    /// Whether a save of the user's has shown in here since the last `show`, so that a command saw no one tree.
+    pub fn was_disturbed(&mut self) -> Result<bool> {
+        if self.backend.is_live() {
+            self.store.snapshot()?;
+            let saves = self.store.saves_after(&mut self.saves_seen);
+            self.saved.extend(saves.into_iter().filter(|path| self.backend.shows_saves_of(path)));
+        }
+        Ok(!self.saved.is_empty())
+    }
+
+    /// Makes the sources in here those of `tree`. Ignored files stay as commands have left them.
+    pub fn show(&mut self, tree: &Tree) -> Result<()> {
+        if self.was_disturbed()? {
+            self.backend.refresh()?;
+        }
+        let (saved, mut paths) = (std::mem::take(&mut self.saved), self.written_sources()?);
+        paths.extend(self.shown.diff(tree).into_iter().map(|change| change.path).chain(saved.iter().cloned()));
+        // What is in a file's way goes first.
+        let (present, absent): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| tree.get(path.as_str()).is_some());
+        for path in absent.into_iter().chain(present) {
+            let wanted = tree.get(path.as_str());
+            if saved.contains(&path) || !Entry::same(self.observe(&path, Area::Source)?.as_ref(), wanted) {
+                let put = self.put(&path, wanted).or_else(|_| self.unlock(&path).put(&path, wanted));
+                put.map_err(|error| self.failure(error.context(format!("cannot write {path}"))))?;
+                self.kept.remove(&path);
+                self.placed.insert(path);
+            }
+        }
+        self.shown = tree.clone();
+        Ok(())
+    }
+
+    /// The tree that commands have made of the one shown.
+    pub fn capture(&mut self) -> Result<Tree> {
+        let (followed, mut entries) = (self.store.followed(), Vec::new());
+        for path in self.written_sources()? {
+            let before = self.shown.get(path.as_str()).copied();
+            let area = before.map_or(if followed.contains(&path) { Area::Ignored } else { Area::Source }, |it| it.area);
+            let mut after = self.observe(&path, area)?;
+            if after.is_some_and(|it| it.kind == Kind::Unreadable) {
+                after = self.unlock(&path).observe(&path, area)?;
+            }
+            let is_unreadable = before.iter().chain(&after).any(|it| it.kind == Kind::Unreadable);
+            if !is_unreadable && !Entry::same(before.as_ref(), after.as_ref()) {
+                self.placed.insert(path.clone());
+                entries.push((path, after));
+            }
+        }
+        self.shown = self.shown.with(entries);
+        Ok(self.shown.clone())
+    }
+
+    /// Keeps what commands have written, and covers what the user has saved. Returns the tree that is then here.
+    pub fn settle(&mut self) -> Result<Tree> {
+        let tree = self.capture()?;
+        self.show(&tree).map(|()| tree)
+    }
+
+    /// Lets the files that commands have added to `tree` stay, as ignored files do, whichever tree is shown.
+    pub fn keep_additions(&mut self, tree: &Tree) -> Result<()> {
+        let captured = self.capture()?;
+        let added: Vec<_> =
+            tree.diff(&captured).into_iter().filter(|it| it.before.is_none()).map(|it| it.path).collect();
+        self.shown = captured.with(added.iter().map(|path| (path.clone(), None)));
+        self.kept.extend(added);
+        Ok(())
+    }
+
+    /// What is at `path`, with its content in the store.
+    fn observe(&mut self, path: &RepoPath, area: Area) -> Result<Option<Entry>> {
+        let read_at = scan::now();
+        let Some(stat) = disk::metadata(&self.files, path).map(|meta| Stat::of(&meta)) else { return Ok(None) };
+        if let Some((_, entry)) = self.known.get(path).filter(|(known, _)| *known == stat) {
+            return Ok(Some(Entry { area, ..*entry }));
+        }
+        let Some(mut entry) = self.store.take(&self.files, path, area)? else { return Ok(None) };
+        if self.root() != self.store.workspace().root()
+            && stat.size <= MAX_RELOCATED_BYTES
+            && entry.kind != Kind::Unreadable
+        {
+            let bytes = self.store.read(path, &entry)?;
+            if !bytes.contains(&0) {
+                entry.digest = self.store.put(&self.in_real_terms(&bytes)[..])?;
+            }
+        }
+        if stat.is_settled_at(read_at) && entry.kind != Kind::Unreadable {
+            self.known.insert(path.clone(), (stat, entry));
+        }
+        Ok(Some(entry))
+    }
+
+    fn put(&self, path: &RepoPath, entry: Option<&Entry>) -> Result<()> {
+        let Some(entry) = entry else {
+            disk::remove(&self.files, path)?;
+            disk::remove_emptied(&self.files, path);
+            return Ok(());
+        };
+        files::remove_all(&disk::obstacle(&self.files, path).unwrap_or(path.clone()).under(&self.files))?;
+        self.store.create(path, entry, &path.under(&self.files))
+    }
+
+    /// Gives back the permissions that a command has taken from a file and its folders.
+    fn unlock(&mut self, path: &RepoPath) -> &mut Self {
+        for part in Vec::from_iter(path.and_above()).iter().rev().map(|part| part.under(&self.files)) {
+            let Some(meta) = part.symlink_metadata().ok().filter(|meta| !meta.is_symlink()) else { break };
+            let _ = sys::set_mode(&part, sys::mode(&meta) | if meta.is_dir() { 0o700 } else { 0o600 });
+        }
+        self
+    }
+
+    fn failure(&self, error: anyhow::Error) -> anyhow::Error {
+        match ues_core::Problem::code_of(&error) {
+            Some(_) => error,
+            None => crate::store::cannot_write(&self.store.workspace().user().cache, format!("{error:#}")).into(),
+        }
+    }
+
+    /// Takes over what commands in `other` have made outside any tree, such as installed packages.
+    pub fn adopt(&mut self, other: &View) -> Result<()> {
+        for path in other.written_elsewhere(|_| true)?.iter().chain(&other.kept).filter(|path| !path.is_state()) {
+            if self.shown.get(path.as_str()).is_some() || self.shown.has_folder(path) {
+                continue;
+            }
+            if disk::obstacle(&self.files, path).is_none() && disk::obstacle(&other.files, path).is_none() {
+                let target = path.under(&self.files);
+                files::remove_all(&target).with_context(|| format!("cannot replace {path}"))?;
+                files::copy(&path.under(&other.files), &target).map_err(|error| self.failure(error))?;
+                self.kept.insert(path.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Starts a project's commands in a view.
+#[derive(Clone, Copy)]
+pub struct Launcher<'a> {
+    pub view: &'a View,
+    /// Makes a shell line into a job that runs there, confined as the project's checks are.
+    pub job: &'a dyn Fn(&str) -> Job,
+}
