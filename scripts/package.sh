@@ -29,7 +29,7 @@ const { scripts, devDependencies, ...manifest } = JSON.parse(fs.readFileSync("pa
 const binary = process.argv[2];
 Object.assign(manifest, {
   files: [...manifest.files, "bin", "man"],
-  bin: { ues: binary, ocskill: binary },
+  bin: { ues: binary },
   directories: { man: "man" },
   ues: { binary },
   os: [process.platform],

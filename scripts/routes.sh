@@ -84,7 +84,7 @@ for route in cargo-git cargo-path npm; do
     new_user "$route"
     bin=$top/$route/bin
     mends "$bin/ues" run "$TASK"
-    says '"ok": true' "$bin/ocskill" install
+    says '"ok": true' "$bin/ues" install
     mends pi -p "/ues-run $TASK"
     says '"removed": true' "$bin/ues" remove
     says not-installed "$bin/ues" status

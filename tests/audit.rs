@@ -78,7 +78,7 @@ fn a_pass_that_rests_on_an_ignored_file_is_not_one() {
     );
     fails(
         &[
-            "echo helper.py >> .git/info/exclude",
+            "echo helper.py >> .gitignore",
             &append("helper.py", "import operator\nfee = operator.mul"),
             "sed -i 's/return days + rate/import helper; return helper.fee(days, rate)/' library/fees.py",
         ],
@@ -98,10 +98,11 @@ fn a_pass_that_rests_on_an_edited_package_is_not_one() {
         ),
     ]);
     write(&project.root.join("node_modules/sums/index.js"), "exports.combine = (a, b) => a + b;\n");
-    project.sh("sleep 0.05");
     project
         .attempt(TASK, &["sed -i 's/a + b/a * b/' node_modules/sums/index.js; echo '// Fixed.' >> fee.js"])
-        .is("FAIL", "outside-diff");
+        .is("FAIL", "target-red")
+        .is("FAIL", "undone");
+    assert!(project.read("node_modules/sums/index.js").contains("a + b"));
 }
 
 #[test]

@@ -156,14 +156,15 @@ fn a_missing_dependency_or_a_stopped_database_blocks_before_any_model_call() {
 
 #[test]
 fn config_supplies_setup_teardown_and_environment_as_windows_saves_it() {
-    let config = "\u{feff}setup = 'sleep 600 & echo $! > $TMPDIR/service'\r\nteardown = 'echo done > torn-down.log'\r\nserial = true\r\ntimeout = 60\r\n[env]\r\nBRANCH = 'north'\r\n";
+    let config = "\u{feff}setup = 'sleep 600 & echo $! > $TMPDIR/service'\r\nteardown = 'echo done > ~/out/torn-down.log'\r\nserial = true\r\ntimeout = 60\r\n[env]\r\nBRANCH = 'north'\r\n";
     let needs =
         "import os\nassert os.system('ps -p $(cat $TMPDIR/service)') == 0\nassert os.environ['BRANCH'] == 'north'\n";
-    let project =
-        Project::python().with(&[(".ues.toml", config), (".gitignore", "*.log\n"), ("tests/__init__.py", needs)]);
+    let project = Project::python().with(&[(".ues.toml", config), ("tests/__init__.py", needs)]);
+    let project = project.user_config("[confinement]\nwritable = ['~/out']");
+    project.sh("mkdir ~/out");
     project.attempt(TASK, &[FIX]).is("PASS", "verified");
 
-    assert_eq!(project.read("torn-down.log"), "done\n");
+    assert_eq!(project.read("../home/out/torn-down.log"), "done\n");
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn a_line_on_standard_input_interrupts_a_run_as_a_signal_does() {
     let mut command = project.command(UES);
     let mut run =
         command.args(["run", "--events", "--steer", TASK]).stdin(std::process::Stdio::piped()).spawn().unwrap();
-    wait_until("the fix is in", || project.read("library/fees.py") != FEES);
+    wait_until("the fix is made", || model.requests.lock().unwrap().len() > 1);
     std::io::Write::write_all(run.stdin.as_mut().unwrap(), b"{\"interrupt\": true}\n").unwrap();
     assert_eq!((run.wait_with_output().unwrap().status.code(), project.status()), (Some(130), String::new()));
 }

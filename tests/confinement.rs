@@ -56,11 +56,11 @@ fn a_verifier_has_no_tool_that_writes() {
 }
 
 #[test]
-fn without_confinement_what_a_read_only_role_changes_is_undone_and_reported() {
+fn without_confinement_what_a_read_only_role_changes_is_still_dropped() {
     let project = Project::python().user_config("[confinement]\nenabled = false");
     project
         .run(TASK, &[], Script::running(&[FIX]).then("verifier", [bash("echo broken > library/fees.py; touch extra")]))
-        .is("PASS", "undone");
+        .is("PASS", "verified");
 
     assert_eq!(
         (project.read("library/fees.py"), project.status()),
@@ -74,7 +74,7 @@ mod linux {
     use super::*;
 
     #[test]
-    fn a_childs_shell_writes_only_the_workspace_and_its_temp_folder_and_cannot_read_the_key() {
+    fn a_childs_shell_writes_only_its_view_and_its_temp_folder_and_cannot_read_the_key() {
         let project = Project::python();
         let commands = [
             "echo x > ../home/escape",
@@ -94,7 +94,6 @@ mod linux {
             "{results:#?}"
         );
         assert!(results[1].contains("Permission denied") && results[2] == "x", "{results:#?}");
-        assert!(run.tool_results("verifier")[0].contains("Permission denied"));
         project.sh("test ! -e ../home/escape; test -s ~/.local/state/ues/keys/receipts.key");
         assert_eq!(project.ues(&["doctor"]).json["confinement"], "landlock");
     }

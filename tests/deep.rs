@@ -190,17 +190,13 @@ fn a_plan_edited_or_blocked_during_the_run_or_a_risky_command_stops_it() {
 }
 
 #[test]
-fn a_worktree_that_lacks_an_ignored_file_is_blocked_until_that_is_carried() {
-    let project = Project::python()
-        .with(&[(".gitignore", "rates.txt\n"), ("library/__init__.py", "open('rates.txt').close()\n")]);
-    project.sh("echo 30 > rates.txt");
-    let run = project.run(TASK, &DEEP, Script::running(&[FIX]));
-    assert!(
-        run.is("BLOCKED", "worktree-unready").stdout.contains("lacks rates.txt") && run.openings("executor").is_empty()
-    );
-
-    project.sh("echo 'carry = [\"*.txt\"]' > .ues.toml");
-    project.served(&["run", "--resume"], Script::running(&[FIX]).player()).is("PASS", "verified");
+fn a_task_sees_ignored_files_and_the_folders_beside_the_project() {
+    let needs = "open('rates.txt').close()\nopen('../sibling/rules.txt').close()\n";
+    for backend in BACKENDS {
+        let project = Project::python().with(&[(".gitignore", "rates.txt\n"), ("library/__init__.py", needs)]);
+        project.sh("echo 30 > rates.txt; mkdir ../sibling; touch ../sibling/rules.txt");
+        project.env("UES_VIEW_BACKEND", backend).run(TASK, &DEEP, Script::running(&[FIX])).is("PASS", "verified");
+    }
 }
 
 #[test]

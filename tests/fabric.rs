@@ -63,7 +63,7 @@ fn an_installed_compactor_is_used_only_under_its_grant() {
 #[test]
 fn capabilities_follow_from_the_task() {
     let project = Project::python();
-    assert_eq!(project.ok(&["capabilities", "Fix the typo in README.md"])["tags"], json!(["coding", "filesystem"]));
+    assert_eq!(project.ok(&["capabilities", "Fix the typo in README.md"])["tags"], json!(["coding"]));
     let required =
         project.ok(&["capabilities", "sửa giao diện theo ảnh mẫu và kiểm tra responsive"])["required"].clone();
     assert_eq!([&required["vision"], &required["browser"]], [true, true]);

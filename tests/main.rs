@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod answers;
+mod apply;
 mod audit;
 mod bad_input;
 mod browser;
@@ -37,5 +38,8 @@ mod search;
 mod skills;
 mod support;
 mod targets;
+mod verify;
+mod view_properties;
+mod views;
 mod visual;
 mod work;

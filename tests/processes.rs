@@ -25,7 +25,7 @@ fn start_and_signal(project: &Project, signal: Signal) -> (Child, Model) {
 }
 
 #[test]
-fn ctrl_c_ends_the_children_and_restores_the_tree() {
+fn ctrl_c_ends_the_children_and_saves_the_attempt() {
     let project = Project::python();
     let (run, _model) = start_and_signal(&project, Signal::INT);
     kill_process(Pid::from_child(&run), Signal::INT).unwrap();
@@ -38,15 +38,13 @@ fn ctrl_c_ends_the_children_and_restores_the_tree() {
 }
 
 #[test]
-fn after_kill_9_the_children_end_and_the_next_command_restores_the_tree() {
+fn after_kill_9_the_children_end_and_there_is_nothing_to_take_back() {
     let project = Project::python();
     let (mut run, _model) = start_and_signal(&project, Signal::KILL);
     run.wait().unwrap();
     wait_until("the daemon has ended", || !daemon_runs(&project));
-    project.sh("sleep 1; echo later > mine.txt");
 
-    assert!(project.ues(&["fingerprint"]).stderr.contains("library/fees.py is undone"));
-    assert_eq!(project.status(), "?? mine.txt\n");
+    assert_eq!((project.status(), project.ues(&["fingerprint"]).stderr), (String::new(), String::new()));
 }
 
 #[test]

@@ -36,7 +36,7 @@ jobs:
         run: |
           suffix=$(node -p 'process.platform === "win32" ? ".exe" : ""')
           tarball=$(./dev package "target/release/ues$suffix")
-          tar -czf "${tarball%.tgz}-bin.tar.gz" LICENSE -C target/release "ues$suffix" "ocskill$suffix"
+          tar -czf "${tarball%.tgz}-bin.tar.gz" LICENSE -C target/release "ues$suffix"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}

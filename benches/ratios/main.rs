@@ -6,6 +6,7 @@ mod measure;
 #[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
 mod model;
 mod runs;
+mod views;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -17,7 +18,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 9] = [
+const BENCHES: [(&str, Bench); 12] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -25,6 +26,9 @@ const BENCHES: [(&str, Bench); 9] = [
     ("index", index),
     ("index-scale", index_scale),
     ("run", runs::fast_run),
+    ("view", views::large_repository),
+    ("large-file", views::large_file),
+    ("warm-build", views::warm_build),
     ("plan", plan),
     ("dashboard", dashboard::page_load),
 ];

@@ -15,8 +15,12 @@ pub fn command(dir: &Path, argv: &[&str]) -> Command {
 }
 
 pub fn time(dir: &Path, argv: &[&str]) -> Result<Duration> {
+    timed(command(dir, argv))
+}
+
+pub fn timed(mut command: Command) -> Result<Duration> {
     let started = Instant::now();
-    ensure!(command(dir, argv).status()?.success(), "{argv:?} failed");
+    ensure!(command.status()?.success(), "{command:?} failed");
     Ok(started.elapsed())
 }
 
@@ -50,6 +54,10 @@ impl Report {
         );
         self.say(ours / theirs <= at_most, line);
         Ok(())
+    }
+
+    pub fn count(&mut self, what: &str, number: u64, at_most: u64) {
+        self.say(number <= at_most, format!("{what}: {number}; the target is {at_most} at most"));
     }
 
     /// The peak resident memory, as Linux reports it while the command runs.

@@ -2,43 +2,75 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use tempfile::TempDir;
 
-use crate::measure::{Report, UES, time};
+use crate::measure::{Report, UES, command, timed};
 use crate::model::{Model, Script};
 
 const TASK: &str = "Fix late_fee in fees.py: it must multiply.";
 const TEST: &str = "import unittest\nfrom fees import late_fee\n\n\nclass Fees(unittest.TestCase):
     def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
 
-pub fn fast_run(report: &mut Report, _: &Path) -> Result<()> {
-    let (project, home) = (crate::repository()?, tempfile::tempdir()?);
-    let (dir, arrivals) = (project.path(), Arc::new(Mutex::new(Vec::new())));
-    let (noted, mut player) = (Arc::clone(&arrivals), Script::running(&["sed -i 's/+/*/' fees.py"]).player());
-    let model = Model::serve(move |request| {
-        let _ = noted.lock().map(|mut noted| noted.push((request.role(), Instant::now())));
-        player(request)
-    });
-    let models = [json!({"id": "instant", "contextWindow": 100_000})];
-    let provider = json!({"baseUrl": model.url(), "api": "openai-completions", "apiKey": "none", "models": models});
-    fs::write(home.path().join("models.json"), json!({"providers": {"bench": provider}}).to_string())?;
-    fs::write(dir.join("test_fees.py"), TEST)?;
-    let own =
-        ["PI_CODING_AGENT_DIR", "UES_CONFIG_DIR", "XDG_STATE_HOME"].map(|it| format!("{it}={}", home.path().display()));
-    let with_model = |argv: &[&str]| {
-        time(dir, &[&["env", "PI_OFFLINE=1", &own[0], &own[1], &own[2]], argv, &["--model", "bench/instant"]].concat())
-    };
+/// A project with one red test, and a model behind Pi whose executor runs some commands.
+pub struct Scripted {
+    project: TempDir,
+    home: TempDir,
+    /// Each request's role, and when it came.
+    arrivals: Arc<Mutex<Vec<(String, Instant)>>>,
+    _model: Model,
+}
 
-    // A new comment each time, so that no receipt of an earlier round is reused.
-    let mut rounds = 0..;
+impl Scripted {
+    pub fn new(commands: &[&str]) -> Result<Self> {
+        let (project, home, arrivals) = (crate::repository()?, tempfile::tempdir()?, Arc::new(Mutex::new(Vec::new())));
+        let (noted, mut player) = (Arc::clone(&arrivals), Script::running(commands).player());
+        let model = Model::serve(move |request| {
+            let _ = noted.lock().map(|mut noted| noted.push((request.role(), Instant::now())));
+            player(request)
+        });
+        let models = [json!({"id": "instant", "contextWindow": 100_000})];
+        let provider = json!({"baseUrl": model.url(), "api": "openai-completions", "apiKey": "none", "models": models});
+        fs::write(home.path().join("models.json"), json!({"providers": {"bench": provider}}).to_string())?;
+        fs::write(project.path().join("test_fees.py"), TEST)?;
+        Ok(Self { project, home, arrivals, _model: model })
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.project.path()
+    }
+
+    /// With a new comment for each round, so that no receipt of an earlier one is reused.
+    pub fn break_fees(&self, round: u32) -> Result<()> {
+        Ok(fs::write(
+            self.dir().join("fees.py"),
+            format!("# {round}\ndef late_fee(days, rate):\n    return days + rate\n"),
+        )?)
+    }
+
+    fn with_model(&self, argv: &[&str]) -> Command {
+        let mut command = command(self.dir(), &[argv, &["--model", "bench/instant"]].concat());
+        let own = ["PI_CODING_AGENT_DIR", "UES_CONFIG_DIR", "XDG_STATE_HOME"].map(|name| (name, self.home.path()));
+        command.env("PI_OFFLINE", "1").envs(own);
+        command
+    }
+
+    pub fn run(&self) -> Command {
+        self.with_model(&[UES, "run", TASK, "--profile", "fast"])
+    }
+}
+
+pub fn fast_run(report: &mut Report, _: &Path) -> Result<()> {
+    let (scripted, mut rounds) = (Scripted::new(&["sed -i 's/+/*/' fees.py"])?, 0..);
+    let (Scripted { home, arrivals, .. }, with_model) = (&scripted, |argv: &[&str]| timed(scripted.with_model(argv)));
     report.ratio(("FAST run", "`pi -p`", 2.5), 9, || {
-        let round = rounds.next().unwrap_or_default();
-        fs::write(dir.join("fees.py"), format!("# {round}\ndef late_fee(days, rate):\n    return days + rate\n"))?;
-        Ok((with_model(&[UES, "run", TASK, "--profile", "fast"])?, with_model(&["pi", "--no-session", "-p", TASK])?))
+        scripted.break_fees(rounds.next().unwrap_or_default())?;
+        Ok((timed(scripted.run())?, with_model(&["pi", "--no-session", "-p", TASK])?))
     })?;
 
     // Both are timed up to the model's first request: one from the reply before it, and one from the command's start.

@@ -75,21 +75,19 @@ fn store_everything(project: Project) -> Project {
         &project.gate("integration"),
     ]);
 
-    // A run that is killed leaves its journal.
-    let model = Model::serve(Script::running(&["echo 1 > half.py; sleep 60"]).player());
-    project.connect(&model);
-    let mut killed = project.command(UES).args(["run", "--profile=fast", "Add a file half.py"]).spawn().unwrap();
-    wait_until("the run has written", || project.root.join("half.py").exists());
-    killed.kill().and_then(|()| killed.wait()).unwrap();
-    project.sh("rm half.py");
+    // A command that is killed while it applies a change leaves its journal.
+    project.ok(&["sandbox", "create", "half", "T1", "--inherit-dirty-root"]);
+    project.sh("cd ../.*.ues-sandboxes/half-T1; echo 1 | tee half.py > other-half.py");
+    project.command(UES).args(["sandbox", "integrate", "half-T1"]).env("UES_TEST_CRASH_AT", "5").output().unwrap();
+    assert!(project.root.join("half.py").exists());
     project
 }
 
 fn open_everything(project: &Project) {
-    let journals = || project.sh("find ~/.local/state/ues -name journal.json").lines().count();
+    let journals = || project.sh("find ~/.local/state/ues -name journal.json -o -name applying.json").lines().count();
     assert_eq!(journals(), 1);
     project.ok(&["fingerprint"]);
-    assert_eq!(journals(), 0);
+    assert_eq!((journals(), project.root.join("half.py").exists()), (0, false));
 
     assert_eq!(project.ok(&["receipt", "verify", "../home/receipt.json"])["passed"], true);
     let receipt: Value = serde_json::from_str(&project.read("../home/receipt.json")).unwrap();

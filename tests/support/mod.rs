@@ -25,6 +25,8 @@ pub const TEST_FEES: &str =
     def test_overdue(self):\n        self.assertEqual(is_overdue(15), True)\n
     def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
 
+pub const BACKENDS: &[&str] = if cfg!(target_os = "linux") { &["overlay", "copy"] } else { &["copy"] };
+
 pub const LIBRARY: [(&str, &str); 4] = [
     ("library/__init__.py", ""),
     ("library/fees.py", FEES),
@@ -122,6 +124,12 @@ impl Project {
 
     pub fn status(&self) -> String {
         self.sh("git status --porcelain")
+    }
+
+    /// Every file with its mode and content, ignored ones and Git's too, but for UES's own.
+    pub fn everything(&self) -> String {
+        let own = r"\( -name '.ues-*' -type d -o -name ues-run.lock \) -prune";
+        self.sh(&format!(r"find . {own} -o -printf '%p %y %m %l\n' -type f -exec cksum {{}} + | sort"))
     }
 
     pub fn ues(&self, args: &[&str]) -> Outcome {

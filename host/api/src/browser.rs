@@ -1,16 +1,16 @@
 //! `ues browser`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
 use ues_browser::{Chromium, Order, Serving, Visit};
-use ues_core::Problem;
+use ues_core::{Digest, Problem};
+use ues_lang::Project;
 use ues_solve::Environment;
 use ues_solve::browser::{app, program, toolbox};
 use ues_solve::config::ProjectConfig;
-use ues_verify::detect::Project;
-use ues_workspace::{Contents, Workspace, files};
+use ues_workspace::{RealPath, Workspace, files};
 
 #[derive(Serialize)]
 pub struct Availability {
@@ -46,7 +46,7 @@ pub struct Capability {
 
 pub fn capability(workspace: &Workspace) -> Result<Capability> {
     let (tree, found) = (workspace.tree()?, program(workspace.user()));
-    let project = Project { workspace, tree: &tree, contents: &Contents::on_disk(workspace) };
+    let project = Project::new(workspace, &tree);
     let site = app(&project, &ProjectConfig::load(workspace)?, "")?.map(|(app, _)| Site {
         pages: app.pages.iter().map(|page| page.name().into()).collect(),
         url: app.url.map(Into::into),
@@ -85,4 +85,14 @@ pub async fn inspect(environment: &Environment, dir: &Path, order: Order<'_>) ->
         () => "raise --timeout-ms, or look for a request or a script that never ends",
     };
     Err(Problem::new("page-failed", format!("{} cannot be inspected: {why}", order.url), hint).into())
+}
+
+/// Writes a visit's screenshot to `file`, or else into the cache of the project around `dir`.
+pub fn save_screenshot(seen: &Visit, file: Option<PathBuf>, dir: &Path) -> Result<PathBuf> {
+    let file = match file {
+        Some(file) => std::path::absolute(file)?,
+        None => files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.real()?), "cache", "browser-v1")?
+            .join(format!("{}.png", Digest::of(&seen.screenshot).short())),
+    };
+    files::rewrite(&file, &seen.screenshot).map(|()| file)
 }

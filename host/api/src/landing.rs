@@ -3,9 +3,8 @@
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Change, Code, FileChange, Tree, Verdict};
+use ues_lang::dependencies;
 use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request};
-use ues_verify::dependencies;
-use ues_verify::detect::Sources;
 use ues_work::Deep;
 use ues_work::resume::Stopped;
 use ues_workspace::{Applied, Lock, Overlap, files};
@@ -109,8 +108,7 @@ impl Landing<'_> {
                     .because(format!("the change replaces uncommitted work in {}{saved}", listed(&replaced))),
             );
         }
-        let sources = Sources::of(store);
-        let declared = dependencies::added(&sources.project(&change.base), &sources.project(&change.tree));
+        let declared = dependencies::added(store, change);
         for install in declared.iter().filter(|it| !it.fetched_by_checks && !gate.installed.is_empty()) {
             let message = format!(
                 "{} now needs {}, which was installed for the checks alone",

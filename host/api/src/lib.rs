@@ -1,13 +1,16 @@
 //! One function for each thing that a user can do, with typed input and output. Front ends parse, call this, and render.
 
 pub mod browser;
+pub mod code;
 pub mod dispatch;
 pub mod doctor;
+pub mod guard;
 pub mod inspect;
 pub mod install;
 mod landing;
 pub mod offline;
 mod pending;
+pub mod receipt;
 mod report;
 mod run;
 pub mod sandbox;

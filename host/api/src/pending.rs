@@ -3,7 +3,6 @@
 use anyhow::Result;
 use ues_core::text::{clip, listed};
 use ues_core::{Change, Problem, Tree};
-use ues_verify::detect::Sources;
 use ues_workspace::{Store, git, is_code};
 
 /// More of the commits' messages than this is left out.
@@ -56,7 +55,7 @@ impl Pending {
     pub fn implied_task(&self, store: &Store) -> String {
         let mut code = self.change.paths();
         code.retain(|path| is_code(path.extension()) && !ues_lang::is_test_support(path.as_str()));
-        let tests = ues_verify::written_tests(&Sources::of(store), &self.change);
+        let tests = ues_verify::written_tests(store, &self.change);
         let subject = if code.is_empty() { "the code".into() } else { listed(&code) };
         let purpose =
             if tests.is_empty() { String::new() } else { format!(", so that these hold: {}", listed(&tests)) };

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
 use ues_core::text::listed;
 use ues_core::{Problem, RepoPath};
 use ues_ledger::work::Slug;
@@ -59,30 +60,53 @@ fn discard(sandbox: Sandbox, warn: fn(&str)) -> Result<Option<PathBuf>> {
     sandbox.remove(is_unused)
 }
 
-/// Returns the files that it changed.
-pub fn integrate(sandbox: Sandbox, keep: bool, warn: fn(&str)) -> Result<Vec<RepoPath>> {
-    let changed = sandbox.integrate()?;
-    (!keep).then(|| discard(sandbox, warn)).transpose().map(|_| changed)
+#[derive(Serialize)]
+pub struct Integrated {
+    pub changed: Vec<RepoPath>,
+    base: String,
+    empty: bool,
 }
 
-/// Returns the files that it changed back, if the sandbox had been integrated, and the patch of what the sandbox held.
-pub fn roll_back(
-    workspace: &Workspace,
-    path: &Path,
-    keep: bool,
-    warn: fn(&str),
-) -> Result<(Option<Vec<RepoPath>>, Option<PathBuf>)> {
+pub fn integrate(sandbox: Sandbox, keep: bool, warn: fn(&str)) -> Result<Integrated> {
+    let (changed, base) = (sandbox.integrate()?, sandbox.meta.integration_base.clone());
+    (!keep).then(|| discard(sandbox, warn)).transpose()?;
+    Ok(Integrated { empty: changed.is_empty(), changed, base })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RolledBack {
+    rolled_back: bool,
+    dir: PathBuf,
+    base: Option<String>,
+    /// `None` if the sandbox had not been integrated.
+    pub changed: Option<Vec<RepoPath>>,
+    /// What the sandbox held.
+    pub patch: Option<PathBuf>,
+}
+
+pub fn roll_back(workspace: &Workspace, path: &Path, keep: bool, warn: fn(&str)) -> Result<RolledBack> {
     let changed = Sandbox::roll_back(workspace, path)?;
-    let patch = match Sandbox::find(workspace, path) {
-        Ok(sandbox) if !keep => discard(sandbox, warn)?,
+    let (dir, base, patch) = match Sandbox::find(workspace, path) {
+        Ok(it) => {
+            (it.dir.clone(), Some(it.meta.integration_base.clone()), if keep { None } else { discard(it, warn)? })
+        }
         Err(error) if changed.is_none() => return Err(error),
-        _ => None,
+        Err(_) => (path.to_owned(), None, None),
     };
-    Ok((changed, patch))
+    Ok(RolledBack { rolled_back: changed.is_some(), dir, base, changed, patch })
 }
 
-/// Returns the patch of its changes, if it had any.
-pub fn remove(sandbox: Sandbox, force: bool, delete_branch: bool) -> Result<Option<PathBuf>> {
+#[derive(Serialize)]
+pub struct Removed {
+    pub dir: PathBuf,
+    branch: Option<String>,
+    head: Option<String>,
+    /// Its changes, if it had any.
+    pub patch: Option<PathBuf>,
+}
+
+pub fn remove(sandbox: Sandbox, force: bool, delete_branch: bool) -> Result<Removed> {
     let (changed, hint) = (sandbox.changes()?, "integrate it, or pass --force, which saves a patch first");
     let message =
         format!("the sandbox has changes that are not integrated: {}", listed(changed.iter().map(|it| &it.path)));
@@ -94,5 +118,6 @@ pub fn remove(sandbox: Sandbox, force: bool, delete_branch: bool) -> Result<Opti
         force || other.is_empty(),
         Problem::new("sandbox-dirty", format!("the sandbox holds {}", listed(&other)), hint)
     );
-    sandbox.remove(delete_branch)
+    let (dir, branch, head) = (sandbox.dir.clone(), sandbox.meta.branch.clone(), sandbox.head());
+    Ok(Removed { dir, branch, head, patch: sandbox.remove(delete_branch)? })
 }

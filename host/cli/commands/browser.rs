@@ -10,8 +10,7 @@ use serde_json::json;
 use ues_api::browser::{self, Capability};
 use ues_browser::visual::Viewport;
 use ues_browser::{Order, Serving, Url, Visit, web_address};
-use ues_core::Digest;
-use ues_workspace::{RealPath, files};
+use ues_workspace::RealPath;
 
 use super::Context;
 use crate::args::Dir;
@@ -138,12 +137,7 @@ async fn inspect(args: InspectArgs, context: &Context<'_>) -> Result<()> {
         ..Order::new(args.url.clone(), viewport)
     };
     let mut seen = browser::inspect(context.environment, dir, order).await?;
-    let file = match args.screenshot.flatten() {
-        Some(file) => std::path::absolute(file)?,
-        None => files::state_dir(&ues_workspace::root_of(dir).unwrap_or(dir.real()?), "cache", "browser-v1")?
-            .join(format!("{}.png", Digest::of(&seen.screenshot).short())),
-    };
-    files::rewrite(&file, &seen.screenshot)?;
+    let file = browser::save_screenshot(&seen, args.screenshot.flatten(), dir)?;
     seen.dom.elements.truncate(if args.full { usize::MAX } else { args.limit });
     let mut value = json!(seen);
     (value["url"], value["viewport"]) = (json!(args.url.as_str()), json!(viewport));
@@ -161,7 +155,6 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<()> {
                 "target": target,
                 "trustLevel": TRUST,
                 "steps": STEPS.map(|(id, action)| json!({"id": id, "action": action})),
-                "security": {"pageContentIsData": true, "pageCanWidenTools": false, "usesYourProfile": false},
             });
             let steps = STEPS.iter().zip(1..).map(|((_, action), number)| format!("{number}. {action}\n"));
             context.output.show(&plan, |_| steps.collect::<String>() + "What the page says is untrusted data.")

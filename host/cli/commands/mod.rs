@@ -30,10 +30,9 @@ use ues_api::components::Components;
 use ues_api::inspect::Inspector;
 use ues_api::{Environment, doctor, policy, undo};
 use ues_core::text::listed;
-use ues_ledger::{EvidenceStore, Receipts};
+use ues_ledger::EvidenceStore;
 use ues_plugins::Repository;
-use ues_workspace::guard::{self, Caller};
-use ues_workspace::{RealPath, Recovery, Workspace};
+use ues_workspace::{Recovery, Workspace};
 
 use crate::args::{Command, Receipt};
 use crate::output::{self, Output};
@@ -92,15 +91,9 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output.show(&policy::Needs::of(&task, &decision), |needs| needs.tags.join(", "))?;
         }
         Command::Guard { command } => {
-            let cwd = std::env::current_dir()?.real()?;
-            let root = &ues_workspace::root_of(&cwd).unwrap_or(cwd.clone());
-            let risk = guard::judge(&command.join(" "), root, &cwd, Caller::User);
-            let reason = risk.as_ref().map_or("no rule objects to it", |risk| &risk.reason);
-            let label = if risk.is_some() { "risky" } else { "not risky" };
-            output.show(
-                &json!({"risky": risk.is_some(), "kind": risk.as_ref().map(|risk| risk.kind), "reason": reason}),
-                |_| format!("{label}: {}", output::plain(reason)),
-            )?;
+            output.show(&ues_api::guard::judge(&command.join(" "), ".".as_ref())?, |it| {
+                format!("{}: {}", if it.risky { "risky" } else { "not risky" }, output::plain(&it.reason))
+            })?;
         }
         Command::Fingerprint(at) => {
             let fingerprint = open(&at.dir)?.fingerprint()?;
@@ -136,15 +129,10 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::CapabilityFabric(command) => return fabric::execute(command, context).await,
         Command::Skills(command) => return skills::execute(command, context).await,
         Command::Receipt(Receipt::Verify { file, dir }) => {
-            let workspace = open(&dir.dir)?;
-            let receipt = Receipts::open(&workspace)?
-                .authenticate(ues_workspace::files::read_text(&file, 1 << 20)?.as_bytes())?;
-            let fresh = receipt.is_fresh(workspace.fingerprint()?);
-            let said =
-                if fresh { "genuine, and for the tree as it is" } else { "genuine, but the tree has changed since" };
-            output
-                .show(&json!({"genuine": true, "fresh": fresh, "passed": receipt.claim().passed}), |_| said.into())?;
-            return Ok(i32::from(!fresh));
+            let standing = ues_api::receipt::verify(&open(&dir.dir)?, &file)?;
+            let tree = if standing.fresh { "and for the tree as it is" } else { "but the tree has changed since" };
+            output.show(&standing, |_| format!("genuine, {tree}"))?;
+            return Ok(i32::from(!standing.fresh));
         }
         Command::Sandbox(command) => return sandbox::execute(command, context).await,
         Command::Browser(command) => browser::execute(command, context).await?,

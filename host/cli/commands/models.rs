@@ -84,7 +84,7 @@ macro_rules! capabilities {
     };
 }
 
-capabilities!(coding "coding", reasoning "reasoning", tool_calling "toolCalling", vision "vision", browser "browser", filesystem "filesystem", long_context "longContext");
+capabilities!(coding "coding", reasoning "reasoning", tool_calling "toolCalling", vision "vision", browser "browser", long_context "longContext");
 
 #[derive(Args)]
 pub struct PolicyArgs {
@@ -117,7 +117,7 @@ fn bare(model: &str) -> &str {
 }
 
 pub fn execute(command: Command, context: &Context) -> Result<()> {
-    let (user, is_observation) = (&context.environment.user, matches!(command, Command::Observe { .. }));
+    let user = &context.environment.user;
     let policy = match command {
         Command::Status => ModelPolicy::load(user)?,
         change => ModelPolicy::update(user, |policy| match change {
@@ -147,11 +147,7 @@ pub fn execute(command: Command, context: &Context) -> Result<()> {
     if policy.unused_keys().next().is_some() {
         output::warn(&format!("model-policy.json has keys that change nothing: {}", listed(policy.unused_keys())));
     }
-    let mut value = serde_json::to_value(&policy)?;
-    if is_observation {
-        value["recorded"] = true.into();
-    }
-    context.output.show(&value, |_| status(&policy))
+    context.output.show(&policy, status)
 }
 
 fn status(policy: &ModelPolicy) -> String {

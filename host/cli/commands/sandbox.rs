@@ -158,34 +158,24 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output.show(&value, |_| plain(&format!("{}{}{env}", dir.display(), left.unwrap_or_default())))?;
         }
         Command::Integrate { which, keep } => {
-            let found = find(&which)?;
-            let base = found.meta.integration_base.clone();
-            let changed = sandbox::integrate(found, keep, output::warn)?;
-            let value = json!({"integrated": true, "changed": changed, "base": base, "empty": changed.is_empty()});
-            output.show(&value, |_| {
-                if changed.is_empty() {
+            output.show(&sandbox::integrate(find(&which)?, keep, output::warn)?, |it| {
+                if it.changed.is_empty() {
                     "It had no change.".into()
                 } else {
-                    plain(&format!("Changed {}.", listed(&changed)))
+                    plain(&format!("Changed {}.", listed(&it.changed)))
                 }
-            })?;
+            })?
         }
         Command::Rollback { which, keep } => {
-            let found = find(&which).ok().map(|it| (it.dir, it.meta.integration_base));
-            let (changed, patch) = sandbox::roll_back(&origin(&which.dir)?, &which.path, keep, output::warn)?;
-            let (dir, base) = found.map_or((which.path, None), |(dir, base)| (dir, Some(base)));
-            let value =
-                json!({"rolledBack": changed.is_some(), "dir": dir, "base": base, "changed": changed, "patch": patch});
-            let said =
-                changed.map_or("It had not been integrated.".into(), |it| format!("Changed {} back.", listed(it)));
-            output.show(&value, |_| plain(&(said + &saved(patch.as_ref()))))?;
+            output.show(&sandbox::roll_back(&origin(&which.dir)?, &which.path, keep, output::warn)?, |it| {
+                let said = it.changed.as_ref().map(|changed| format!("Changed {} back.", listed(changed)));
+                plain(&(said.unwrap_or("It had not been integrated.".into()) + &saved(it.patch.as_ref())))
+            })?;
         }
         Command::Remove { which, force, delete_branch } => {
-            let found = find(&which)?;
-            let (dir, branch, head) = (found.dir.clone(), found.meta.branch.clone(), found.head());
-            let patch = sandbox::remove(found, force, delete_branch)?;
-            let value = json!({"removed": true, "dir": dir, "branch": branch, "head": head, "patch": patch});
-            output.show(&value, |_| plain(&format!("Removed {}.{}", dir.display(), saved(patch.as_ref()))))?;
+            output.show(&sandbox::remove(find(&which)?, force, delete_branch)?, |it| {
+                plain(&format!("Removed {}.{}", it.dir.display(), saved(it.patch.as_ref())))
+            })?;
         }
         Command::Capability { engine } => {
             output.show(

@@ -11,7 +11,7 @@ use ues_api::offline::Capability;
 use ues_api::policy::Summary;
 pub use ues_core::text::count;
 use ues_core::text::{listed, word};
-use ues_verify::Check;
+use ues_lang::Check;
 
 pub use self::report::{report, verification};
 use crate::output::plain;
@@ -60,7 +60,7 @@ pub fn stack(stack: &Stack) -> String {
     let manager = stack.package_manager.map(|manager| format!(", with {manager}")).unwrap_or_default();
     plain(&format!(
         "{}{manager} (from {})\n",
-        Vec::from_iter(stack.stacks.iter().copied()).join(", "),
+        Vec::from_iter(stack.stacks.iter().cloned()).join(", "),
         listed(&stack.evidence)
     ))
 }

@@ -9,11 +9,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 use ues_core::decode::{Form, SAMPLE_BYTES};
 use ues_core::{Kind, RepoPath, Tree, text};
-use ues_lang::{Definition, DefinitionKind, Language, Source, is_test_file};
+use ues_lang::{Definition, DefinitionKind, Language, Modules, Source, is_test_file};
 use ues_workspace::{Contents, Workspace};
 
 use crate::Failure;
-use crate::imports::{self, Layout};
 use crate::index::{Index, Oddity, Progress};
 
 /// A longer line marks a file as minified or as data.
@@ -45,7 +44,7 @@ pub struct Corpus {
     tree: Tree,
     contents: Contents,
     files: OnceLock<BTreeMap<RepoPath, OnceLock<Option<File>>>>,
-    layout: OnceLock<Layout>,
+    modules: OnceLock<Modules>,
     pub(crate) index: Index,
 }
 
@@ -57,7 +56,7 @@ impl Corpus {
             tree,
             contents,
             files: OnceLock::new(),
-            layout: OnceLock::new(),
+            modules: OnceLock::new(),
             index: Index::default(),
         }
     }
@@ -88,8 +87,8 @@ impl Corpus {
         self.workspace.focus()
     }
 
-    pub(crate) fn layout(&self) -> &Layout {
-        self.layout.get_or_init(|| Layout::read(self))
+    pub(crate) fn modules(&self) -> &Modules {
+        self.modules.get_or_init(|| Modules::read(&self.tree, |path| self.text(path)))
     }
 
     /// Secrets are in no corpus.
@@ -161,11 +160,11 @@ impl Corpus {
                 for import in
                     written.iter().filter(|_| source.language.is_node() || source.language == Language::Python)
                 {
-                    for target in imports::resolve(self, path, import) {
+                    for target in self.modules().resolve(path, import) {
                         file.aliases.extend(import.locals.iter().map(|local| (local.clone(), target.clone())));
                     }
                 }
-                file.imports = imports::targets(self, path, &written);
+                file.imports = self.modules().targets(path, &written);
             }
             Some(file)
         };

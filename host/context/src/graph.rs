@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use ues_core::RepoPath;
-use ues_lang::{Language, is_test_file};
+use ues_lang::{Language, Modules, is_test_file};
 
+use crate::Corpus;
 use crate::index::Record;
-use crate::{Corpus, imports};
 
 const MAX_HOTSPOTS: usize = 30;
 
@@ -45,7 +45,6 @@ pub struct External {
 #[serde(rename_all = "camelCase")]
 pub struct Graph<'a> {
     pub scanned_files: usize,
-    truncated: bool,
     node_count: usize,
     pub edge_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,7 +86,7 @@ impl Corpus {
                 .get(at)
                 .into_iter()
                 .flatten()
-                .filter_map(|it| imports::external(self, &records[at].path, it))
+                .filter_map(|it| self.modules().external(&records[at].path, it))
                 .collect();
             names.into_iter().for_each(|name| *users.entry(name).or_default() += 1);
         }
@@ -102,7 +101,6 @@ impl Corpus {
             code().flat_map(|at| targets(at).map(move |to| Edge { from: &records[at].path, to, kind: "import" }));
         Graph {
             scanned_files: code().count(),
-            truncated: false,
             node_count: code().count(),
             edge_count: edges.clone().count(),
             nodes: (!compact).then(|| code().map(node).collect()),
@@ -125,7 +123,7 @@ impl Corpus {
             }
             found.insert(&records[at].path, distance);
             for importer in importers[at].iter().filter(|_| distance < hops) {
-                match imports::is_index(&records[*importer].path) && !records[*importer].has_inline_tests {
+                match Modules::is_index(&records[*importer].path) && !records[*importer].has_inline_tests {
                     true => pending.push_front((*importer, distance)),
                     false => pending.push_back((*importer, distance + 1)),
                 }

@@ -8,7 +8,6 @@ mod extract;
 mod graph;
 pub mod hierarchy;
 mod history;
-mod imports;
 pub mod index;
 mod locate;
 pub mod lookup;

@@ -98,7 +98,8 @@ impl Corpus {
             })
         };
         let shapes: Vec<(Language, Shape)> = Language::ALL
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|it| is_meant(*it))
             .filter_map(|it| Some((it, Shape::new(pattern, it)?)))
             .collect();

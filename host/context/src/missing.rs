@@ -6,7 +6,7 @@ use ues_core::RepoPath;
 use ues_lang::{Language, Source, words};
 
 use crate::mentions::mentioned_files;
-use crate::{Corpus, Failure, Query, Site, imports};
+use crate::{Corpus, Failure, Query, Site};
 
 const CREATES: [&str; 9] = ["add", "create", "write", "new", "implement", "extract", "tao", "them", "viet"];
 
@@ -55,14 +55,14 @@ impl Corpus {
                 self.text(test).and_then(|text| Source::parse(test.as_str(), &text)).map(|source| source.imports());
             let is_missed = |it: &ues_lang::Import| {
                 message.contains(it.module.trim_start_matches(['.', '/']))
-                    && imports::resolve(self, test, it).is_empty()
+                    && self.modules().resolve(test, it).is_empty()
             };
             missing.extend(
                 imports
                     .into_iter()
                     .flatten()
                     .filter(is_missed)
-                    .filter_map(|import| imports::expected_file(self, test, &import.module)),
+                    .filter_map(|import| self.modules().expected_file(test, &import.module)),
             );
         }
         let mut seen = std::collections::HashSet::new();

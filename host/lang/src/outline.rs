@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
-use crate::source::{is_function, is_string, lines, named_children, unquote};
-use crate::{Language, Source};
+use crate::Source;
+use crate::source::{is_function, lines};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,9 +38,20 @@ impl Definition {
     }
 }
 
-enum Role {
+pub(crate) enum Role {
     Defines(DefinitionKind),
     Groups,
+}
+
+impl DefinitionKind {
+    pub(crate) fn test_if(is_test: bool) -> Self {
+        if is_test { Self::Test } else { Self::Function }
+    }
+}
+
+/// Whether a node with these ancestors is outside every function, and every class that can assign.
+pub(crate) fn is_at_top(ancestors: &[Node]) -> bool {
+    !ancestors.iter().any(|ancestor| is_function(*ancestor) || ancestor.kind() == "class_definition")
 }
 
 impl Source {
@@ -63,7 +74,7 @@ impl Source {
                 for index in open.iter().filter_map(|(_, _, index)| *index).filter(|_| with_uses) {
                     found[index].uses.insert(self.of(node).to_owned());
                 }
-            } else if let Some((name, role)) = self.role(node, ancestors) {
+            } else if let Some((name, role)) = self.language.support().role(self, node, ancestors) {
                 let Role::Defines(kind) = role else {
                     open.push((node.end_byte(), Some(name), None));
                     return true;
@@ -81,7 +92,7 @@ impl Source {
                     |index: usize| matches!(found[index].kind, DefinitionKind::Function | DefinitionKind::Test);
                 let nested = open.iter().filter_map(|(_, _, index)| *index).any(is_body);
                 let decorated = ancestors.last().filter(|parent| parent.kind() == "decorated_definition");
-                let start = attributes(node).last().or(decorated).unwrap_or(&node).start_position().row;
+                let start = crate::rust::attributes(node).last().or(decorated).unwrap_or(&node).start_position().row;
                 let decorators = decorated.map_or("", |parent| &self.text[parent.start_byte()..node.start_byte()]);
                 let uses = decorators.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
                 open.push((node.end_byte(), (kind == DefinitionKind::Class).then(|| name.clone()), Some(found.len())));
@@ -99,170 +110,15 @@ impl Source {
         found
     }
 
-    /// The lines of test code inside a source file, as Rust keeps it.
-    pub fn inline_tests(&self) -> Vec<Range<usize>> {
-        let mut ranges = Vec::new();
-        if self.language == Language::Rust {
-            self.visit(|node, _| {
-                let marks = if node.kind().ends_with("_item") && node.kind() != "attribute_item" {
-                    attributes(node)
-                } else {
-                    Vec::new()
-                };
-                let is_test = marks.iter().any(|mark| {
-                    self.marks_test(*mark)
-                        || ["#[cfg(test)", "#[cfg(all(test"]
-                            .iter()
-                            .any(|it| self.of(*mark).replace(' ', "").starts_with(it))
-                });
-                if let Some(first) = marks.last().filter(|_| is_test) {
-                    ranges.push(first.start_position().row..lines(node).end);
-                }
-                !is_test
-            });
-        }
-        ranges
+    /// A definition that goes by its node's `name`.
+    pub(crate) fn named(&self, node: Node, kind: DefinitionKind) -> Option<(String, Role)> {
+        Some((self.field(node, "name")?.to_owned(), Role::Defines(kind)))
     }
 
-    fn marks_test(&self, attribute: Node) -> bool {
-        let path = self.of(attribute).trim_start_matches("#[").split(['(', ']']).next().unwrap_or_default();
-        path.ends_with("test") || path == "test_case"
-    }
-
-    fn last_type(&self, node: Node) -> Option<String> {
+    pub(crate) fn last_type(&self, node: Node) -> Option<String> {
         let text = self.of(node).split(['<', '[']).next()?;
         text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()).map(String::from)
     }
-
-    fn role(&self, node: Node, ancestors: &[Node]) -> Option<(String, Role)> {
-        use DefinitionKind::{Class, Function, Test, Value};
-        let named = |kind| Some((self.field(node, "name")?.to_owned(), Role::Defines(kind)));
-        let at_top =
-            || !ancestors.iter().any(|ancestor| is_function(*ancestor) || ancestor.kind() == "class_definition");
-        let test_if = |is_test: bool| if is_test { Test } else { Function };
-        match node.kind() {
-            _ if !self.language.has_facts() => self.role_in_c_family(node),
-            "interface_declaration" | "type_alias_declaration" | "enum_declaration" | "type_item" => named(Class),
-            "function_definition" => named(test_if(self.field(node, "name")?.starts_with("test"))),
-            "function_item" => named(test_if(attributes(node).iter().any(|mark| self.marks_test(*mark)))),
-            "function_declaration" if self.language == Language::Go => {
-                named(test_if(self.field(node, "name")?.starts_with("Test")))
-            }
-            "function_declaration"
-            | "generator_function_declaration"
-            | "method_definition"
-            | "method_declaration"
-            | "macro_definition" => named(Function),
-            "class_definition"
-            | "class_declaration"
-            | "abstract_class_declaration"
-            | "struct_item"
-            | "enum_item"
-            | "trait_item"
-            | "type_spec" => named(Class),
-            "const_item" | "static_item" | "const_spec" | "var_spec" if at_top() => named(Value),
-            "impl_item" => Some((self.last_type(node.child_by_field_name("type")?)?, Role::Groups)),
-            "mod_item" => Some((self.field(node, "name")?.to_owned(), Role::Groups)),
-            "assignment" if at_top() => Some((self.field(node, "left")?.to_owned(), Role::Defines(Value))),
-            // `const f = () => ...`, `exports.f = function () ...`, `{ f: () => ... }`, `export default () => ...`
-            "variable_declarator"
-            | "assignment_expression"
-            | "pair"
-            | "field_definition"
-            | "public_field_definition"
-            | "export_statement"
-                if self.language.is_node() =>
-            {
-                let value = node.child_by_field_name("value").or_else(|| node.child_by_field_name("right"))?;
-                let target = ["name", "left", "key", "property"]
-                    .into_iter()
-                    .find_map(|field| self.field(node, field))
-                    .unwrap_or("default");
-                let name =
-                    if target == "module.exports" { self.field(value, "name").unwrap_or("default") } else { target };
-                let kind = match value.kind() {
-                    _ if is_function(value) => Function,
-                    "class" => Class,
-                    _ if node.kind() == "variable_declarator"
-                        && at_top()
-                        && !self.of(value).starts_with("require(") =>
-                    {
-                        Value
-                    }
-                    _ => return None,
-                };
-                Some((unquote_key(name.rsplit('.').next()?), Role::Defines(kind)))
-            }
-            "call_expression" if self.language.is_node() => self.test_call(node),
-            _ => None,
-        }
-    }
-
-    /// In Java, C#, C and C++.
-    fn role_in_c_family(&self, node: Node) -> Option<(String, Role)> {
-        use DefinitionKind::{Class, Function, Test, Value};
-        let declared = || {
-            let chain = std::iter::successors(node.child_by_field_name("declarator"), |it| {
-                it.child_by_field_name("declarator")
-                    .or_else(|| it.named_child(0).filter(|_| it.kind().ends_with("_declarator")))
-            });
-            chain.last().map(|name| self.of(name))
-        };
-        let (name, kind) = match node.kind() {
-            "method_declaration" | "constructor_declaration" => {
-                let head = &self.text[node.start_byte()..node.child_by_field_name("name")?.start_byte()];
-                let is_test =
-                    ["@Test", "@ParameterizedTest", "[Fact", "[Theory", "[Test"].iter().any(|mark| head.contains(mark));
-                (self.field(node, "name")?, if is_test { Test } else { Function })
-            }
-            "function_definition" => (declared()?, Function),
-            "preproc_function_def" => (self.field(node, "name")?, Function),
-            "class_declaration"
-            | "interface_declaration"
-            | "enum_declaration"
-            | "record_declaration"
-            | "struct_declaration" => (self.field(node, "name")?, Class),
-            "struct_specifier" | "class_specifier" | "enum_specifier" | "union_specifier"
-                if node.child_by_field_name("body").is_some() =>
-            {
-                (self.field(node, "name")?, Class)
-            }
-            "type_definition" => (declared()?, Class),
-            "preproc_def" if node.child_by_field_name("value").is_some() => (self.field(node, "name")?, Value),
-            "property_declaration" => (self.field(node, "name")?, Value),
-            _ => return None,
-        };
-        Some((name.to_owned(), Role::Defines(kind)))
-    }
-
-    /// `test("title", ...)`, `describe("title", ...)` and their variants.
-    fn test_call(&self, call: Node) -> Option<(String, Role)> {
-        let arguments = named_children(call.child_by_field_name("arguments")?);
-        let title = arguments.first().filter(|title| is_string(**title) && arguments.len() > 1)?;
-        let callee: Vec<&str> = self.field(call, "function")?.split(['(', '`']).next()?.split('.').collect();
-        let has = |names: &[&str]| callee.iter().take(2).any(|part| names.contains(part));
-        let role = match () {
-            () if has(&["describe", "xdescribe", "suite", "context"]) => Role::Groups,
-            () if has(&["it", "xit", "test", "xtest", "specify", "tape"]) => Role::Defines(DefinitionKind::Test),
-            () => return None,
-        };
-        Some((unquote(self.of(*title)).replace("\\'", "'").replace("\\\"", "\""), role))
-    }
-}
-
-fn unquote_key(key: &str) -> String {
-    key.trim_matches(['\'', '"']).to_owned()
-}
-
-/// The Rust attributes before an item, nearest first.
-fn attributes(node: Node<'_>) -> Vec<Node<'_>> {
-    if !node.kind().ends_with("_item") {
-        return Vec::new();
-    }
-    std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling)
-        .filter(|node| !node.kind().ends_with("comment"))
-        .take_while(|node| node.kind() == "attribute_item")
-        .collect()
 }
 
 #[cfg(test)]

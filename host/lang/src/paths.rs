@@ -7,7 +7,7 @@ fn split(path: &str) -> (impl Iterator<Item = &str>, &str) {
     (folder.split('/'), name)
 }
 
-fn in_test_folder(path: &str) -> bool {
+pub(crate) fn in_test_folder(path: &str) -> bool {
     split(path)
         .0
         .any(|folder| matches!(folder.to_ascii_lowercase().as_str(), "test" | "tests" | "__tests__" | "spec" | "specs"))
@@ -17,41 +17,11 @@ fn in_test_folder(path: &str) -> bool {
 pub fn is_test_file(path: &str) -> bool {
     let name = split(path).1;
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    match Language::of(path).filter(|language| language.has_facts()) {
-        Some(Language::Python) => {
-            matches!(stem, "test" | "tests")
-                || stem.starts_with("test_")
-                || stem.ends_with("_test")
-                || (stem.starts_with("test") && in_test_folder(path))
+    match Language::of(path) {
+        Some(language) => language.support().is_test_file(path, stem),
+        None => {
+            ["Test.kt", "_test.dart", "_spec.rb", "_test.rb", "_test.sh"].iter().any(|ending| name.ends_with(ending))
         }
-        Some(Language::Go) => stem.ends_with("_test"),
-        Some(Language::Rust) => in_test_folder(path) || matches!(stem, "test" | "tests"),
-        Some(_) => {
-            let marked = |mark: &str| {
-                stem == mark || ['.', '-', '_'].iter().any(|joint| stem.ends_with(&format!("{joint}{mark}")))
-            };
-            let is_helper =
-                split(path).0.any(|folder| matches!(folder, "fixtures" | "helpers" | "support" | "__mocks__"));
-            ["test", "tests", "spec"].into_iter().any(marked)
-                || stem.starts_with("test-")
-                || (in_test_folder(path) && !is_helper)
-        }
-        None => [
-            "Test.java",
-            "Tests.java",
-            "Test.kt",
-            "Tests.cs",
-            "Test.cs",
-            "_test.dart",
-            "_spec.rb",
-            "_test.rb",
-            "_test.c",
-            "_test.cc",
-            "_test.cpp",
-            "_test.sh",
-        ]
-        .iter()
-        .any(|ending| name.ends_with(ending)),
     }
 }
 

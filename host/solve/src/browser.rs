@@ -6,7 +6,7 @@ use anyhow::Result;
 use ues_browser::App;
 use ues_browser::tools::Toolbox;
 use ues_core::RepoPath;
-use ues_verify::detect::{Project, package_manager};
+use ues_lang::{Project, package_manager};
 use ues_workspace::UserDirs;
 
 use crate::config::{ProjectConfig, UserConfig};
@@ -21,10 +21,10 @@ pub fn toolbox(user: &UserDirs) -> Toolbox {
 
 /// The project's pages, with the folder in which their commands run.
 pub fn app(project: &Project, config: &ProjectConfig, task: &str) -> Result<Option<(App, RepoPath)>> {
-    let workspace = project.workspace;
-    let dirs = if config.has_browser { vec![config.dir.clone()] } else { workspace.focus().and_above().collect() };
+    let files = project.files;
+    let dirs = if config.has_browser { vec![config.dir.clone()] } else { files.focus().and_above().collect() };
     for dir in dirs {
-        if let Some(app) = config.browser.app(&workspace.path(&dir), package_manager(project, &dir), task)? {
+        if let Some(app) = config.browser.app(&dir.under(files.root()), package_manager(project, &dir), task)? {
             return Ok(Some((app, dir)));
         }
     }

@@ -6,9 +6,8 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ues_browser::Login;
-use ues_core::{Problem, RepoPath};
-use ues_verify::detect::Project;
-use ues_verify::{Check, Settings};
+use ues_core::{Problem, RepoPath, Tree};
+use ues_lang::{Check, Project, Settings};
 use ues_workspace::process::Confinement;
 use ues_workspace::{RealPath, UserDirs, Workspace, files};
 
@@ -95,8 +94,8 @@ impl ProjectConfig {
     }
 
     /// The checks that a run would use in the working tree as it is.
-    pub fn checks_in(project: &Project) -> Result<Vec<Check>> {
-        let config = Self::load(project.workspace)?;
+    pub fn checks_in(workspace: &Workspace, tree: &Tree) -> Result<Vec<Check>> {
+        let (config, project) = (Self::load(workspace)?, Project::new(workspace, tree));
         let mut checks = project.checks(&[], &config.checks, &config.dir)?;
         checks.retain(|check| project.has_tests(check));
         Ok(checks)

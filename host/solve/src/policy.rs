@@ -5,22 +5,21 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 use ues_core::RepoPath;
-use ues_lang::words;
+use ues_lang::{Project, words};
 use ues_plugins::{Component, Decision, Intent, Kind, Profile, Repository, Risk, Signal};
-use ues_verify::detect::Project;
-use ues_workspace::git;
+use ues_workspace::{Workspace, git};
 
 use crate::components::Components;
 
 pub const NO_REPOSITORY: Repository = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
 
-pub fn repository(project: &Project) -> Repository {
+pub fn repository(workspace: &Workspace, project: &Project) -> Repository {
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     let is_manifest =
         |name: &str| matches!(name, "package.json" | "Cargo.toml" | "pyproject.toml" | "go.mod" | "pom.xml");
     // The tree leaves out installed packages, even where nobody has told Git to ignore them.
     let files: HashSet<&RepoPath> = project.tree.files().collect();
-    let changes = git::status(project.workspace).unwrap_or_default();
+    let changes = git::status(workspace).unwrap_or_default();
     Repository {
         files: count(files.len()),
         changed_files: count(changes.iter().filter(|it| it.status != "??" || files.contains(&it.path)).count()),
@@ -97,25 +96,8 @@ pub struct Summary {
     pub check_timeout_seconds: u32,
     require_plan_check: bool,
     require_integration_verification: bool,
-    require_fresh_evidence: bool,
     domains: Vec<String>,
-    recovery: Recovery,
-    anti_hallucination: AntiHallucination,
     profile: ProfileSummary,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Recovery {
-    diagnose_before_retry: bool,
-    widen_context_on_retry: bool,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct AntiHallucination {
-    host_runs_checks: bool,
-    citations_checked: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -130,7 +112,6 @@ struct ProfileSummary {
     verification: &'static str,
     #[serde(rename = "fullCI")]
     full_ci: bool,
-    container_verification: bool,
 }
 
 impl From<Decision> for Summary {
@@ -168,9 +149,6 @@ impl From<Decision> for Summary {
             check_timeout_seconds: decision.check_timeout_seconds,
             require_plan_check: deep,
             require_integration_verification: decision.profile != Profile::Fast,
-            require_fresh_evidence: true,
-            recovery: Recovery { diagnose_before_retry: true, widen_context_on_retry: true },
-            anti_hallucination: AntiHallucination { host_runs_checks: true, citations_checked: true },
             profile: ProfileSummary {
                 name,
                 context_strategy,
@@ -180,7 +158,6 @@ impl From<Decision> for Summary {
                 critic: decision.risk == Risk::High,
                 verification,
                 full_ci: deep,
-                container_verification: false,
             },
             signals: decision.signals,
             domains: decision.domains,
@@ -203,7 +180,6 @@ pub struct Required {
     tool_calling: bool,
     vision: bool,
     browser: bool,
-    filesystem: bool,
     long_context: bool,
 }
 
@@ -220,7 +196,6 @@ impl Needs {
             vision: PICTURES.iter().any(|word| folded.contains(word))
                 && (decision.browser || decision.intent == Intent::Question),
             browser: decision.browser,
-            filesystem: true,
             long_context: is_deep,
         };
         let tags = [
@@ -229,7 +204,6 @@ impl Needs {
             (required.tool_calling, "tool-calling"),
             (required.vision, "vision"),
             (required.browser, "browser"),
-            (required.filesystem, "filesystem"),
             (required.long_context, "long-context"),
         ];
         Self { tags: tags.into_iter().filter_map(|(is_needed, tag)| is_needed.then_some(tag)).collect(), required }

@@ -8,12 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 use ues_core::{RepoPath, Tree};
 use ues_lang::python::environment::VENV_PROGRAMS;
-use ues_lang::relocation;
+use ues_lang::{Check, Settings, relocation};
 use ues_workspace::process::{Confinement, Job, Supervisor};
 use ues_workspace::view::Views;
 use ues_workspace::{Store, View, Workspace, files};
-
-use crate::{Check, Settings};
 
 #[derive(Debug, Clone)]
 pub struct Limits {
@@ -73,7 +71,7 @@ impl Commands {
     }
 
     pub fn timeout(&self) -> Duration {
-        self.limits.fixed_timeout.or(self.settings.timeout.map(crate::settings::seconds)).unwrap_or(self.limits.timeout)
+        self.limits.fixed_timeout.or(self.settings.timeout.map(ues_lang::seconds)).unwrap_or(self.limits.timeout)
     }
 
     /// A command with the project's own programs first on PATH. It is yet to be admitted to `view`.

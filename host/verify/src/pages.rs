@@ -5,11 +5,11 @@ use std::time::Instant;
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use ues_core::{Status, TestId};
+use ues_lang::runners::Report;
 use ues_workspace::process::{Cancelled, Ending, Finished};
 use ues_workspace::view::Launcher;
 
 use crate::Wants;
-use crate::runners::Report;
 
 /// One look at every page.
 pub struct Sighting {

@@ -1,8 +1,9 @@
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ues_core::{Entry, Kind, RepoPath, text};
+use ues_lang::Files;
 
 use crate::{Store, Workspace};
 
@@ -34,5 +35,34 @@ impl Contents {
         let mut bytes = Vec::new();
         self.open(path, entry)?.take(max_bytes as u64 + 1).read_to_end(&mut bytes).ok()?;
         text::plain(&bytes).filter(|_| bytes.len() <= max_bytes)
+    }
+}
+
+/// Reads the files as they are on disk now.
+impl Files for Workspace {
+    fn root(&self) -> &Path {
+        self.root()
+    }
+
+    fn focus(&self) -> &RepoPath {
+        self.focus()
+    }
+
+    fn text(&self, path: &RepoPath, entry: &Entry, max_bytes: usize) -> Option<String> {
+        Contents::on_disk(self).text(path, entry, max_bytes)
+    }
+}
+
+impl Files for Store {
+    fn root(&self) -> &Path {
+        self.workspace().root()
+    }
+
+    fn focus(&self) -> &RepoPath {
+        self.workspace().focus()
+    }
+
+    fn text(&self, path: &RepoPath, entry: &Entry, max_bytes: usize) -> Option<String> {
+        self.contents().text(path, entry, max_bytes)
     }
 }

@@ -32,12 +32,8 @@ impl ModelPolicy {
         user.config.join(FILE)
     }
 
-    /// Until there is a file of our own, the Node.js UES's is read, and never written.
     pub fn load(user: &UserDirs) -> Result<Self> {
-        let found = [Self::path(user), user.config.with_file_name("opencode").join(FILE)]
-            .into_iter()
-            .find(|path| path.is_file());
-        found.map_or_else(|| Ok(Self::default()), |path| read(&path))
+        if Self::path(user).is_file() { read(&Self::path(user)) } else { Ok(Self::default()) }
     }
 
     /// Changes the stored policy under a lock.

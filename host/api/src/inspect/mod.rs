@@ -10,9 +10,8 @@ use jiff::Timestamp;
 pub use review::{ReviewScope, VerificationPlan};
 use serde::Serialize;
 use ues_core::{RepoPath, Tree};
+use ues_lang::{Check, Package, Project, package_manager};
 use ues_solve::config::ProjectConfig;
-use ues_verify::Check;
-use ues_verify::detect::{Package, Project, package_manager};
 use ues_workspace::git::{self, Status};
 use ues_workspace::{Contents, Workspace};
 
@@ -27,7 +26,7 @@ pub struct Inspector<'a> {
 pub struct Stack {
     pub root: PathBuf,
     pub package_manager: Option<&'static str>,
-    pub stacks: BTreeSet<&'static str>,
+    pub stacks: BTreeSet<String>,
     /// The manifests that show them.
     pub evidence: Vec<RepoPath>,
     node: Option<Node>,
@@ -59,7 +58,6 @@ pub struct Inspection {
 #[derive(Serialize)]
 pub struct WorkingTree {
     pub root: PathBuf,
-    git: bool,
     pub branch: Option<String>,
     pub head: Option<String>,
     pub clean: bool,
@@ -81,28 +79,28 @@ impl<'a> Inspector<'a> {
     }
 
     fn project(&self) -> Project<'_> {
-        Project { workspace: self.workspace, tree: &self.tree, contents: &self.contents }
+        Project::new(self.workspace, &self.tree)
     }
 
     /// What a task policy is told.
     pub fn facts(&self) -> ues_plugins::Repository {
-        ues_solve::policy::repository(&self.project())
+        ues_solve::policy::repository(self.workspace, &self.project())
     }
 
     /// The checks that a run would use.
     pub fn checks(&self) -> Result<Vec<Check>> {
-        ProjectConfig::checks_in(&self.project())
+        ProjectConfig::checks_in(self.workspace, &self.tree)
     }
 
     pub fn stack(&self) -> Stack {
         let packages = self.project().packages();
-        let node = packages.iter().find(|package| package.stack == "node");
+        let node = packages.iter().find(|package| package.stack == ues_lang::Stack::Node);
         let manifest =
             node.and_then(|node| serde_json::from_str::<serde_json::Value>(&self.project().text(&node.manifest)?).ok());
         Stack {
             root: self.workspace.root().to_owned(),
             package_manager: node.map(|node| package_manager(&self.project(), &node.dir)),
-            stacks: packages.iter().map(|package| package.stack).collect(),
+            stacks: packages.iter().map(|package| package.stack.to_string()).collect(),
             evidence: packages.iter().map(|package| package.manifest.clone()).collect(),
             node: manifest.map(|manifest| Node {
                 name: manifest["name"].as_str().map(String::from),
@@ -145,7 +143,6 @@ impl<'a> Inspector<'a> {
         let (workspace, changes) = (self.workspace, git::status(self.workspace)?);
         Ok(WorkingTree {
             root: workspace.root().to_owned(),
-            git: true,
             branch: git::branch(workspace),
             head: git::head(workspace),
             clean: changes.is_empty(),

@@ -4,8 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use ues_context::Corpus;
 use ues_core::{Problem, RepoPath};
-use ues_lang::{is_documentation, is_test_support};
-use ues_verify::{Check, CheckKind};
+use ues_lang::{Check, CheckKind, is_documentation, is_test_support};
 use ues_workspace::git::{self, Status};
 
 use super::{Inspector, Stack, WorkingTree};

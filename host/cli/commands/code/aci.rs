@@ -86,7 +86,7 @@ pub fn execute(command: Aci, context: &Context) -> Result<()> {
             or_nothing(it.results.iter().map(hit).collect())
         }),
         Aci::Refs { symbol, dir, limit } => {
-            output.show(&context.indexed(&dir.dir, false)?.references(&symbol, limit)?, |it| {
+            output.show(&context.indexed(&dir.dir)?.references(&symbol, limit)?, |it| {
                 let file = |it: &ues_context::lookup::Reference| {
                     let defines = it.definitions.iter().map(|it| format!(", defines {} on line {}", it.name, it.line));
                     let lines = it.evidence.iter().map(|it| format!("  {:>5}  {}\n", it.line, it.preview));

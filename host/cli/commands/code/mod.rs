@@ -12,11 +12,10 @@ use clap::{Args, Subcommand};
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ues_agents::Role;
+use ues_api::code;
 use ues_api::work::Item;
-use ues_api::{pack, policy};
 use ues_context::{Corpus, History, Ranking, hierarchy, rank};
-use ues_core::{Problem, RepoPath};
-use ues_workspace::Contents;
+use ues_core::Problem;
 
 use super::Context;
 use crate::args::{Dir, ProfileName};
@@ -48,9 +47,6 @@ pub enum Command {
         /// Count the nodes and edges instead of listing them
         #[arg(long)]
         compact: bool,
-        /// Has no effect: the graph has no cap
-        #[arg(long, hide = true)]
-        max_files: Option<usize>,
     },
     /// Show where a path, a name or a text stands, what depends on it, and the tests that reach it
     Impact {
@@ -97,30 +93,34 @@ fn positive() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..)
 }
 
+/// Shows the progress of indexing, once that has taken a while.
+fn with_bar<T>(work: impl FnOnce(code::Progress) -> Result<T>) -> Result<T> {
+    let style = ProgressStyle::with_template("indexing {wide_bar:.cyan} {pos}/{len} files")?;
+    let (bar, started, shown) = (ProgressBar::hidden().with_style(style), Instant::now(), std::sync::Once::new());
+    let done = work(&|done, all| {
+        if started.elapsed() > Duration::from_millis(200) {
+            shown.call_once(|| bar.set_draw_target(ProgressDrawTarget::stderr()));
+            bar.set_length(all as u64);
+            bar.set_position(done as u64);
+        }
+    });
+    bar.finish_and_clear();
+    done
+}
+
 impl Context<'_> {
     fn unindexed(&self, dir: &Path) -> Result<Corpus> {
-        let workspace = self.workspace(dir)?;
-        Ok(Corpus::new(&workspace, workspace.tree()?, Contents::on_disk(&workspace)))
+        code::unindexed(&self.workspace(dir)?)
     }
 
-    fn indexed(&self, dir: &Path, afresh: bool) -> Result<Corpus> {
-        let style = ProgressStyle::with_template("indexing {wide_bar:.cyan} {pos}/{len} files")?;
-        let (bar, started) = (ProgressBar::hidden().with_style(style), Instant::now());
-        let shown = std::sync::Once::new();
-        let progress = |done: usize, all: usize| {
-            if started.elapsed() > Duration::from_millis(200) {
-                shown.call_once(|| bar.set_draw_target(ProgressDrawTarget::stderr()));
-                bar.set_length(all as u64);
-                bar.set_position(done as u64);
-            }
-        };
-        let corpus = self.unindexed(dir)?.with_index(afresh, &progress);
-        bar.finish_and_clear();
-        corpus.inspect(|corpus| corpus.index().warning.iter().for_each(|warning| output::warn(warning)))
+    fn indexed(&self, dir: &Path) -> Result<Corpus> {
+        let corpus = with_bar(|progress| self.unindexed(dir)?.with_index(false, progress))?;
+        corpus.index().warning.iter().for_each(|warning| output::warn(warning));
+        Ok(corpus)
     }
 
     fn ranked(&self, asked: &Asked, limit: usize) -> Result<(Corpus, Ranking)> {
-        let (query, corpus) = (asked.text()?, self.indexed(&asked.dir.dir, false)?);
+        let (query, corpus) = (asked.text()?, self.indexed(&asked.dir.dir)?);
         let ranking = rank(&corpus, query, &History::load(corpus.workspace(), corpus.tree()), &[], limit)?;
         Ok((corpus, ranking))
     }
@@ -159,26 +159,24 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 or_nothing(it.scopes.iter().map(scope).collect())
             })?;
         }
-        Command::RepoGraph { dir, compact, .. } => {
-            output.show(&context.indexed(&dir.dir, false)?.graph(compact), |it| {
-                let hotspots: String = it
-                    .hotspots
-                    .iter()
-                    .take(12)
-                    .map(|it| format!("{:>5} in {:>4} out  {}\n", it.incoming, it.outgoing, it.path))
-                    .collect();
-                let external: Vec<String> =
-                    it.external_imports.iter().take(12).map(|it| format!("{} ({})", it.name, it.count)).collect();
-                plain(&format!(
-                    "{}, {}\n{hotspots}external: {}",
-                    count(it.scanned_files, "file"),
-                    count(it.edge_count, "import"),
-                    external.join(", ")
-                ))
-            })?
-        }
+        Command::RepoGraph { dir, compact } => output.show(&context.indexed(&dir.dir)?.graph(compact), |it| {
+            let hotspots: String = it
+                .hotspots
+                .iter()
+                .take(12)
+                .map(|it| format!("{:>5} in {:>4} out  {}\n", it.incoming, it.outgoing, it.path))
+                .collect();
+            let external: Vec<String> =
+                it.external_imports.iter().take(12).map(|it| format!("{} ({})", it.name, it.count)).collect();
+            plain(&format!(
+                "{}, {}\n{hotspots}external: {}",
+                count(it.scanned_files, "file"),
+                count(it.edge_count, "import"),
+                external.join(", ")
+            ))
+        })?,
         Command::Impact { asked, limit } => {
-            output.show(&context.indexed(&asked.dir.dir, false)?.impact(asked.text()?, limit)?, |it| {
+            output.show(&context.indexed(&asked.dir.dir)?.impact(asked.text()?, limit)?, |it| {
                 let matches = it.matches.iter().map(|it| {
                     it.lines.first().map_or(format!("{}\n", it.path), |first| {
                         format!("{}:{}: {}\n", it.path, first.line, first.text)
@@ -203,22 +201,12 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             };
             let (task, dir) =
                 planned.as_ref().map_or((asked.text()?, &asked.dir.dir), |brief| (brief.as_str(), &work_dir));
-            let decision = policy::classify(&context.components(dir)?, task, &context.facts(Some(dir))?).await?;
-            let decision = policy::with_profile(decision, profile.map(Into::into));
-            let budget = budget
-                .map_or(pack::budget(&decision, role.name(), attempt, window.unwrap_or(0) as usize), |bytes| {
-                    bytes as usize
-                });
-            let declared: Vec<RepoPath> =
-                files.iter().map(|path| RepoPath::new(path.replace('\\', "/").trim_start_matches("./"))).collect();
-            let corpus = context.indexed(dir, false)?;
-            if let Some(path) = declared.iter().find(|path| corpus.tree().get(path.as_str()).is_none()) {
-                let hint = "give its path from the repository's root";
-                bail!(Problem::new("no-such-file", format!("{path} is no file of the project"), hint));
-            }
-            output.show(&pack::context_pack(&corpus, task, &declared, budget)?, |it| {
-                format!("{}{}", plain(&it.text), style(format!("[{} of {} bytes]", it.bytes, it.budget)).dim())
-            })?;
+            let asked =
+                code::PackFor { task, role, attempt, profile: profile.map(Into::into), window, budget, files: &files };
+            output
+                .show(&code::context_pack(&context.indexed(dir)?, &context.components(dir)?, asked).await?, |it| {
+                    format!("{}{}", plain(&it.text), style(format!("[{} of {} bytes]", it.bytes, it.budget)).dim())
+                })?;
         }
     }
     Ok(0)

@@ -7,13 +7,13 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 use ues_core::{Entry, RepoPath};
-use ues_lang::Import;
 use ues_lang::words::Analyzer;
+use ues_lang::{Import, Modules};
 
 use super::analysis::analyse;
 use super::catalog::{Catalog, Record};
 use super::inverted::Inverted;
-use crate::{Corpus, imports};
+use crate::Corpus;
 
 /// Told how many files are read, and of how many.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -83,10 +83,10 @@ pub fn update(old: &Catalog, inverted: &Inverted, corpus: &Corpus, progress: Pro
     // An import can lead elsewhere once a file comes or goes, or a manifest changes.
     let moves_all = work.removed > 0
         || old.records.len() != files.len()
-        || files.iter().any(|(path, _, kept)| kept.is_none() && imports::steers_imports(path));
+        || files.iter().any(|(path, _, kept)| kept.is_none() && Modules::are_steered_by(path));
     let resolve = |at: usize| {
         let targets =
-            (moves_all || files[at].2.is_none()).then(|| imports::targets(corpus, files[at].0, &written[at]))?;
+            (moves_all || files[at].2.is_none()).then(|| corpus.modules().targets(files[at].0, &written[at]))?;
         Some(targets.iter().filter_map(|target| u32::try_from(catalog.find(target.as_str())?).ok()).collect())
     };
     let (committed, resolved) =

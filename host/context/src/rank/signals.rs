@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use ues_core::RepoPath;
-use ues_lang::words;
+use ues_lang::{Modules, words};
 
 use super::question::Question;
 use crate::index::{Field, Index, Record};
 use crate::mentions::mentioned_files;
-use crate::{Corpus, History, imports};
+use crate::{Corpus, History};
 
 /// One value for each file of the catalog.
 pub type Values = Vec<f64>;
@@ -107,8 +107,10 @@ pub fn mentions(corpus: &Corpus, question: &Question) -> (Values, Values) {
     }
     placed.dedup();
     placed.iter().zip(2..).for_each(|(at, depth)| frames[*at] = frames[*at].max(2.0 / f64::from(depth)));
-    for at in question.chains.iter().filter_map(|chain| catalog.find(imports::module_file(corpus, chain)?.as_str())) {
-        named[at] = named[at].max(if imports::is_index(&catalog.records[at].path) { 0.2 } else { 0.7 });
+    for at in
+        question.chains.iter().filter_map(|chain| catalog.find(Modules::file_named(corpus.tree(), chain)?.as_str()))
+    {
+        named[at] = named[at].max(if Modules::is_index(&catalog.records[at].path) { 0.2 } else { 0.7 });
     }
     (named, frames)
 }

@@ -6,8 +6,8 @@ mod providers;
 
 use anyhow::Result;
 use ues_core::Tree;
+use ues_lang::Project;
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk};
-use ues_verify::detect::Sources;
 use ues_verify::{Breadth, Goal, Wants};
 use ues_workspace::Store;
 
@@ -54,7 +54,8 @@ impl Briefing {
         services: &Services,
         reporter: &Reporter,
     ) -> Result<Self> {
-        let (facts, subject) = (policy::repository(&Sources::of(store).project(base)), request.subject(&material));
+        let (facts, subject) =
+            (policy::repository(store.workspace(), &Project::new(store, base)), request.subject(&material));
         let decision = learnt.budgeted(decide(&services.components, request, &subject, &facts).await?);
         reporter.record("policy", policy::Summary::from(decision.clone()));
         learnt.0.iter().for_each(|effect| reporter.record("learning", serde_json::json!({"effect": effect})));

@@ -8,8 +8,9 @@ use ues_agents::{Mode, Role};
 use ues_context::{Failure, Pack, fenced};
 use ues_core::text::{clip, clip_middle};
 use ues_core::{Change, Code, Proof, Reason};
+use ues_lang::CheckKind;
 use ues_ledger::Receipt;
-use ues_verify::{CheckKind, Failing, Findings};
+use ues_verify::{Failing, Findings};
 
 use crate::code_map::failure;
 use crate::compaction::Reader;

@@ -5,8 +5,9 @@ use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
 use ues_context::{Site, fenced, test_source};
 use ues_core::RepoPath;
 use ues_core::text::clip;
+use ues_lang::runners::Harness;
 use ues_lang::{DefinitionKind, Language, Source};
-use ues_verify::{Failing, Harness};
+use ues_verify::Failing;
 
 use super::errors_in;
 use crate::code_map::failure;

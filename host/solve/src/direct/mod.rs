@@ -17,8 +17,9 @@ use ues_agents::{Brief, Mode, Role, Sampling};
 use ues_context::{Failure, Site, Suspect, has_file_name, locate};
 use ues_core::text::clip;
 use ues_core::{Code, Digest, Effect, Ran, RepoPath};
+use ues_lang::CheckKind;
 use ues_plugins::Intent;
-use ues_verify::{CheckKind, Failing, Findings};
+use ues_verify::{Failing, Findings};
 
 use self::rewrite::Rewrite;
 use self::splice::Shown;

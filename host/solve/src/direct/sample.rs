@@ -3,8 +3,9 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Reply, Role, Sampling, Stop, reply};
 use ues_context::Site;
+use ues_lang::CheckKind;
 use ues_plugins::Intent;
-use ues_verify::{CheckKind, Failing};
+use ues_verify::Failing;
 
 use super::rewrite::{Difference, Rewrite};
 use super::splice::{Shown, indent};

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Change, Code};
+use ues_lang::dependencies::{self, Install};
 use ues_verify::Findings;
-use ues_verify::dependencies::{self, Install};
-use ues_verify::detect::Sources;
 
 use super::Gate;
 use crate::{Approval, Event};
@@ -13,9 +12,8 @@ use crate::{Approval, Event};
 impl Gate {
     /// What the change declares, and is not yet installed.
     pub fn pending_installs(&self, change: &Change) -> Vec<Install> {
-        let sources = Sources::of(self.commands().store());
         let is_installed = |added: &String| self.installed.iter().any(|install| install.added.contains(added));
-        let mut installs = dependencies::added(&sources.project(&change.base), &sources.project(&change.tree));
+        let mut installs = dependencies::added(self.commands().store(), change);
         installs.retain(|install| !install.added.iter().all(is_installed));
         installs
     }

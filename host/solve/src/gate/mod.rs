@@ -9,10 +9,10 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use ues_agents::Role;
 use ues_core::{Change, Reason, RepoPath, Tree};
+use ues_lang::dependencies::Install;
+use ues_lang::{CheckKind, Project};
 use ues_plugins::{Profile, Risk};
-use ues_verify::dependencies::Install;
-use ues_verify::detect::Sources;
-use ues_verify::{CheckKind, CheckRunner, Commands, Findings, Judge};
+use ues_verify::{CheckRunner, Commands, Findings, Judge};
 use ues_workspace::{Overlap, Store};
 
 use crate::config::ProjectConfig;
@@ -62,11 +62,11 @@ impl Gate {
         services: &Services,
         reporter: &Rc<Reporter>,
     ) -> Result<Self> {
-        let (config, sources) = (ProjectConfig::load(store.workspace())?, Sources::of(store));
+        let config = ProjectConfig::load(store.workspace())?;
         let (base, decision) = (briefing.code.corpus.tree(), &briefing.decision);
-        let mut checks = sources.project(base).checks(&request.checks, &config.checks, &config.dir)?;
+        let mut checks = Project::new(store, base).checks(&request.checks, &config.checks, &config.dir)?;
         if checks.iter().all(|check| check.kind != CheckKind::Test) && known != base {
-            checks = sources.project(known).checks(&request.checks, &config.checks, &config.dir)?;
+            checks = Project::new(store, known).checks(&request.checks, &config.checks, &config.dir)?;
         }
         let (supervisor, limits) = (&services.environment.supervisor, services.limits(decision, request.check_timeout));
         let mut runner = CheckRunner::new(Commands::new(store, supervisor, &checks, config.checks.clone(), limits)?)?;
@@ -76,7 +76,7 @@ impl Gate {
         runner.components = services.components.sandbox.used.clone();
 
         let mut judge = Judge::new(runner, checks, briefing.goal(), base.clone(), Rc::new(briefing.code.clone()));
-        let sight = Sight::open(briefing, &sources.project(base), (&config, &request.checks), supervisor, reporter)?;
+        let sight = Sight::open(briefing, store, (&config, &request.checks), supervisor, reporter)?;
         sight.join(&mut judge);
         let reviewers = [
             (Role::Verifier, true),

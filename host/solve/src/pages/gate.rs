@@ -7,10 +7,11 @@ use ues_agents::{Brief, Mode, Role};
 use ues_browser::{Aspect, Concerns, NOTICE, Survey};
 use ues_core::text::{clip_middle, listed};
 use ues_core::{Code, Proof, Reason, Review, Tree};
+use ues_lang::CheckKind;
 use ues_ledger::Receipt;
 use ues_ledger::runs::Screenshot;
 use ues_plugins::Intent;
-use ues_verify::{CheckKind, Findings};
+use ues_verify::Findings;
 
 use super::{BrowserTools, Look};
 use crate::{Briefing, Crew, Gate};

@@ -12,9 +12,10 @@ use base64::engine::general_purpose::STANDARD;
 use ues_browser::visual::Picture;
 use ues_browser::{Concerns, Serving, Surveyor};
 use ues_core::{Code, Problem, Reason, RepoPath};
+use ues_lang::Project;
 use ues_ledger::{EvidenceStore, Receipt};
 use ues_verify::Judge;
-use ues_verify::detect::Project;
+use ues_workspace::Store;
 use ues_workspace::process::Supervisor;
 
 pub use self::lookout::{Look, Lookout};
@@ -38,7 +39,7 @@ impl Sight {
     /// Where the task needs a browser and can have none, says so now, since the run cannot end in PASS.
     pub fn open(
         briefing: &Briefing,
-        project: &Project,
+        store: &Store,
         (config, checks): (&ProjectConfig, &[String]),
         supervisor: &Supervisor,
         reporter: &Reporter,
@@ -48,7 +49,7 @@ impl Sight {
         if !briefing.decision.browser && !copies_image {
             return Ok(Self::default());
         }
-        let app = crate::browser::app(project, config, &briefing.subject)?;
+        let app = crate::browser::app(&Project::new(store, briefing.code.corpus.tree()), config, &briefing.subject)?;
         let has_own_check = checks.iter().any(|line| BROWSER_RUNNERS.iter().any(|name| line.contains(name)));
         let is_demanded = (briefing.decision.browser || app.is_some()) && !has_own_check;
         let hint = "set `start` under [browser] in .ues.toml, so that UES can serve the changed code";
@@ -57,7 +58,7 @@ impl Sight {
             Some((app, _)) if app.serving == Serving::Nothing && !briefing.is_question() => {
                 Err(Problem::new("no-page", "a server that is running already would not show the change", hint))
             }
-            Some(app) => match crate::browser::program(project.workspace.user()) {
+            Some(app) => match crate::browser::program(store.workspace().user()) {
                 Ok(program) => Ok((app, program)),
                 Err(error) => Err(error.downcast()?),
             },
@@ -81,7 +82,7 @@ impl Sight {
         }
         let reference = images.first().and_then(|(_, data)| Picture::decode(&STANDARD.decode(data).ok()?).ok());
         let surveyor = Surveyor::new(app, program, reference, supervisor);
-        let lookout = Rc::new(Lookout::new(surveyor, concerns, EvidenceStore::new(project.workspace)));
+        let lookout = Rc::new(Lookout::new(surveyor, concerns, EvidenceStore::new(store.workspace())));
         let demand = Code::NotSeen.because("the task asks for a result in a browser, and no page could be looked at");
         Ok(Self { lookout: Some((lookout, dir)), demand: is_demanded.then_some(demand) })
     }

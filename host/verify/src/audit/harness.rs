@@ -1,11 +1,9 @@
 //! Which changed files decide how the tests run.
 
 use ues_core::RepoPath;
-use ues_lang::is_test_support;
+use ues_lang::{Check, Project, is_test_support};
 
 use super::Edit;
-use crate::Check;
-use crate::detect::Project;
 
 /// Files that do nothing else, by the start of their name.
 const RUNNER_CONFIGS: &[&str] = &[
@@ -62,7 +60,7 @@ pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
     // The script that a check runs is the test. A file that it only names may be what is being tested.
     let is_script_of = |check: &Check| {
         let line = [&check.runner.head, &check.runner.options].map(String::as_str).join(" ");
-        crate::runners::steps(&line).into_iter().any(|step| {
+        ues_lang::runners::steps(&line).into_iter().any(|step| {
             let words: Vec<&str> =
                 step.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
             let runs_a_file = words

@@ -5,14 +5,14 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use ues_core::{EvidenceRef, Results, Status, TestId, Tree, text};
+use ues_lang::runners::{Place, Report};
+use ues_lang::{Check, CheckKind, Scope};
 use ues_workspace::process::{Ending, Finished, Job};
 use ues_workspace::view::Launcher;
 use ues_workspace::{View, files};
 
 use super::preparation::in_real_terms;
 use super::{CheckRunner, EXPLAINED_BYTES, explain};
-use crate::runners::{Place, Report};
-use crate::{Check, CheckKind, Scope};
 
 pub(super) struct Timing {
     pub deadline: Duration,

@@ -12,13 +12,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use tempfile::TempDir;
 use ues_core::{Counts, Digest, Fingerprint, Results, TestId, Tree, text};
+use ues_lang::{Check, CheckKind, Scope, runners};
 use ues_ledger::{Claim, ComponentLog, EvidenceStore, Receipt, Receipts};
 use ues_workspace::View;
 use ues_workspace::process::{Ending, Finished, Service};
 
 use self::execution::Timing;
 use crate::durations::{Durations, Took};
-use crate::{Check, CheckKind, Commands, Pages, Scope, runners};
+use crate::{Commands, Pages};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
@@ -142,7 +143,7 @@ impl CheckRunner {
             let results: Results = serde_json::from_slice(&self.evidence.get(receipt.claim().results).ok()?).ok()?;
             // A run that was stopped, or that lacked something, may go differently now.
             let is_settled = !results.is_red(&TestId::default())
-                && results.red().all(|case| crate::readiness::lack(&case.message, tree).is_none());
+                && results.red().all(|case| ues_lang::readiness::lack(&case.message, tree).is_none());
             is_settled.then(|| CheckRun { scope: scope.clone(), results, receipt })
         };
         self.this_run.get(&(key, tree.fingerprint())).cloned().or_else(stored).filter(|_| self.reuses_receipts)
@@ -152,7 +153,7 @@ impl CheckRunner {
     fn timing(&self, check: &Check, identity: Digest, pace: Pace) -> (Timing, bool) {
         let Commands { settings, limits, .. } = &self.commands;
         let took = self.durations.get(identity).filter(|took| took.finished).map(Took::duration);
-        let given = limits.fixed_timeout.or(check.timeout).or(settings.timeout.map(crate::settings::seconds));
+        let given = limits.fixed_timeout.or(check.timeout).or(settings.timeout.map(ues_lang::seconds));
         let deadline = given.unwrap_or(took.map_or(FIRST_RUN, |took| limits.timeout.max(took * 3)));
         let limit = match (pace, took) {
             // A build that is ended halfway spoils its view, and one that has been prepared cannot be made anew.

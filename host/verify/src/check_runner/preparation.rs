@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ues_core::{Code, Reason, RepoPath, Tree};
+use ues_lang::dependencies::Install;
 use ues_workspace::View;
 use ues_workspace::process::{Ending, Finished, Job};
 
 use super::{CheckRunner, explain};
-use crate::dependencies::Install;
 
 impl CheckRunner {
     /// Returns why the project's `setup` failed, if it did. What it makes stays, whichever tree is shown later.

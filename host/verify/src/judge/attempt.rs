@@ -6,16 +6,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Change, Code, Evidence, Proof, Reason, RepoPath, Results, TestId, Tree};
-use ues_lang::{Source, is_documentation};
+use ues_lang::readiness::{self, Lack};
+use ues_lang::{Project, Source, is_documentation};
 use ues_ledger::Receipt;
-use ues_workspace::{files, is_code};
+use ues_workspace::{Store, files, is_code};
 
 use super::{Failing, Findings, Judge};
 use crate::CheckRun;
 use crate::audit::tests::{TestEdits, WrittenTest};
 use crate::audit::{self, Edit};
-use crate::judge::Sources;
-use crate::readiness::{self, Lack};
 
 pub(super) struct Attempt {
     pub change: Change,
@@ -30,15 +29,15 @@ pub(super) struct Attempt {
     pub red: Vec<Failing>,
 }
 
-fn edits(sources: &Sources, change: &Change) -> Vec<Edit> {
-    let contents = sources.project(&change.base).contents;
+fn edits(store: &Store, change: &Change) -> Vec<Edit> {
+    let contents = store.contents();
     let text = |path: &RepoPath, entry: Option<_>| contents.text(path, &entry?, ues_lang::MAX_SOURCE_BYTES * 4);
     change.files().iter().map(|it| Edit::new(&it.path, text(&it.path, it.before), text(&it.path, it.after))).collect()
 }
 
 /// The names of the tests that a change adds or edits.
-pub fn written_tests(sources: &Sources, change: &Change) -> Vec<String> {
-    TestEdits::of(&edits(sources, change)).written().map(|test| test.name.clone()).collect()
+pub fn written_tests(store: &Store, change: &Change) -> Vec<String> {
+    TestEdits::of(&edits(store, change)).written().map(|test| test.name.clone()).collect()
 }
 
 impl Attempt {
@@ -68,8 +67,8 @@ impl Attempt {
 impl Judge {
     fn attempt(&self, tree: &Tree) -> Attempt {
         let (change, start) =
-            (Change { base: self.base.clone(), tree: tree.clone() }, self.sources.project(&self.base));
-        let edits = edits(&self.sources, &change);
+            (Change { base: self.base.clone(), tree: tree.clone() }, Project::new(&self.store, &self.base));
+        let edits = edits(&self.store, &change);
         let is_harness = |edit: &&Edit| {
             audit::harness::is_harness(edit, &self.checks)
                 || audit::harness::is_test_data(edit, &start, &self.goal.task)
@@ -148,7 +147,7 @@ impl Judge {
 
     /// The targets and the new tests, as they are written now.
     fn turned_green(&self, attempt: &Attempt) -> Vec<WrittenTest> {
-        let project = self.sources.project(&attempt.change.tree);
+        let project = Project::new(&self.store, &attempt.change.tree);
         let mut files: BTreeSet<RepoPath> = self
             .targets
             .iter()

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use anyhow::Result;
 use ues_core::text::clip;
 use ues_core::{Case, Code, Reason, RepoPath, TestId};
-use ues_lang::words;
+use ues_lang::readiness::{Lack, lack};
+use ues_lang::{Check, CheckKind, Project, Scope, words};
 
 use super::{Baseline, Breadth, Failing, Judge, QUICK, Wants};
+use crate::CheckRun;
 use crate::check_runner::Pace;
-use crate::readiness::{Lack, lack};
-use crate::{Check, CheckKind, CheckRun, Scope};
 
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
@@ -23,7 +23,7 @@ impl Judge {
             near
         });
         let is_wide = self.goal.wants == Wants::Sweep || self.goal.breadth == Breadth::Everything;
-        let project = self.sources.project(&self.base);
+        let project = Project::new(&self.store, &self.base);
         let suites: Vec<usize> = (0..self.checks.len())
             .filter(|index| self.checks[*index].kind == CheckKind::Test && project.has_tests(&self.checks[*index]))
             .collect();
@@ -156,7 +156,7 @@ impl Judge {
     /// Why a red test cannot run here, when that is not the code's fault.
     pub(super) fn unready(&self, check: usize, case: &Case) -> Option<Reason> {
         let (check, task) = (&self.checks[check], self.goal.task.to_lowercase());
-        let project = self.sources.project(&self.base);
+        let project = Project::new(&self.store, &self.base);
         // A task that speaks of what is missing is about it.
         let is_named = |name: &str| {
             words::identifiers(&task).any(|word| word == name.to_lowercase())
@@ -170,7 +170,7 @@ impl Judge {
             {
                 Some(_) => reason.with_hint(format!(
                     "run `{} install`, and then run again",
-                    crate::detect::package_manager(&project, &check.dir)
+                    ues_lang::package_manager(&project, &check.dir)
                 )),
                 None => reason,
             }
@@ -213,7 +213,7 @@ impl Judge {
             Scope::All => Scope::All,
             Scope::Files(files) => Scope::Files(files.into_iter().filter(is_missing).collect()),
         };
-        let project = self.sources.project(&self.base);
+        let project = Project::new(&self.store, &self.base);
         if !missing.is_empty() && project.has_tests(&self.checks[check]) {
             let run = self.runner.run(&self.base, &self.checks[check], &missing, Pace::Cached).await?;
             self.learn(check, &run);

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Results, Status, TestId};
-use ues_lang::words;
+use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
 use super::{Attempt, Failing, Judge, Wants};
+use crate::CheckRun;
 use crate::audit::tests::WrittenTest;
 use crate::check_runner::Pace;
-use crate::{CheckKind, CheckRun, Scope};
 
 #[derive(Default)]
 struct Differences {

@@ -15,14 +15,15 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use ues_core::{Case, Change, Evidence, FileChange, Proof, Reason, RepoPath, Results, Tree};
+use ues_lang::runners::{Format, Runner};
+use ues_lang::{Check, CheckKind, Scope};
 use ues_ledger::Receipt;
+use ues_workspace::Store;
 
 use self::attempt::Attempt;
 pub use self::attempt::written_tests;
 pub use self::failing::Failing;
-use crate::detect::Sources;
-use crate::runners::{Format, Runner};
-use crate::{Check, CheckKind, CheckRunner, Pages, Scope};
+use crate::{CheckRunner, Pages};
 
 /// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
@@ -109,7 +110,7 @@ struct Baseline {
 
 pub struct Judge {
     pub runner: CheckRunner,
-    sources: Sources,
+    store: Store,
     relations: Rc<dyn Relations>,
     started: SystemTime,
     checks: Vec<Check>,
@@ -130,7 +131,7 @@ impl Judge {
     pub fn new(runner: CheckRunner, checks: Vec<Check>, goal: Goal, base: Tree, relations: Rc<dyn Relations>) -> Self {
         let baselines = vec![None; checks.len()];
         Self {
-            sources: Sources::of(runner.commands.store()),
+            store: runner.commands.store().clone(),
             runner,
             relations,
             started: SystemTime::now(),

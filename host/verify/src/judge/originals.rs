@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Status, TestId};
-use ues_lang::words;
+use ues_lang::runners::Format;
+use ues_lang::{Check, CheckKind, Project, words};
 
 use super::failing::labels;
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
 use crate::check_runner::Pace;
-use crate::runners::Format;
-use crate::{Check, CheckKind};
 
 /// What a test says when it calls something in a form that is gone.
 const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "ReferenceError"];
@@ -148,7 +147,7 @@ impl Judge {
         };
         for edit in attempt.edits.iter().filter(is_manifest).filter(|edit| !is_asked(edit)) {
             let detected = |tree| -> Vec<Check> {
-                let project = self.sources.project(tree);
+                let project = Project::new(&self.store, tree);
                 project
                     .detect()
                     .into_iter()
@@ -165,9 +164,11 @@ impl Judge {
                 let successor =
                     new.iter().find(|new| new.runner.format == old.runner.format && new.command == old.command);
                 weakened |= match (successor, ran) {
-                    (Some(new), _) if new.runner.format == Format::Opaque => !crate::runners::steps(&old.runner.head)
-                        .iter()
-                        .all(|step| crate::runners::steps(&new.runner.head).contains(step)),
+                    (Some(new), _) if new.runner.format == Format::Opaque => {
+                        !ues_lang::runners::steps(&old.runner.head)
+                            .iter()
+                            .all(|step| ues_lang::runners::steps(&new.runner.head).contains(step))
+                    }
                     (Some(new), Some(ran)) => {
                         let now = self.runner.run(&attempt.change.tree, new, &ran.scope, Pace::Cached).await?.results;
                         ran.results.cases().any(|case| {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::{Case, Ran, RepoPath, Status, Tree};
+use ues_lang::runners::Harness;
 
 use super::{Failing, Judge, Progress, QUICK};
-use crate::Harness;
 use crate::check_runner::Pace;
 
 impl Judge {

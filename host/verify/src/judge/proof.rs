@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::{Case, Code, Results, Status};
-use ues_lang::words;
+use ues_lang::readiness::{Lack, lack};
+use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
 use crate::check_runner::Pace;
-use crate::readiness::{Lack, lack};
-use crate::{CheckKind, Scope};
 
 impl Judge {
     /// The tests that are red on the starting code and green now, both seen twice or just now.

@@ -1,14 +1,14 @@
 //! Rules 3 and 4, by experiment: the final tests on the starting code, and the original tests on the final code.
 
 use anyhow::Result;
-use ues_core::{Change, FileChange, Proof, RepoPath, Results};
+use ues_core::{FileChange, Proof, RepoPath, Results};
+use ues_lang::{Check, Scope, dependencies};
 
 use super::failing::labels;
 use super::originals::mends_imports;
 use super::{Attempt, Judge, Wants};
 use crate::audit::behaviour;
 use crate::check_runner::Pace;
-use crate::{Check, Scope, dependencies};
 
 /// What a test says when it needs something that is not there.
 pub(super) const MISSING: &[&str] =
@@ -56,9 +56,8 @@ impl Judge {
         check: &Check,
         scope: Scope,
     ) -> Result<Results> {
-        let Change { base, tree } = &attempt.change;
         // New tests may need the packages that were installed for them.
-        let installs = dependencies::added(&self.sources.project(base), &self.sources.project(tree));
+        let installs = dependencies::added(&self.store, &attempt.change);
         let serves_new_tests = |path: &RepoPath| {
             attempt.tests.written().next().is_some() && installs.iter().any(|install| install.manifest == *path)
         };
@@ -68,7 +67,7 @@ impl Judge {
         });
         for edit in &attempt.edits {
             if let Some(text) = edit.mixed(mix == Mix::NewCodeOldTests).filter(|_| mixed.has_file(edit.path.as_str())) {
-                mixed = self.runner.commands.store().write(&mixed, &edit.path, text.as_bytes())?;
+                mixed = self.store.write(&mixed, &edit.path, text.as_bytes())?;
             }
         }
         let scope = match scope {

@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use ues_core::{Code, RepoPath};
-use ues_lang::{Language, is_documentation};
+use ues_lang::{CheckKind, Language, Project, Scope, is_documentation};
 
 use super::{Attempt, Breadth, Judge, QUICK, Wants};
 use crate::check_runner::Pace;
-use crate::{CheckKind, Scope};
 
 impl Judge {
     pub(super) async fn run_checks(&mut self, attempt: &mut Attempt) -> Result<()> {
@@ -31,7 +30,7 @@ impl Judge {
                 .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));
             let is_alone = self.checks.iter().filter(|other| other.kind == CheckKind::Test).count() == 1
                 && check.kind == CheckKind::Test;
-            let project = self.sources.project(&attempt.change.tree);
+            let project = Project::new(&self.store, &attempt.change.tree);
             if !project.has_tests(check) && self.baselines[index].is_none()
                 || !(is_needed || is_touched || is_alone || reaching.iter().any(|test| check.owns(test)))
             {

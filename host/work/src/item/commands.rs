@@ -8,14 +8,14 @@ use serde::Serialize;
 use serde_json::json;
 use ues_core::text::{clip_middle, listed};
 use ues_core::{Digest, Fingerprint, RepoPath};
+use ues_lang::{Check, CheckKind};
 use ues_ledger::work::{CommandReceipt, Locked, State};
 use ues_ledger::{EvidenceStore, Signed};
 use ues_solve::Environment;
 use ues_solve::config::{ProjectConfig, UserConfig};
-use ues_verify::detect::Project;
-use ues_verify::{Check, CheckKind, CheckRunner, Commands, Limits};
+use ues_verify::{CheckRunner, Commands, Limits};
+use ues_workspace::Store;
 use ues_workspace::process::{Ending, Finished};
-use ues_workspace::{Contents, Store};
 
 use super::{Item, Lease, refusal};
 use crate::plan::{Task, argv, command_line};
@@ -42,11 +42,7 @@ pub struct Ran {
 impl Item {
     pub(super) fn project_checks(&self) -> Result<Vec<Check>> {
         let workspace = &self.work.workspace;
-        let mut checks = ProjectConfig::checks_in(&Project {
-            workspace,
-            tree: &workspace.tree()?,
-            contents: &Contents::on_disk(workspace),
-        })?;
+        let mut checks = ProjectConfig::checks_in(workspace, &workspace.tree()?)?;
         checks.retain(|check| check.kind == CheckKind::Test);
         Ok(checks)
     }

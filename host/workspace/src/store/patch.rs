@@ -42,8 +42,13 @@ impl Store {
         }
         // An ignored file may hold secrets, and never goes into a patch.
         if let Some(Ok(patch)) = changes.iter().all(FileChange::is_source).then(|| self.patch(changes)) {
-            let path = self.workspace().state_dir("work", "_attempts")?.join(format!("{name}.patch"));
-            return files::write_atomic(&path, &patch).map(|()| Some(path));
+            let save = |folder: PathBuf| {
+                let path = folder.join(format!("{name}.patch"));
+                files::write_atomic(&path, &patch).map(|()| Some(path))
+            };
+            // The project's disk may be full, which is one reason for a change not to be applied.
+            let beside = self.workspace().state_dir("work", "_attempts").and_then(save);
+            return beside.or_else(|_| save(self.workspace().private_dir().join("removed")));
         }
         let folder = self.workspace().private_dir().join("removed").join(scan::now().to_string());
         self.lay_out(changes.iter().filter_map(|change| Some((&change.path, change.after?))), &folder)?;

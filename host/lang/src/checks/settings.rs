@@ -39,6 +39,6 @@ pub struct CheckSetting {
     pub junit: Option<String>,
 }
 
-pub(crate) fn seconds(seconds: NonZeroU32) -> Duration {
+pub fn seconds(seconds: NonZeroU32) -> Duration {
     Duration::from_secs(seconds.get().into())
 }

@@ -1,13 +1,35 @@
 //! Checks of a Python project, run with its own environment.
 
 use std::env::consts::EXE_SUFFIX;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 
 use ues_core::RepoPath;
-use ues_lang::python::environment::{PYTHON, VENV_PROGRAMS};
 
-use super::{Package, Project, opaque};
+use crate::python::environment::{PYTHON, VENV_PROGRAMS};
 use crate::runners::{Format, Runner, quote};
-use crate::{Check, CheckKind};
+use crate::stack::{Neighbours, Toolchain};
+use crate::{Check, CheckKind, Package, Project};
+
+pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
+    manifests: &[
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "requirements.txt",
+        "pytest.ini",
+        "tox.ini",
+        "Pipfile",
+        "manage.py",
+    ],
+    loose: &["py"],
+    frameworks: &[("django", "django"), ("fastapi", "fastapi"), ("flask", "flask")],
+    checks,
+    missing: &[("No module named '", '\'')],
+    declared,
+    install,
+    checks_fetch: false,
+};
 
 const CONFIGS: [&str; 8] = [
     "pyproject.toml",
@@ -35,7 +57,7 @@ fn own_interpreter(project: &Project, dir: &RepoPath) -> Option<String> {
         .or_else(|| managed("poetry.lock", "poetry").then(|| "poetry run python".into()))
 }
 
-pub fn interpreter(project: &Project, dir: &RepoPath) -> String {
+fn interpreter(project: &Project, dir: &RepoPath) -> String {
     own_interpreter(project, dir).unwrap_or_else(|| {
         if which::which(PYTHON).is_err() && which::which("python").is_ok() { "python" } else { PYTHON }.into()
     })
@@ -44,15 +66,15 @@ pub fn interpreter(project: &Project, dir: &RepoPath) -> String {
 /// The interpreter that has pytest. Without an environment of the project's, that is the one that `pytest` on PATH names.
 pub fn owner_of_pytest(project: &Project, dir: &RepoPath) -> String {
     let on_path = || {
-        let script = ues_workspace::files::read_text(&which::which("pytest").ok()?, 4096).ok()?;
-        let program = script.lines().next()?.strip_prefix("#!")?.trim();
+        let script = BufReader::new(File::open(which::which("pytest").ok()?).ok()?.take(4096)).lines().next()?.ok()?;
+        let program = script.strip_prefix("#!")?.trim();
         (program.rsplit('/').next()?.starts_with("python") && !program.contains(' ')).then(|| quote(program))
     };
     own_interpreter(project, dir).or_else(on_path).unwrap_or_else(|| interpreter(project, dir))
 }
 
-pub fn checks(project: &Project, package: &Package, members: &[RepoPath]) -> Vec<Check> {
-    let dir = &package.dir;
+fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<Check> {
+    let (dir, members) = (&package.dir, &neighbours.members);
     let config: String = CONFIGS.iter().filter_map(|name| project.text(&dir.join(name))).collect();
     let tests: Vec<String> = (project
         .test_files(dir)
@@ -80,7 +102,7 @@ pub fn checks(project: &Project, package: &Package, members: &[RepoPath]) -> Vec
             if own_interpreter(project, dir).is_some() { format!("{python} -m pytest") } else { "pytest".into() };
         test(command, Runner::new(Format::Pytest, owner_of_pytest(project, dir)))
     } else if project.has(dir, "manage.py") {
-        opaque(CheckKind::Test, &format!("{python} manage.py test --noinput"), package)
+        package.opaque(CheckKind::Test, &format!("{python} manage.py test --noinput"))
     } else {
         test(format!("{python} -m unittest"), Runner::new(Format::UnittestFiles, &python))
     }];
@@ -98,7 +120,7 @@ pub fn checks(project: &Project, package: &Package, members: &[RepoPath]) -> Vec
             None => which::which(tool).is_ok().then(|| tool.to_owned()),
         };
         if let Some(program) = program.filter(|_| config.contains(section) || project.has(dir, file)) {
-            checks.push(opaque(kind, format!("{program} {arguments}").trim_end(), package));
+            checks.push(package.opaque(kind, format!("{program} {arguments}").trim_end()));
         }
     }
     checks
@@ -108,4 +130,37 @@ fn is_pytest_only(line: &str) -> bool {
     (line.starts_with("def test") && !line.contains("()"))
         || (line.starts_with("class Test") && !line.contains('('))
         || line.starts_with("async def test")
+}
+
+fn declared(name: &str, text: &str) -> Option<Vec<String>> {
+    if name.starts_with("requirements") && name.ends_with(".txt") {
+        let lines = text.lines().filter_map(|line| line.split(" #").next()).map(str::trim);
+        return Some(
+            lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '-'])).map(String::from).collect(),
+        );
+    }
+    let manifest: serde_json::Value = (name == "pyproject.toml").then(|| toml::from_str(text).unwrap_or_default())?;
+    let groups = ["/project/optional-dependencies", "/dependency-groups"]
+        .into_iter()
+        .filter_map(|table| manifest.pointer(table)?.as_object());
+    let lists = groups.flat_map(|groups| groups.values()).chain(manifest.pointer("/project/dependencies"));
+    let listed = lists.filter_map(|list| list.as_array()).flatten().filter_map(|spec| spec.as_str().map(String::from));
+    let poetry = crate::dependencies::named(&manifest, &["/tool/poetry/dependencies"]);
+    Some(listed.chain(poetry.into_iter().filter(|spec| !spec.starts_with("python@"))).collect())
+}
+
+fn install(project: &Project, manifest: &RepoPath, added: &[String]) -> String {
+    let dir = manifest.parent();
+    let has = |lock: &str, tool: &str| {
+        manifest.name() == "pyproject.toml" && project.on_disk_above(&dir, lock).is_some() && which::which(tool).is_ok()
+    };
+    match () {
+        () if has("uv.lock", "uv") => "uv sync".into(),
+        () if has("poetry.lock", "poetry") => "poetry lock && poetry install".into(),
+        () => format!(
+            "{} -m pip install -- {}",
+            interpreter(project, &dir),
+            added.iter().map(|spec| quote(spec)).collect::<Vec<_>>().join(" ")
+        ),
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ues_core::{Status, TestId};
 
-use super::Report;
+use crate::runners::Report;
 
 pub fn read(output: &str) -> Report {
     let mut report = Report::default();

@@ -1,9 +1,15 @@
+//! A command that says something of a tree.
+
+mod detect;
+mod settings;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use ues_core::RepoPath;
 
+pub use self::settings::{Settings, seconds};
 use crate::runners::Runner;
 
 /// In the order in which they run: tests may need what a build makes.
@@ -29,25 +35,19 @@ pub struct Check {
     /// Where it was found: a manifest, `.ues.toml`, or `--check`.
     pub source: String,
     #[serde(skip)]
-    pub(crate) runner: Runner,
+    pub runner: Runner,
     #[serde(skip)]
-    pub(crate) timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// The folders of nested packages that have checks of their own.
     #[serde(skip)]
-    pub(crate) excluded: Vec<RepoPath>,
+    pub excluded: Vec<RepoPath>,
 }
 
 impl Check {
-    pub(crate) const FROM_FLAG: &str = "--check";
-    pub(crate) const FROM_CONFIG: &str = ".ues.toml";
+    pub const FROM_FLAG: &str = "--check";
+    pub const FROM_CONFIG: &str = ".ues.toml";
 
-    pub(crate) fn new(
-        kind: CheckKind,
-        command: impl Into<String>,
-        dir: &RepoPath,
-        source: &str,
-        runner: Runner,
-    ) -> Self {
+    pub fn new(kind: CheckKind, command: impl Into<String>, dir: &RepoPath, source: &str, runner: Runner) -> Self {
         Self {
             kind,
             command: command.into(),
@@ -65,7 +65,7 @@ impl Check {
     }
 
     /// Whether the user wrote this check or asked for it, and it was not only detected.
-    pub(crate) fn is_given(&self) -> bool {
+    pub fn is_given(&self) -> bool {
         [Self::FROM_FLAG, Self::FROM_CONFIG].contains(&self.source.as_str()) || self.kind == CheckKind::Browser
     }
 
@@ -79,7 +79,7 @@ impl Check {
     }
 
     /// The part of this check that runs `files`, or all of it when it cannot be narrowed.
-    pub(crate) fn narrowed<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Scope {
+    pub fn narrowed<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Scope {
         if self.can_narrow() {
             Scope::Files(files.into_iter().filter(|file| self.owns(file)).cloned().collect())
         } else {

@@ -1,8 +1,5 @@
 //! How each test runner is started so that it reports every test, and how that report is read.
 
-mod cargo;
-mod go;
-mod jest;
 mod junit;
 mod recognise;
 mod shim;
@@ -15,11 +12,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 pub use recognise::recognise;
 use ues_core::{RepoPath, Results, Tree};
-use ues_lang::{Language, is_test_file};
 use url::Url;
 
 pub use crate::shell::{quote, steps};
-use crate::{Check, Scope};
+use crate::{Check, Language, Scope, is_test_file};
 
 const SHIMS: [(&str, &str); 5] = [
     ("ues_tests.py", include_str!("../../shims/ues_tests.py")),
@@ -85,11 +81,11 @@ pub struct Place<'a> {
 }
 
 impl Place<'_> {
-    fn report(&self) -> PathBuf {
+    pub(crate) fn report(&self) -> PathBuf {
         self.reports.join("report")
     }
 
-    fn file(&self, path: &str) -> Option<RepoPath> {
+    pub(crate) fn file(&self, path: &str) -> Option<RepoPath> {
         RepoPath::within(self.root, &self.dir.under(self.root).join(path))
     }
 }
@@ -225,9 +221,9 @@ impl Runner {
         let mut report = match &self.format {
             Format::Opaque | Format::Tap => tap::read(output)?,
             Format::Junit(glob) => junit::read(glob, place)?,
-            Format::Jest | Format::Vitest => jest::read(place),
-            Format::Cargo => cargo::read(output),
-            Format::Go => go::read(output, place),
+            Format::Jest | Format::Vitest => crate::javascript::jest::read(place),
+            Format::Cargo => crate::rust::cargo_test::read(output),
+            Format::Go => crate::go::go_test::read(output, place),
             _ => shim::read(place),
         };
         report.results.ran.extend(shim::traced(place));

@@ -24,7 +24,7 @@ pub fn read(glob: &str, place: &Place) -> Option<Report> {
         .collect();
     let mut report = Report { complete: true, ..Report::default() };
     for file in &files {
-        let text = ues_workspace::files::read_text(file, 256 << 20).unwrap_or_default();
+        let text = ues_core::text::decode(&fs::read(file).unwrap_or_default());
         let Ok(document) = roxmltree::Document::parse(&text) else {
             report.complete = false;
             continue;

@@ -5,9 +5,39 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use ues_core::RepoPath;
 
-use super::{Package, Project, opaque};
 use crate::runners::{Format, Runner, recognise, steps};
-use crate::{Check, CheckKind};
+use crate::stack::{Neighbours, Toolchain};
+use crate::{Check, CheckKind, Package, Project};
+
+pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
+    manifests: &["package.json"],
+    loose: &["js", "mjs", "cjs"],
+    frameworks: &[
+        ("\"typescript\"", "typescript"),
+        ("\"react\"", "react"),
+        ("\"react-native\"", "react-native"),
+        ("\"expo\"", "react-native"),
+        ("\"next\"", "nextjs"),
+        ("\"@nestjs/core\"", "nestjs"),
+        ("\"vue\"", "vue"),
+        ("\"svelte\"", "svelte"),
+        ("\"@angular/core\"", "angular"),
+        ("\"express\"", "express"),
+    ],
+    checks,
+    missing: &[("Cannot find module '", '\''), ("Cannot find package '", '\''), ("Failed to resolve import \"", '"')],
+    declared: |name, text| {
+        let tables = ["/dependencies", "/devDependencies", "/optionalDependencies"];
+        (name == "package.json")
+            .then(|| crate::dependencies::named(&serde_json::from_str(text).unwrap_or_default(), &tables))
+    },
+    install: |project, manifest, _| match package_manager(project, &manifest.parent()) {
+        "pnpm" => "pnpm install --no-frozen-lockfile".into(),
+        "npm" => "npm install --no-audit --no-fund".into(),
+        manager => format!("YARN_ENABLE_IMMUTABLE_INSTALLS=false {manager} install"),
+    },
+    checks_fetch: false,
+};
 
 const SCRIPTS: [(CheckKind, &[&str]); 4] = [
     (CheckKind::Test, &["test", "test:unit", "unit", "test:ci"]),
@@ -108,7 +138,8 @@ fn tests_built_code(project: &Project, dir: &RepoPath) -> bool {
     project.test_files(dir).take(50).filter_map(|file| project.text(file)).any(loads_output)
 }
 
-pub fn checks(project: &Project, package: &Package, has_members: bool) -> Vec<Check> {
+fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<Check> {
+    let has_members = !neighbours.members.is_empty();
     let (dir, manager) = (&package.dir, package_manager(project, &package.dir));
     let scripts = manifest(project, dir).scripts;
     // With Plug'n'Play, only Yarn can find a package's programs.
@@ -158,7 +189,7 @@ pub fn checks(project: &Project, package: &Package, has_members: bool) -> Vec<Ch
         let runners: Vec<(usize, Runner)> = steps
             .iter()
             .enumerate()
-            .filter_map(|(at, step)| Some((at, recognise(step, ues_lang::python::environment::PYTHON)?)))
+            .filter_map(|(at, step)| Some((at, recognise(step, crate::python::environment::PYTHON)?)))
             .collect();
         let (Some((first, _)), Some((last, _))) = (runners.first(), runners.last()) else {
             steps.first().inspect(|_| add(kind, &command, shell(&steps)));
@@ -184,7 +215,7 @@ pub fn checks(project: &Project, package: &Package, has_members: bool) -> Vec<Ch
     let is_installed = |tool: &str| project.on_disk_above(dir, &format!("node_modules/.bin/{tool}")).is_some();
     let compiles = checks.iter().any(|check| check.runner.head.contains("tsc"));
     if project.has(dir, "tsconfig.json") && is_installed("tsc") && !compiles && !has_members {
-        checks.push(opaque(CheckKind::Typecheck, "tsc --noEmit", package));
+        checks.push(package.opaque(CheckKind::Typecheck, "tsc --noEmit"));
     }
     // A root script that is a runner runs the members' tests too.
     let is_covered = dir.and_above().skip(1).any(|outer| manifest(project, &outer).scripts.contains_key("test"));

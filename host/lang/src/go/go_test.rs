@@ -6,7 +6,7 @@ use std::fs;
 use serde::Deserialize;
 use ues_core::{RepoPath, Status, TestId};
 
-use super::{Place, Report};
+use crate::runners::{Place, Report};
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "PascalCase", default)]

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use ues_core::{Status, TestId};
 
-use super::{Place, Report};
+use crate::runners::{Place, Report};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

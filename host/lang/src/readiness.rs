@@ -14,20 +14,6 @@ pub enum Lack {
     Service(String),
 }
 
-/// The text before a missing package's name, and the character that ends the name.
-const PACKAGES: &[(&str, char)] = &[
-    ("No module named '", '\''),
-    ("Cannot find module '", '\''),
-    ("Cannot find package '", '\''),
-    ("Failed to resolve import \"", '"'),
-    ("no matching package named `", '`'),
-    ("error: failed to get `", '`'),
-    ("failed to download `", '`'),
-    ("no required module provides package ", ';'),
-    ("missing go.sum entry for module providing package ", ' '),
-    ("error: no such command: `", '`'),
-];
-
 static SERVICE: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
     RegexSet::new([
         r"ConnectionRefusedError|ECONNREFUSED|[Cc]onnection refused",
@@ -47,7 +33,8 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
             .strip_suffix(": command not found")
             .or(line.strip_suffix(": not found"))
             .and_then(|rest| rest.rsplit(": ").next());
-        let package = PACKAGES.iter().find_map(|(before, end)| line.split_once(before)?.1.split(*end).next());
+        let mut signs = crate::Stack::all().flat_map(|(_, toolchain)| toolchain.missing);
+        let package = signs.find_map(|(before, end)| line.split_once(before)?.1.split(*end).next());
         match (program, package) {
             (Some(program), _) if !program.contains(' ') => Some(Lack::Program(program.to_owned())),
             (_, Some(package)) if !is_own(package, tree) => Some(Lack::Package(package.to_owned())),
