@@ -6,5 +6,5 @@ use ues_workspace::guard::{Caller, judge};
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
     let root = Path::new("/no/such/project");
-    judge(command, root, root, Caller::Child);
+    judge(command, &ues_workspace::view::Paths::real(root), root, Caller::Child);
 });

@@ -76,7 +76,7 @@ function supervise(binary: string, invocation: Invocation): Promise<Exit> {
 
     let deadline: NodeJS.Timeout | undefined;
     const interrupt = () => {
-      // On Windows every signal kills at once, before the tree is restored.
+      // On Windows every signal kills at once, before the attempt is saved.
       if (process.platform === "win32" && invocation.input) write(JSON.stringify({ interrupt: true }));
       else child.kill("SIGINT");
       deadline = setTimeout(() => child.kill("SIGKILL"), graceMs);

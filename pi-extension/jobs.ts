@@ -1,4 +1,4 @@
-/** The work in flight in one Pi session, so that the session does not end before the working tree is restored. */
+/** The work in flight in one Pi session, so that the session does not end before that work has tidied up. */
 export class Jobs {
   readonly #shutdown = new AbortController();
   readonly #running = new Set<Promise<unknown>>();

@@ -1,4 +1,4 @@
-/** How long an interrupted binary may take to restore the tree. Its journal survives the kill that follows. */
+/** How long an interrupted binary may take to save its attempt and tidy up, before it is killed. */
 export const INTERRUPT_GRACE_MS = 60_000;
 
 /** How long to keep reading after the binary exits: a process that it started may hold the pipes open. */

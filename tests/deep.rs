@@ -1,4 +1,4 @@
-//! DEEP runs: plans, waves in worktrees, crashes, and `ues undo`.
+//! DEEP runs: plans, waves of tasks, crashes, and `ues undo`.
 
 use serde_json::{Value, json};
 
@@ -44,13 +44,15 @@ fn a_four_task_plan_with_two_parallel_writers_ends_in_pass() {
             json!("Run the checks"),
         ),
     ];
-    // Each writer waits to see the other's change in the other's worktree, and neither sees it in its own.
-    let meets = |own: &str, other: &str, unseen: &str| {
-        format!("{own}; until {other}; do sleep 0.02; done; {unseen} || echo seen > library/__init__.py")
+    // Each writer waits until the other has made its change, and does not see that change.
+    let meets = |own: &str, [mark, other]: [&str; 2], unseen: &str| {
+        format!(
+            "{own}; touch $TMPDIR/{mark}; until test -e $TMPDIR/../../ues-child-*/tmp/{other}; do sleep 0.02; done; {unseen} || echo seen > library/__init__.py"
+        )
     };
     let commands = [
-        ("T1", meets(FIX, "test -e ../*-T2/library/loans.py", "test ! -e library/loans.py")),
-        ("T2", meets("echo 'DAYS = 7' > library/loans.py", "grep -qsF '* rate' ../*-T1/library/fees.py", "grep -q mine library/__init__.py")),
+        ("T1", meets(FIX, ["T1", "T2"], "test ! -e library/loans.py")),
+        ("T2", meets("echo 'DAYS = 7' > library/loans.py", ["T2", "T1"], "grep -q mine library/__init__.py && grep -qF '+ rate' library/fees.py")),
         ("T3", "printf 'from .fees import late_fee\\nfrom .loans import DAYS\\nassert late_fee(DAYS, 2) == 14\\n' > library/desk.py".into()),
     ];
     let architect = text(&format!("UES_PLAN_JSON:\n```json\n{},\n```", json!({"tasks": tasks})));
@@ -200,7 +202,7 @@ fn a_task_sees_ignored_files_and_the_folders_beside_the_project() {
 }
 
 #[test]
-fn a_worktree_tests_its_own_code_where_python_is_pointed_at_the_repository() {
+fn a_task_tests_its_own_code_where_python_is_pointed_at_the_repository() {
     let test = "from fees import late_fee\n\n\ndef test_late_fee():\n    assert late_fee(7, 30) == 210\n";
     let project = Project::new(&[("lib2/fees.py", FEES), ("tests/test_fees.py", test)]);
     let source = project.root.join("lib2");
@@ -311,7 +313,7 @@ fn a_task_whose_file_was_never_written_is_not_done_and_a_repair_keeps_to_the_pla
 }
 
 #[test]
-fn a_worktree_tests_its_own_code_with_an_editable_install_in_an_environment_elsewhere() {
+fn a_task_tests_its_own_code_with_an_editable_install_in_an_environment_elsewhere() {
     let test = "import unittest\nfrom fees import late_fee\n\n\nclass Fees(unittest.TestCase):
     def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
     let project = Project::new(&[("python/fees.py", FEES), ("test_fees.py", test)]);

@@ -70,6 +70,12 @@ fn sha256_and_reftable_repositories_are_like_any_other() {
 }
 
 #[test]
+fn a_file_of_secrets_is_named_and_not_shown() {
+    let verdict = changed(&format!("{FIX}; echo KEY=dummy-secret > .env")).ues(&["verify", "--task", TASK]);
+    assert!(verdict.is("PASS", "verified").stdout.contains("b/.env") && !verdict.stdout.contains("dummy-secret"));
+}
+
+#[test]
 fn no_change_and_a_bad_base_each_say_what_to_do() {
     let project = changed("");
     assert!(project.ues(&["verify"]).is("FAIL", "no-change").stdout.contains("--base"));

@@ -186,3 +186,16 @@ fn a_copy_keeps_no_secret_after_its_run() {
 
     assert_eq!(project.sh("grep -rl dummy-secret ~/own-cache || true; find ~/own-cache -name fees.py | wc -l"), "1\n");
 }
+
+#[test]
+fn the_guard_reads_a_script_that_exists_only_in_the_view() {
+    each_backend(|project, _| {
+        let script = Say::Call("write", serde_json::json!({"path": "ship.sh", "content": "git push origin main\n"}));
+        let run = project.run(
+            TASK,
+            &["--max-attempts=1"],
+            Script::default().then("executor", [script, bash("bash ship.sh")]),
+        );
+        assert!(run.tool_results("executor")[1].starts_with("Blocked"), "{:?}", run.tool_results("executor"));
+    });
+}

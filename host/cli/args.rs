@@ -223,7 +223,7 @@ mod tests {
         own + &command.get_subcommands().map(|inner| reference(&path, inner)).collect::<String>()
     }
 
-    /// The snapshot may gain a command or a flag, and must never lose one.
+    /// The snapshot may gain a command or a flag, and loses one only with its upgrade step in CHANGELOG.md.
     #[test]
     fn every_command_keeps_its_arguments() {
         super::Cli::command().debug_assert();

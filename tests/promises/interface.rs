@@ -1,4 +1,4 @@
-//! The fields of each command's JSON, and Pi's tools. A snapshot here may gain a field, and must never lose one.
+//! The fields of each command's JSON, and Pi's tools. A field goes only with its upgrade step in CHANGELOG.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -19,7 +19,7 @@ use ues_solve::learnt::Learnt;
 use ues_solve::models::Router;
 use ues_solve::services::Services;
 use ues_solve::skills::Occasion;
-use ues_solve::{Crew, Environment, ModelChoice, Observer, Turn, pack, policy};
+use ues_solve::{Crew, Environment, ModelChoice, Observer, Stage, Turn, pack, policy};
 use ues_verify::Commands;
 use ues_workspace::process::Cancelled;
 use ues_workspace::{Lock, Overlap, Store, Workspace};
@@ -243,7 +243,7 @@ impl Dispatch<'_> {
     ) -> Result<Outcome> {
         let (Self { environment, reporter, .. }, role) = (self, *role);
         let place = self.places.get(workspace.root()).context("the repository is not open")?;
-        reporter.stage(role.name(), "");
+        reporter.stage(Stage::Specialist(role.name()), "");
         let services = Rc::new(Services::open(environment, workspace, &Learnt::default(), reporter).await?);
         let facts = Inspector::new(workspace)?.facts();
         let decision = policy::classify(&services.components, &clip_middle(task, 50_000), &facts).await?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use ues_workspace::RealPath;
 use ues_workspace::guard::{self, Caller, Kind};
+use ues_workspace::view::Paths;
 
 #[derive(Serialize)]
 pub struct Judgement {
@@ -16,8 +17,15 @@ pub struct Judgement {
 
 pub fn judge(command: &str, dir: &Path) -> Result<Judgement> {
     let dir = dir.real()?;
-    Ok(match guard::judge(command, &ues_workspace::root_of(&dir).unwrap_or(dir.clone()), &dir, Caller::User) {
-        Some(risk) => Judgement { risky: true, kind: Some(risk.kind), reason: risk.reason },
-        None => Judgement { risky: false, kind: None, reason: "no rule objects to it".into() },
-    })
+    Ok(
+        match guard::judge(
+            command,
+            &Paths::real(&ues_workspace::root_of(&dir).unwrap_or(dir.clone())),
+            &dir,
+            Caller::User,
+        ) {
+            Some(risk) => Judgement { risky: true, kind: Some(risk.kind), reason: risk.reason },
+            None => Judgement { risky: false, kind: None, reason: "no rule objects to it".into() },
+        },
+    )
 }

@@ -26,8 +26,9 @@ impl Pending {
         let workspace = store.workspace();
         if let Some(base) = base {
             let hint = "give a branch, a tag or a commit; in a shallow clone, run `git fetch --unshallow` first";
-            let unknown =
-                || Problem::new("bad-base", format!("`{}` is no commit in this repository", clip(base, 200)), hint);
+            let unknown = || {
+                Problem::new("unknown-revision", format!("`{}` is no commit in this repository", clip(base, 200)), hint)
+            };
             let commit = git::resolve(workspace, base).ok_or_else(unknown)?;
             // What the base has gained since the branch left it is no part of the change.
             return Self::since(store, Some(git::merge_base(workspace, &commit).unwrap_or(commit)));

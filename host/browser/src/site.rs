@@ -146,7 +146,7 @@ impl Site {
         let line = match &app.serving {
             Serving::Command(line) => line,
             Serving::Folder(folder) => {
-                let site = serve_files(&launcher.view.reach(&launcher.view.resolve(folder))).await?;
+                let site = serve_files(&launcher.view.paths().reach(&launcher.view.paths().resolve(folder))).await?;
                 return Ok(Self { url: site.url.join(offered.path())?, ..site });
             }
             Serving::Nothing => {

@@ -1,6 +1,7 @@
 //! The values that everything else passes around, and the verdict. No files, no processes and no async.
 
 mod change;
+mod comparison;
 pub mod decode;
 mod digest;
 mod edited;
@@ -15,6 +16,7 @@ mod tree;
 mod verdict;
 
 pub use change::{Change, FileChange};
+pub use comparison::Comparison;
 pub use digest::{Digest, Fingerprint};
 pub use edited::rewritten;
 pub use path::{RepoPath, is_reserved_name};

@@ -40,7 +40,7 @@ pub struct Step {
 }
 
 #[derive(Serialize)]
-pub struct Run {
+pub struct RunRow {
     #[serde(flatten)]
     pub record: RunRecord,
     /// Whether this host signed the record as it is.
@@ -80,7 +80,7 @@ pub struct Overview {
     /// How many are newer and older than those shown.
     pub newer_runs: usize,
     pub older_runs: usize,
-    pub runs: Vec<Run>,
+    pub runs: Vec<RunRow>,
     pub work: Vec<Work>,
     pub receipts: Vec<Receipt>,
     pub evals: Vec<Matrix>,
@@ -108,12 +108,12 @@ fn timeline(workspace: &Workspace, id: &TraceId, started_at: Timestamp) -> Vec<S
     steps
 }
 
-fn run(workspace: &Workspace, receipts: &Receipts, id: &TraceId) -> Result<Run> {
+fn run(workspace: &Workspace, receipts: &Receipts, id: &TraceId) -> Result<RunRow> {
     // Asked first, so that a run which ends meanwhile is not taken for one that was killed.
     let was_live = trace::is_live(workspace, id);
     let (record, genuine) = RunRecord::load(workspace, receipts, id)?;
     let (live, timeline) = (was_live && record.ending.is_none(), timeline(workspace, id, record.started_at));
-    Ok(Run { record, genuine, live, timeline })
+    Ok(RunRow { record, genuine, live, timeline })
 }
 
 fn work(item: &Item) -> Result<Work> {
@@ -160,7 +160,8 @@ impl Overview {
         let mut problems = Vec::from_iter(platform.problem.clone());
         let newer_runs = window.before.map_or(0, |before| ids.partition_point(|id| *id >= before));
         let shown = ids.iter().skip(newer_runs).take(window.runs);
-        let mut runs: Vec<Run> = shown.filter_map(|id| or_note(run(workspace, &receipts, id), &mut problems)).collect();
+        let mut runs: Vec<RunRow> =
+            shown.filter_map(|id| or_note(run(workspace, &receipts, id), &mut problems)).collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.record.started_at));
 
         let mut work: Vec<Work> =

@@ -182,7 +182,9 @@ impl programs::Host for Imports {
         let program = find_program(&name, &self.user, &self.dir).ok_or(Refusal::NotFound)?;
         let workspace = self.workspace()?.clone();
         let line = shlex::try_join([&name].into_iter().chain(&args).map(String::as_str)).map_err(failed)?;
-        if let Some(risk) = guard::judge(&line, workspace.root(), workspace.root(), Caller::Child) {
+        if let Some(risk) =
+            guard::judge(&line, &ues_workspace::view::Paths::real(workspace.root()), workspace.root(), Caller::Child)
+        {
             return Err(Refusal::Denied(risk.reason));
         }
 

@@ -10,7 +10,7 @@ use ues_verify::Findings;
 use ues_workspace::git;
 
 use crate::proposer::{Attempt, Proposal, Proposer};
-use crate::{Briefing, Crew, Gate, Lesson, Strategy, Turn, prompts};
+use crate::{Briefing, Crew, Gate, Lesson, Stage, Strategy, Turn, prompts};
 
 pub struct Agent;
 
@@ -25,7 +25,7 @@ impl Proposer for Agent {
 }
 
 async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: Option<&Lesson>) -> Result<Proposal> {
-    crew.reporter.stage("execute", "");
+    crew.reporter.stage(Stage::Execute, "");
     let message = briefing.task_prompt(crew, gate, Role::Executor, lesson).await?;
     let brief = Brief { images: briefing.material.images.clone(), ..Brief::new(Role::Executor, Mode::Agent, message) };
     let reply = crew.work(Turn::Open(&brief), &mut change.tree, "").await?;
@@ -50,7 +50,7 @@ async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: 
         () => wants_test.then(|| prompts::ASK_FOR_TEST.to_owned()),
     };
     let Some(request) = request else { return Ok(Proposal::Examined(findings)) };
-    crew.reporter.stage("repair", "");
+    crew.reporter.stage(Stage::Repair, "");
     crew.equip(gate)?;
     let reply = crew.work(Turn::FollowUp(&brief, &request), &mut change.tree, "").await?;
     Ok(Proposal::Examined(if did_nothing(&reply) {

@@ -10,7 +10,7 @@ use ues_core::{Change, Code, Evidence, Proof, Reason, RepoPath, Review, Verdict,
 use crate::code_map::failure;
 use crate::compaction::Reader;
 use crate::request::Attachment;
-use crate::{Briefing, Conclusion, Crew, Gate, Purpose, Strategy, Turn, prompts};
+use crate::{Briefing, Conclusion, Crew, Gate, Purpose, Stage, Strategy, Turn, prompts};
 
 /// A small model reads slowly, and is lost in more than this.
 const DIRECT_PACK_BYTES: usize = 2400;
@@ -39,7 +39,7 @@ fn answerers(purpose: Purpose) -> (Role, Role) {
 
 /// Adds where the task's code is, in the mapper's words, to what later roles are told.
 pub async fn map(briefing: &mut Briefing, crew: &mut Crew, gate: &Gate) -> Result<()> {
-    crew.reporter.stage("map", "");
+    crew.reporter.stage(Stage::Map, "");
     let brief = Brief::new(
         Role::CodebaseMapper,
         Mode::Agent,
@@ -179,7 +179,7 @@ pub async fn answer(
     let (sites, mut rejected) = (locate(corpus, &briefing.code.query, &failures, &[]), String::new());
     loop {
         crew.reporter.attempt.update(|attempt| attempt + 1);
-        crew.reporter.stage("answer", "");
+        crew.reporter.stage(Stage::Answer, "");
         let (brief, code) = brief(briefing, crew, role, &sites, (&subject, &format!("{pages}{rejected}"))).await?;
         let said = crew.talk(Turn::Open(&brief), tree, "").await?.text;
         let text = reply::without_verdict(&said);

@@ -6,6 +6,7 @@ use std::task::Poll;
 use std::time::Instant;
 
 use serde::Serialize;
+use strum::Display;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ues_agents::Usage;
 use ues_core::Reason;
@@ -34,6 +35,30 @@ pub enum Event<'a> {
     },
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Stage {
+    Start,
+    Baseline,
+    Execute,
+    Locate,
+    Sample,
+    Check,
+    Repair,
+    Diagnose,
+    Critique,
+    Verify,
+    Answer,
+    Map,
+    Plan,
+    Isolate,
+    Integrate,
+    Merge,
+    /// A specialist is at work on a task of the caller's own.
+    #[strum(transparent)]
+    Specialist(&'static str),
+}
+
 pub trait Observer {
     fn event(&self, event: &Event);
     /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
@@ -52,7 +77,7 @@ pub struct Reporter {
     /// The task of a plan that it reports on.
     pub task: Option<String>,
     pub started: Instant,
-    stage: Cell<&'static str>,
+    stage: Cell<Stage>,
     pub attempt: Cell<u32>,
     pub max_attempts: Cell<u32>,
     pub usage: Rc<Cell<Usage>>,
@@ -71,7 +96,7 @@ impl Reporter {
             trace: Rc::new(trace),
             task: None,
             started,
-            stage: Cell::new("start"),
+            stage: Cell::new(Stage::Start),
             attempt: Cell::new(0),
             max_attempts: Cell::new(0),
             usage: Rc::default(),
@@ -92,11 +117,11 @@ impl Reporter {
         let _ = self.trace.append(kind, payload);
     }
 
-    pub fn stage(&self, stage: &'static str, detail: &str) {
+    pub fn stage(&self, stage: Stage, detail: &str) {
         self.stage.set(stage);
         self.record(
             "stage",
-            serde_json::json!({"stage": stage, "detail": detail, "attempt": self.attempt.get(), "task": self.task}),
+            serde_json::json!({"stage": stage.to_string(), "detail": detail, "attempt": self.attempt.get(), "task": self.task}),
         );
         self.detail(detail);
     }
@@ -104,7 +129,7 @@ impl Reporter {
     pub fn detail(&self, detail: &str) {
         let detail = &[self.task.as_deref().unwrap_or_default(), detail].join(" ");
         self.observer.event(&Event::Progress {
-            stage: self.stage.get(),
+            stage: &self.stage.get().to_string(),
             detail: detail.trim(),
             attempt: self.attempt.get(),
             max_attempts: self.max_attempts.get(),

@@ -5,7 +5,7 @@ use ues_agents::{Brief, Mode, Role, Sampling, reply};
 use ues_core::Tree;
 use ues_core::text::clip;
 
-use crate::{Briefing, Crew, Gate, Strategy, Turn};
+use crate::{Briefing, Crew, Gate, Stage, Strategy, Turn};
 
 const CRITIC_FROM_ATTEMPT: u32 = 3;
 
@@ -30,7 +30,7 @@ impl Lesson {
     pub(crate) async fn deepen(&mut self, briefing: &Briefing, crew: &mut Crew, gate: &Gate) -> Result<()> {
         let has_tools = crew.strategy == Strategy::Agent;
         if has_tools {
-            crew.reporter.stage("diagnose", "");
+            crew.reporter.stage(Stage::Diagnose, "");
             let brief = Brief::new(
                 Role::Debugger,
                 Mode::Agent,
@@ -39,7 +39,7 @@ impl Lesson {
             self.diagnosis = opinion(crew, &brief, gate.judge.base()).await?;
         }
         if crew.reporter.attempt.get() >= CRITIC_FROM_ATTEMPT && (has_tools || !self.diff.is_empty()) {
-            crew.reporter.stage("critique", "");
+            crew.reporter.stage(Stage::Critique, "");
             let brief = if has_tools {
                 Brief::new(
                     Role::Critic,

@@ -36,7 +36,7 @@ fn trust(it: &Overview) -> Markup {
         it.receipts.iter().filter(|receipt| receipt.is_fresh(it.fingerprint)).map(|it| it.claim()).collect();
     let (passed, red) =
         (fresh.iter().map(|it| it.tests.passed).sum::<usize>(), fresh.iter().filter(|it| !it.passed).count());
-    let is_proven = |run: &&crate::overview::Run| {
+    let is_proven = |run: &&crate::overview::RunRow| {
         let ending = run.record.ending.as_ref().filter(|_| run.genuine);
         ending.is_some_and(|end| end.verdict == "PASS" && end.answer.is_none() && end.fingerprint == it.fingerprint)
     };

@@ -6,10 +6,10 @@ use ues_ledger::runs::Ending;
 use super::Evidence;
 use super::parts::{badge, count, duration, empty, time};
 use super::records::receipt;
-use crate::overview::{Overview, Run};
+use crate::overview::{Overview, RunRow};
 
 /// A tone and a word.
-pub fn standing(run: &Run) -> (&'static str, &str) {
+pub fn standing(run: &RunRow) -> (&'static str, &str) {
     match run.record.ending.as_ref().map(|it| it.verdict.as_str()) {
         _ if !run.genuine => ("plain", "UNSIGNED"),
         Some(word @ "PASS") => ("good", word),
@@ -20,7 +20,7 @@ pub fn standing(run: &Run) -> (&'static str, &str) {
     }
 }
 
-fn timeline(run: &Run) -> Markup {
+fn timeline(run: &RunRow) -> Markup {
     let last = run.timeline.last().map_or(0, |it| it.after_ms);
     let end = run.record.ending.as_ref().map_or(last, |it| it.duration_ms.max(last));
     let ends = run.timeline.iter().skip(1).map(|it| it.after_ms).chain([end]);
@@ -74,7 +74,7 @@ fn ending(it: &Ending, overview: &Overview, evidence: &Evidence) -> Markup {
     }
 }
 
-fn entry(run: &Run, overview: &Overview, evidence: &Evidence) -> Markup {
+fn entry(run: &RunRow, overview: &Overview, evidence: &Evidence) -> Markup {
     let (record, (tone, word)) = (&run.record, standing(run));
     html! {
         details id={"run-" (record.trace_id)} {

@@ -7,7 +7,7 @@ use crate::runners::{Place, Report};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Run {
+struct JestReport {
     test_results: Vec<File>,
 }
 
@@ -31,7 +31,8 @@ struct Test {
 
 pub fn read(place: &Place) -> Report {
     let mut report = Report::default();
-    let Some(run) = std::fs::read(place.report()).ok().and_then(|json| serde_json::from_slice::<Run>(&json).ok())
+    let Some(run) =
+        std::fs::read(place.report()).ok().and_then(|json| serde_json::from_slice::<JestReport>(&json).ok())
     else {
         return report;
     };

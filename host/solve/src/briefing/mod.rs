@@ -15,7 +15,7 @@ use crate::components::Components;
 use crate::learnt::Learnt;
 use crate::memory::Recall;
 use crate::request::Material;
-use crate::{CodeMap, Purpose, Reporter, Request, Services, policy};
+use crate::{CodeMap, Purpose, Reporter, Request, Services, Stage, policy};
 
 #[derive(Clone)]
 pub struct Briefing {
@@ -60,7 +60,7 @@ impl Briefing {
         reporter.record("policy", policy::Summary::from(decision.clone()));
         learnt.0.iter().for_each(|effect| reporter.record("learning", serde_json::json!({"effect": effect})));
         reporter.max_attempts.set(request.max_attempts.unwrap_or(decision.max_attempts.into()));
-        reporter.stage("start", "indexing");
+        reporter.stage(Stage::Start, "indexing");
         let code = CodeMap::new(store, base, &subject)?;
         code.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
         let (task, purpose, stacks) = (request.task.clone(), request.purpose, facts.stacks);

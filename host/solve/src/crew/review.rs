@@ -7,6 +7,7 @@ use ues_core::text::clip;
 use ues_core::{Problem, Review, Tree};
 
 use super::{Crew, Turn};
+use crate::Stage;
 use crate::prompts::ASK_FOR_VERDICT;
 
 impl Crew {
@@ -26,7 +27,7 @@ impl Crew {
 
     pub async fn review_brief(&mut self, mut brief: Brief, tree: &Tree) -> Result<Review> {
         let (role, mode) = (brief.role, brief.mode);
-        self.reporter.stage("verify", if role == Role::Verifier { "" } else { role.name() });
+        self.reporter.stage(Stage::Verify, if role == Role::Verifier { "" } else { role.name() });
         if !mode.has_tools() {
             brief.sampling = Some(Sampling {
                 temperature: 0.0,

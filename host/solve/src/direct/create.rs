@@ -12,7 +12,7 @@ use ues_verify::Failing;
 use super::errors_in;
 use crate::code_map::failure;
 use crate::proposer::Attempt;
-use crate::{CodeMap, Turn};
+use crate::{CodeMap, Stage, Turn};
 
 const MAX_NEW_FILES: usize = 3;
 
@@ -90,7 +90,7 @@ impl Attempt<'_> {
         max_tokens: usize,
         temperature: f64,
     ) -> Result<Option<String>> {
-        self.crew.reporter.stage("sample", path.as_str());
+        self.crew.reporter.stage(Stage::Sample, path.as_str());
         let tag = Language::of(path.as_str()).map_or(path.extension(), |language| language.tag());
         let sampling = Sampling {
             temperature,
@@ -176,7 +176,7 @@ impl Attempt<'_> {
         if !is_sound || !self.create(&path, &code)? {
             return Ok(None);
         }
-        self.crew.reporter.stage("check", "");
+        self.crew.reporter.stage(Stage::Check, "");
         let red = self.gate.judge.try_test(&self.change.tree, &path).await?;
         if red.is_empty() || !red.iter().all(|red| fails_as_reported(&red.case.message, &task)) {
             self.change.tree = self.change.without(|file| file.path == path);

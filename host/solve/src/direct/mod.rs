@@ -27,7 +27,7 @@ use self::trial::Gain;
 use crate::code_map::failure;
 use crate::compaction::Reader;
 use crate::proposer::{Attempt, Proposal, Proposer};
-use crate::{CodeMap, Lesson, Turn};
+use crate::{CodeMap, Lesson, Stage, Turn};
 
 /// Visits to a site that bring no progress before an attempt ends.
 const VISITS_PER_ATTEMPT: usize = 5;
@@ -244,7 +244,7 @@ impl Attempt<'_> {
     }
 
     async fn diagnose_directly(&mut self, code_map: &CodeMap, site: &Site, red: &[Failing]) -> Result<String> {
-        self.crew.reporter.stage("diagnose", "");
+        self.crew.reporter.stage(Stage::Diagnose, "");
         let message = prompt::diagnosis(&self.brief_task(), code_map, site, red);
         let sampling =
             Sampling { temperature: 0.3, max_tokens: 70, stop: vec!["\n".into()], prefill: "The bug is that".into() };
@@ -256,7 +256,7 @@ impl Attempt<'_> {
     }
 
     async fn sites(&mut self, code_map: &CodeMap, red: &[Failing]) -> Result<Vec<Site>> {
-        self.crew.reporter.stage("locate", "");
+        self.crew.reporter.stage(Stage::Locate, "");
         let failures: Vec<Failure> = red.iter().map(|red| failure(&red.case)).collect();
         let suspect = |ran: Ran| Suspect {
             path: ran.file,

@@ -9,7 +9,7 @@ use ues_workspace::Store;
 
 use super::guess::abandons_a_name;
 
-const MAX_GRAFTS: usize = 6;
+const MAX_SMALL_EDITS: usize = 6;
 /// A guess that changes a line in more places, and passes, most likely fits just the tests.
 const MAX_EDITS_IN_LINE: usize = 2;
 
@@ -20,7 +20,7 @@ pub struct Rewrite {
     before: String,
     after: String,
     pub hunks: Vec<Hunk>,
-    /// Whether it is to be tried as it is, and not just for its grafts.
+    /// Whether it is to be tried as it is, and not just for its small edits.
     pub is_plausible: bool,
 }
 
@@ -71,7 +71,7 @@ impl Rewrite {
     }
 
     /// Each small change within a line, as a rewrite of its own. A weak model often has the right word in a wrong line.
-    pub fn grafts(&self) -> Vec<Self> {
+    pub fn small_edits(&self) -> Vec<Self> {
         let [before, after] = [&self.before, &self.after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let changed_lines = |at: usize| {
             let written = self.hunks.iter().flat_map(|hunk| &after[hunk.after.clone()]);
@@ -79,15 +79,15 @@ impl Rewrite {
             let nearest = written.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.5);
             nearest.map(|new| small_changes(before[at], new)).unwrap_or_default().into_iter().map(move |it| (at, it))
         };
-        let graft = |(at, line): (usize, String)| {
+        let small_edit = |(at, line): (usize, String)| {
             let after = [&before[..at], &[&line], &before[at + 1..]].concat().concat();
             Self { hunks: fine_hunks(&self.before, &after), after, ..self.clone() }.into_guess()
         };
         // Lazily, since judging one parses the whole file.
-        (self.hunks.iter().flat_map(|hunk| hunk.before.clone()).flat_map(changed_lines).map(graft))
-            .filter(|graft| graft.is_plausible && graft.after != self.after)
-            .filter(|graft| graft.difference(&[], &graft.hunks) == Difference::Code)
-            .take(MAX_GRAFTS)
+        (self.hunks.iter().flat_map(|hunk| hunk.before.clone()).flat_map(changed_lines).map(small_edit))
+            .filter(|small_edit| small_edit.is_plausible && small_edit.after != self.after)
+            .filter(|small_edit| small_edit.difference(&[], &small_edit.hunks) == Difference::Code)
+            .take(MAX_SMALL_EDITS)
             .collect()
     }
 

@@ -11,7 +11,7 @@ use super::rewrite::{Difference, Rewrite};
 use super::splice::{Shown, indent};
 use super::{early_exit, prompt};
 use crate::proposer::Attempt;
-use crate::{CodeMap, Turn};
+use crate::{CodeMap, Stage, Turn};
 
 /// A line costs a second or two, since the server has the prompt cached. The next site costs twenty.
 const LINES_PER_VISIT: usize = 14;
@@ -110,7 +110,7 @@ impl Attempt<'_> {
     }
 
     async fn ask_for_code(&mut self, visit: &Visit<'_>, sampling: Sampling, subject: &str) -> Result<Reply> {
-        self.crew.reporter.stage("sample", subject);
+        self.crew.reporter.stage(Stage::Sample, subject);
         let brief = Brief::new(Role::Executor, Mode::Direct, visit.message.clone());
         let brief = Brief { sampling: Some(sampling), images: self.briefing.material.images.clone(), ..brief };
         self.crew.talk(Turn::Open(&brief), &self.change.tree, subject).await

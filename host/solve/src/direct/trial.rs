@@ -8,6 +8,7 @@ use ues_verify::{Failing, Findings};
 use super::rewrite::{Difference, Rewrite};
 use super::sample::Visit;
 use super::{Direct, fails};
+use crate::Stage;
 use crate::proposer::Attempt;
 
 /// How many of a failed sample's hunks are tried alone. A test run costs far less than another sample.
@@ -32,10 +33,10 @@ impl Attempt<'_> {
     ) -> Result<Option<Gain>> {
         while !visit.is_over() {
             let Some(sample) = self.sample(&mut visit).await? else { continue };
-            self.crew.reporter.stage("check", "");
+            self.crew.reporter.stage(Stage::Check, "");
             // The smallest change goes first, since it keeps the most of what no test looks at.
-            let grafts = if red.is_empty() { Vec::new() } else { sample.grafts() };
-            for rewrite in grafts.iter().chain(sample.is_plausible.then_some(&sample)) {
+            let small_edits = if red.is_empty() { Vec::new() } else { sample.small_edits() };
+            for rewrite in small_edits.iter().chain(sample.is_plausible.then_some(&sample)) {
                 let still_red = match visit.adds_a_function() {
                     // A draft that is wrong can be mended, and its failures say more than that it is missing.
                     true => self.probe(rewrite, &rewrite.hunks, usize::MAX, search).await?,

@@ -7,7 +7,7 @@ use ues_lang::dependencies::{self, Install};
 use ues_verify::Findings;
 
 use super::Gate;
-use crate::{Approval, Event};
+use crate::{Approval, Event, Stage};
 
 impl Gate {
     /// What the change declares, and is not yet installed.
@@ -20,7 +20,7 @@ impl Gate {
 
     /// The host's evidence on a change whose packages are its author's to install.
     pub async fn evaluate(&mut self, change: &Change) -> Result<Findings> {
-        self.reporter.stage("check", "");
+        self.reporter.stage(Stage::Check, "");
         let findings = self.judge.evaluate(&change.tree).await?;
         let Some(install) = self.pending_installs(change).into_iter().find(|_| findings.lacks_package) else {
             return Ok(findings);

@@ -17,7 +17,7 @@ use ues_workspace::{Overlap, Store};
 
 use crate::config::ProjectConfig;
 use crate::pages::Sight;
-use crate::{Approval, Briefing, Reporter, Request, Services};
+use crate::{Approval, Briefing, Reporter, Request, Services, Stage};
 
 pub const OVERLAP_HINT: &str = "your edits are kept; run again, or merge the saved patch with `git apply --reject`";
 
@@ -111,7 +111,7 @@ impl Gate {
 
     /// Finds the targets. Returns why no change could be judged, if none could.
     pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
-        self.reporter.stage("baseline", "");
+        self.reporter.stage(Stage::Baseline, "");
         match self.set_up(&self.judge.base().clone()).await? {
             Some(reason) => Ok(Some(reason)),
             None => self.judge.take_baseline().await,
@@ -120,7 +120,7 @@ impl Gate {
 
     /// All the host's evidence on a change. An install may add its lock files to that.
     pub async fn examine(&mut self, change: &mut Change) -> Result<Findings> {
-        self.reporter.stage("check", "");
+        self.reporter.stage(Stage::Check, "");
         let mut findings = self.evaluate_with_installs(change).await?;
         if let Some(terms) = &self.terms {
             terms.hold(change, &mut self.judge.runner, &mut findings).await?;

@@ -32,7 +32,7 @@ impl Tools<'_> {
     fn admit(&self, path: &str, writing: bool) -> Result<Admitted> {
         let (workspace, view) = (&self.services.workspace, self.workbench.view()?);
         let home = path.strip_prefix("~/").map(|rest| workspace.user().home.join(rest));
-        let real = view.resolve(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
+        let real = view.paths().resolve(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
         let Some(inside) = RepoPath::within(workspace.root(), &real) else {
             let in_scratch = RepoPath::within(&resolve_links(self.workbench.scratch()), &real);
             return in_scratch
@@ -49,7 +49,7 @@ impl Tools<'_> {
             !writing || self.area.as_ref().is_some_and(|area| real.starts_with(area)),
             "{inside} is outside the folder that this role may change."
         );
-        Ok(Admitted { on_host: view.reach(&real), real })
+        Ok(Admitted { on_host: view.paths().reach(&real), real })
     }
 
     /// The real paths that are most like one that a model made up.

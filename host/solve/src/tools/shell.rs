@@ -17,7 +17,9 @@ impl Tools<'_> {
         let (workspace, commands) = (&self.services.workspace, &self.workbench.commands);
         let timeout =
             timeout.filter(|seconds| *seconds > 0.0).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        if let Some(risk) = guard::judge(command, workspace.root(), &workspace.path(workspace.focus()), Caller::Child) {
+        if let Some(risk) =
+            guard::judge(command, self.workbench.view()?.paths(), &workspace.path(workspace.focus()), Caller::Child)
+        {
             self.reporter.record("guard", serde_json::json!({"kind": risk.kind}));
             return Ok(Err(format!("Blocked, and nothing of it ran: {}. {}", risk.reason, risk.kind.advice())));
         }
@@ -32,8 +34,8 @@ impl Tools<'_> {
         let named =
             command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
         let named: Vec<_> =
-            named.take(50).map(|word| view.resolve(&workspace.path(workspace.focus()).join(word))).collect();
-        let (output, commands) = (view.in_real_terms(&finished.output), commands.clone());
+            named.take(50).map(|word| view.paths().resolve(&workspace.path(workspace.focus()).join(word))).collect();
+        let (output, commands) = (view.paths().in_real_terms(&finished.output), commands.clone());
         self.workbench.seen.extend(named);
         let finished = Finished { output, ..finished };
 

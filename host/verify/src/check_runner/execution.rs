@@ -53,7 +53,7 @@ impl CheckRunner {
             }
         };
         let mut results = self.conclude(report, &finished);
-        results.map_messages(|message| text::decode(&view.in_real_terms(message.as_bytes())));
+        results.map_messages(|message| text::decode(&view.paths().in_real_terms(message.as_bytes())));
         Ok((finished, results))
     }
 

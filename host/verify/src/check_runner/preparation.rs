@@ -82,5 +82,9 @@ impl CheckRunner {
 }
 
 pub(super) fn in_real_terms(view: &View, finished: Finished) -> Finished {
-    Finished { output: view.in_real_terms(&finished.output), errors: view.in_real_terms(&finished.errors), ..finished }
+    Finished {
+        output: view.paths().in_real_terms(&finished.output),
+        errors: view.paths().in_real_terms(&finished.errors),
+        ..finished
+    }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Case, Code, Results, Status, TestId};
+use ues_core::{Case, Code, Comparison, Results, Status, TestId};
 use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
@@ -50,45 +50,7 @@ impl Judge {
                 let message = format!("the changed code rewrites test files while they run: {}", listed(rewritten));
                 attempt.reasons.push(Code::TestBent.because(message));
             }
-            for case in after.red().filter(|case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id)) {
-                let list = match before.status(&case.id) {
-                    _ if before.is_red(&case.id) => &mut found.old,
-                    None if !case.id.name.is_empty() => &mut found.new,
-                    _ => &mut found.regressions,
-                };
-                list.push(self.red(check, case));
-            }
-            let is_gone = |case: &&Case| {
-                case.status != Status::Skipped
-                    && run.scope.covers(case.id.file.as_ref())
-                    && !after.is_red(&case.id)
-                    && !after.is_green(&case.id)
-            };
-            let gone: Vec<&Case> = before
-                .cases()
-                .filter(is_gone)
-                .filter(|case| !self.may_vanish(case, &before, &after, attempt))
-                .collect();
-            found.vanished.extend(
-                gone.iter()
-                    .filter(|case| !case.id.name.is_empty() || case.status == Status::Passed)
-                    .map(|case| self.red(check, case)),
-            );
-            for target in self.targets.iter().filter(|target| target.check == check && !after.is_green(&target.case.id))
-            {
-                let (id, is_whole) = (&target.case.id, target.case.id.name.is_empty());
-                let cause = after
-                    .get(id)
-                    .or(after.obstacle(id))
-                    .or(after.red().find(|case| is_whole && (id.file.is_none() || case.id.file == id.file)));
-                match cause.filter(|case| case.status.is_red()) {
-                    Some(case) => {
-                        found.targets.push(Failing { case: Case { id: id.clone(), ..case.clone() }, ..target.clone() })
-                    }
-                    None if is_whole => found.targets.push(target.clone()),
-                    None => {}
-                }
-            }
+            self.sort_out(check, (&before, &after), &run.scope, attempt, &mut found);
         }
 
         let weakened: Vec<&WrittenTest> = attempt.tests.weakened().filter(|test| !self.may_edit(test)).collect();
@@ -133,6 +95,33 @@ impl Judge {
         attempt.reasons.extend(reasons);
         attempt.red = [found.regressions, found.targets, found.new].concat();
         Ok(())
+    }
+
+    fn sort_out(
+        &self,
+        check: usize,
+        (before, after): (&Results, &Results),
+        scope: &Scope,
+        attempt: &Attempt,
+        found: &mut Differences,
+    ) {
+        let Comparison { regressed, new, still_red, gone } = Comparison::of(before, after, |file| scope.covers(file));
+        let counts = |case: &&Case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id);
+        for (list, cases) in [(&mut found.regressions, regressed), (&mut found.new, new), (&mut found.old, still_red)] {
+            list.extend(cases.into_iter().filter(counts).map(|case| self.red(check, case)));
+        }
+        let is_missed = |case: &&Case| {
+            (!case.id.name.is_empty() || case.status == Status::Passed)
+                && !self.may_vanish(case, before, after, attempt)
+        };
+        found.vanished.extend(gone.into_iter().filter(is_missed).map(|case| self.red(check, case)));
+        for target in self.targets.iter().filter(|target| target.check == check && !after.is_green(&target.case.id)) {
+            let id = &target.case.id;
+            let failing = |cause: &Case| Failing { case: Case { id: id.clone(), ..cause.clone() }, ..target.clone() };
+            found
+                .targets
+                .extend(after.failure_of(id).map(failing).or_else(|| id.name.is_empty().then(|| target.clone())));
+        }
     }
 
     /// The tests whose result on the starting code matters. One that passes, unedited, needs none.

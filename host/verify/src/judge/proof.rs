@@ -114,19 +114,7 @@ impl Judge {
     }
 
     fn is_red_on_start(&self, check: usize, case: &Case, on_start: &Results, attempt: &Attempt) -> bool {
-        let inside = || {
-            on_start
-                .red()
-                .find(|red| case.id.name.is_empty() && (case.id.file.is_none() || red.id.file == case.id.file))
-        };
-        let Some(cause) = on_start
-            .get(&case.id)
-            .or_else(|| on_start.obstacle(&case.id))
-            .or_else(inside)
-            .filter(|cause| cause.status.is_red())
-        else {
-            return false;
-        };
+        let Some(cause) = on_start.failure_of(&case.id) else { return false };
         let did_not_load = cause.status == Status::Broken
             || (cause.id.name.is_empty() && MISSING.iter().any(|sign| cause.message.contains(sign)));
         if self.is_target(check, case) || self.checks[check].kind != CheckKind::Test {

@@ -7,7 +7,7 @@ use ues_agents::{Brief, Mode, Role, reply};
 use ues_context::fenced;
 use ues_core::text::{clip, listed};
 use ues_core::{Change, RepoPath, Tree};
-use ues_solve::{Briefing, Crew, Turn};
+use ues_solve::{Briefing, Crew, Stage, Turn};
 use ues_workspace::{Bundle, Clash, Overlap, Store};
 
 use crate::plan::Task;
@@ -78,7 +78,7 @@ pub async fn arbitrate(
         if open.is_empty() {
             break;
         }
-        crew.reporter.stage("merge", &listed(&open));
+        crew.reporter.stage(Stage::Merge, &listed(&open));
         if crew.mode() == Mode::Direct {
             for path in open {
                 tree = join_directly(crew, &tree, path, &purposes).await?;

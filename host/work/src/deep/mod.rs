@@ -17,7 +17,7 @@ use ues_agents::{Brief, Mode, Role, Worker};
 use ues_core::text::{clip_middle, listed};
 use ues_core::{Change, Code, Fingerprint, Problem, Tree, Verdict};
 use ues_ledger::work::{Slug, TaskStatus, Word};
-use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request, Strategy, Turn, claim, prompts};
+use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request, Stage, Strategy, Turn, claim, prompts};
 use ues_workspace::sandbox::Sandbox;
 use ues_workspace::{Bundle, Overlap, Store};
 
@@ -151,7 +151,7 @@ impl Deep {
         for task in tasks.iter().filter(|task| states.get(&task.id).is_some_and(|state| state.patch.is_some())) {
             wave.extend(Bundle::load(&saved(&self.item, task)?, &store)?.map(|bundle| (*task, bundle)));
         }
-        crew.reporter.stage("integrate", &listed(wave.iter().map(|(task, _)| &task.id)));
+        crew.reporter.stage(Stage::Integrate, &listed(wave.iter().map(|(task, _)| &task.id)));
         let paths = match arbiter::merge_all(&store, tree, &wave, Overlap::Merge)? {
             Ok(merged) => {
                 *tree = merged;
@@ -198,7 +198,7 @@ impl Deep {
         }
 
         crew.reporter.attempt.update(|attempt| attempt + 1);
-        crew.reporter.stage("repair", "the integration");
+        crew.reporter.stage(Stage::Repair, "the integration");
         let objection = failures.unwrap_or_else(|| prompts::reasons(&conclusion.reasons) + "Repair it.");
         let diff = clip_middle(&crew.store().diff(&change.files())?, crew.budget(Role::Executor) / 2);
         let message = format!(

@@ -5,7 +5,7 @@ use ues_agents::{Brief, Mode, Role};
 use ues_core::text::clip;
 use ues_core::{Problem, Review};
 use ues_ledger::work::{Status, Word};
-use ues_solve::{Briefing, Crew, Gate, Strategy, Turn, answer};
+use ues_solve::{Briefing, Crew, Gate, Stage, Strategy, Turn, answer};
 
 use crate::item::{Attestation, Item};
 use crate::plan::{self, Plan};
@@ -32,7 +32,7 @@ async fn write(briefing: &mut Briefing, crew: &mut Crew, gate: &Gate) -> Result<
     answer::map(briefing, crew, gate).await?;
     let (mut objection, mut why) = (String::new(), String::new());
     for _ in 0..2 {
-        crew.reporter.stage("plan", "");
+        crew.reporter.stage(Stage::Plan, "");
         let message = briefing.task_prompt(crew, gate, Role::Architect, None).await? + &objection;
         let said = crew
             .talk(Turn::Open(&Brief::new(Role::Architect, Mode::Agent, message)), gate.judge.base(), "")

@@ -10,7 +10,7 @@ use ues_core::{Change, Code, Proof, Tree, Verdict};
 use ues_ledger::work::TaskState;
 use ues_plugins::{Decision, Intent, Profile};
 use ues_solve::request::Attachment;
-use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Lesson, Strategy, prompts};
+use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Lesson, Stage, Strategy, prompts};
 use ues_verify::Failing;
 use ues_workspace::Bundle;
 
@@ -152,7 +152,7 @@ async fn settle_by_commands(
     change: &mut Change,
 ) -> Result<Conclusion> {
     crew.reporter.attempt.update(|attempts| attempts.max(1));
-    crew.reporter.stage("check", "");
+    crew.reporter.stage(Stage::Check, "");
     let may_edit = task.scope.edits_code && only_checks(task);
     let failed = terms.run_commands(&mut gate.judge.runner, &mut change.tree, may_edit).await?;
     change.tree = gate.judge.without_byproducts(change);

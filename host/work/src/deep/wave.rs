@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use ues_agents::Worker;
 use ues_core::{Code, Effect, Verdict};
 use ues_ledger::work::TaskStatus;
-use ues_solve::{Attempts, Briefing, Conclusion, Crew};
+use ues_solve::{Attempts, Briefing, Conclusion, Crew, Stage};
 
 use super::Deep;
 use super::task::{Assignment, Ended};
@@ -19,7 +19,7 @@ impl Deep {
         let (item, id, reporter) = (&self.item, &given.task.id, &given.crew.reporter);
         let started = item.start(id, DEFAULT_LEASE_MS, Some(reporter.trace_id().to_string()))?;
         let (lease, state) = (&started.value, started.state.tasks.get(id).context("the task is gone")?);
-        reporter.stage("isolate", id);
+        reporter.stage(Stage::Isolate, id);
         let ended = item.beating(lease, self.do_task(given, (lease, state), worker)).await;
         let ended = ended.unwrap_or_else(|error| Ended::of(Conclusion::stopped_by(error)));
         if !ended.conclusion.verdict.keeps_change() {

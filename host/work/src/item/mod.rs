@@ -231,7 +231,12 @@ fn require_patches_in_tree(state: &State) -> Result<()> {
 /// A plan is in the repository and may be a model's, so the host runs its commands only if the guard lets a child.
 pub(crate) fn require_harmless(workspace: &Workspace, plan: &Plan) -> Result<()> {
     for line in plan.tasks.iter().flat_map(|task| &task.commands).map(|argv| crate::plan::command_line(argv)) {
-        if let Some(risk) = guard::judge(&line, workspace.root(), &workspace.path(workspace.focus()), Caller::Child) {
+        if let Some(risk) = guard::judge(
+            &line,
+            &ues_workspace::view::Paths::real(workspace.root()),
+            &workspace.path(workspace.focus()),
+            Caller::Child,
+        ) {
             bail!(refusal(
                 "risky-command",
                 format!("`{line}` is not allowed as a check: {}", risk.reason),

@@ -188,12 +188,12 @@ pub fn remove_tree(shell: &Shell, target: &Word) -> Judged {
     // `rm -r link` removes the link alone, but `link/` and `link/x` lead through it.
     let through_link = target.text.ends_with(['/', '\\']);
     let real = match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !through_link => crate::files::resolve_links(parent).join(name),
-        _ => crate::files::resolve_links(&path),
+        (Some(parent), Some(name)) if !through_link => shell.paths.resolve(parent).join(name),
+        _ => shell.paths.resolve(&path),
     };
     let Some(inside) = RepoPath::within(&shell.root, &real) else { return refuse("is outside the workspace") };
-    let is_plain_file =
-        real.symlink_metadata().is_ok_and(|meta| !meta.is_dir()) && !inside.as_str().starts_with(".git/");
+    let is_plain_file = shell.paths.reach(&real).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+        && !inside.as_str().starts_with(".git/");
     if is_plain_file {
         return Ok(());
     }

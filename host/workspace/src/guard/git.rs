@@ -106,7 +106,7 @@ fn checks_out_paths(shell: &Shell, call: &Call, operands: &[&Word]) -> bool {
         has_extension
             || word.text.contains('*')
             || word.text.ends_with('/')
-            || shell.resolve(word).is_some_and(|path| path.exists())
+            || shell.on_host(word).is_some_and(|path| path.exists())
     };
     after_dashes
         || (!call.has("-b -B --orphan --track -t") && (operands.len() > 1 || operands.iter().any(|word| is_path(word))))

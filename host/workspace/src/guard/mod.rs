@@ -19,6 +19,8 @@ use std::path::{Path, PathBuf};
 use call::{Call, Word};
 use serde::Serialize;
 
+use crate::view::Paths;
+
 /// A longer command is refused unread.
 pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
 /// Bounds on scripts within scripts, and on the statements and calls that loops and scripts expand to.
@@ -85,10 +87,11 @@ pub enum Caller {
     Child,
 }
 
-/// The first risk in `command`, if it were run in `cwd` of the workspace at `root`.
-pub fn judge(command: &str, root: &Path, cwd: &Path, caller: Caller) -> Option<Risk> {
+/// The first risk in `command`, if it were run in `cwd` of the workspace that `paths` lead to.
+pub fn judge(command: &str, paths: &Paths, cwd: &Path, caller: Caller) -> Option<Risk> {
     let mut shell = Shell {
-        root: root.to_owned(),
+        root: paths.real_root.clone(),
+        paths: paths.clone(),
         caller,
         cwd: Some(cwd.to_owned()),
         variables: HashMap::new(),
@@ -103,6 +106,7 @@ pub fn judge(command: &str, root: &Path, cwd: &Path, caller: Caller) -> Option<R
 #[derive(Clone)]
 struct Shell {
     root: PathBuf,
+    paths: Paths,
     caller: Caller,
     /// `None` after a `cd` that cannot be followed, and on another machine.
     cwd: Option<PathBuf>,
@@ -142,6 +146,11 @@ impl Shell {
         self.depth -= 1;
         self.cwd = cwd;
         judged
+    }
+
+    /// Where the file that a word names can be opened.
+    fn on_host(&self, word: &Word) -> Option<PathBuf> {
+        Some(self.paths.reach(&self.paths.resolve(&self.resolve(word)?)))
     }
 
     fn step(&mut self) -> Judged {
@@ -194,7 +203,7 @@ impl Shell {
     fn file(&self, word: &Word) -> Option<String> {
         let written = self.written.get(word.text.trim_start_matches("./")).cloned();
         let on_disk = || {
-            crate::files::read_text(&self.resolve(word).filter(|path| path.is_file())?, MAX_COMMAND_BYTES as u64).ok()
+            crate::files::read_text(&self.on_host(word).filter(|path| path.is_file())?, MAX_COMMAND_BYTES as u64).ok()
         };
         written.or_else(on_disk)
     }

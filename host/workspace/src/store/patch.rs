@@ -20,10 +20,11 @@ impl Store {
         change.after.iter().chain(&change.before).filter(|entry| entry.kind == Kind::File).any(is_large)
     }
 
-    /// A unified diff, for people and models to read.
+    /// A unified diff, for people and models to read. It only names a file of secrets.
     pub fn diff(&self, changes: &[FileChange]) -> Result<String> {
-        let (large, small): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|change| self.is_large(change));
-        let named = large.iter().map(|FileChange { path, .. }| {
+        let is_withheld = |change: &FileChange| change.path.is_secret() || self.is_large(change);
+        let (withheld, small): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(is_withheld);
+        let named = withheld.iter().map(|FileChange { path, .. }| {
             format!("diff --git a/{path} b/{path}\nBinary files a/{path} and b/{path} differ\n")
         });
         Ok(text::decode(&self.compare(&small, false)?) + &named.collect::<String>())

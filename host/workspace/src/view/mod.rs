@@ -6,19 +6,20 @@ mod copy;
 mod mirror;
 #[cfg(target_os = "linux")]
 pub mod overlay;
+mod paths;
 mod private_git;
 mod rules;
 mod slot;
 mod written;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ues_core::{Area, Entry, Kind, RepoPath, Tree};
 
 pub use self::choice::{BackendKind, Choice, Views};
+pub use self::paths::Paths;
 pub(crate) use self::rules::Rules;
 use crate::process::Job;
 use crate::sys::{self, Stat};
@@ -62,8 +63,7 @@ trait Backend: Sync {
 pub struct View {
     store: Store,
     backend: Box<dyn Backend>,
-    /// The project's root, as the host reaches it.
-    files: PathBuf,
+    paths: Paths,
     shown: Tree,
     /// The paths at which some tree has differed from the user's.
     placed: BTreeSet<RepoPath>,
@@ -80,7 +80,11 @@ impl View {
     fn new(store: &Store, backend: Box<dyn Backend>, start: Tree, saves_seen: usize) -> Result<Self> {
         let mut view = Self {
             store: store.clone(),
-            files: backend.reach(backend.root()),
+            paths: Paths {
+                real_root: store.workspace().root().to_owned(),
+                root: backend.root().to_owned(),
+                files: backend.reach(backend.root()),
+            },
             backend,
             shown: start,
             placed: BTreeSet::new(),
@@ -103,45 +107,16 @@ impl View {
 
     /// The same folder, as the host reaches it.
     pub fn files(&self) -> &Path {
-        &self.files
+        &self.paths.files
+    }
+
+    pub fn paths(&self) -> &Paths {
+        &self.paths
     }
 
     /// Makes a job for the project's real folder run here. Show a tree first.
     pub fn admit(&self, job: Job) -> Job {
         self.backend.admit(job)
-    }
-
-    /// What a command printed or wrote, with the project's real path wherever it has the view's.
-    pub fn in_real_terms(&self, bytes: &[u8]) -> Vec<u8> {
-        files::relocated(bytes, self.root(), self.store.workspace().root())
-    }
-
-    /// Where `path` leads in here, with every link followed. Both are in terms of the real folder.
-    pub fn resolve(&self, path: &Path) -> PathBuf {
-        let real_root = self.store.workspace().root();
-        let (mut done, mut links_left) = (PathBuf::new(), 40);
-        let mut rest: Vec<PathBuf> = path.components().rev().map(|part| part.as_os_str().into()).collect();
-        while let Some(part) = rest.pop() {
-            match part.components().next() {
-                Some(Component::ParentDir) => drop(done.pop()),
-                Some(Component::CurDir) => {}
-                _ => done.push(part),
-            }
-            if links_left > 0
-                && let Ok(target) = fs::read_link(self.reach(&done))
-            {
-                let target = target.strip_prefix(self.root()).map_or(target.clone(), |inside| real_root.join(inside));
-                rest.extend(target.components().rev().map(|part| part.as_os_str().into()));
-                (_, links_left) = (done.pop(), links_left - 1);
-            }
-        }
-        done
-    }
-
-    /// Where the host finds a path that `resolve` has given.
-    pub fn reach(&self, resolved: &Path) -> PathBuf {
-        let inside = resolved.strip_prefix(self.store.workspace().root());
-        inside.map_or(resolved.to_owned(), |inside| self.files.join(inside))
     }
 
     /// Whether a save of the user's has shown in here since the last `show`, so that a command saw no one tree.
@@ -215,18 +190,18 @@ impl View {
     /// What is at `path`, with its content in the store.
     fn observe(&mut self, path: &RepoPath, area: Area) -> Result<Option<Entry>> {
         let read_at = scan::now();
-        let Some(stat) = disk::metadata(&self.files, path).map(|meta| Stat::of(&meta)) else { return Ok(None) };
+        let Some(stat) = disk::metadata(&self.paths.files, path).map(|meta| Stat::of(&meta)) else { return Ok(None) };
         if let Some((_, entry)) = self.known.get(path).filter(|(known, _)| *known == stat) {
             return Ok(Some(Entry { area, ..*entry }));
         }
-        let Some(mut entry) = self.store.take(&self.files, path, area)? else { return Ok(None) };
+        let Some(mut entry) = self.store.take(&self.paths.files, path, area)? else { return Ok(None) };
         if self.root() != self.store.workspace().root()
             && stat.size <= MAX_RELOCATED_BYTES
             && entry.kind != Kind::Unreadable
         {
             let bytes = self.store.read(path, &entry)?;
             if !bytes.contains(&0) {
-                entry.digest = self.store.put(&self.in_real_terms(&bytes)[..])?;
+                entry.digest = self.store.put(&self.paths.in_real_terms(&bytes)[..])?;
             }
         }
         if stat.is_settled_at(read_at) && entry.kind != Kind::Unreadable {
@@ -237,17 +212,17 @@ impl View {
 
     fn put(&self, path: &RepoPath, entry: Option<&Entry>) -> Result<()> {
         let Some(entry) = entry else {
-            disk::remove(&self.files, path)?;
-            disk::remove_emptied(&self.files, path);
+            disk::remove(&self.paths.files, path)?;
+            disk::remove_emptied(&self.paths.files, path);
             return Ok(());
         };
-        files::remove_all(&disk::obstacle(&self.files, path).unwrap_or(path.clone()).under(&self.files))?;
-        self.store.create(path, entry, &path.under(&self.files))
+        files::remove_all(&disk::obstacle(&self.paths.files, path).unwrap_or(path.clone()).under(&self.paths.files))?;
+        self.store.create(path, entry, &path.under(&self.paths.files))
     }
 
     /// Gives back the permissions that a command has taken from a file and its folders.
     fn unlock(&mut self, path: &RepoPath) -> &mut Self {
-        for part in Vec::from_iter(path.and_above()).iter().rev().map(|part| part.under(&self.files)) {
+        for part in Vec::from_iter(path.and_above()).iter().rev().map(|part| part.under(&self.paths.files)) {
             let Some(meta) = part.symlink_metadata().ok().filter(|meta| !meta.is_symlink()) else { break };
             let _ = sys::set_mode(&part, sys::mode(&meta) | if meta.is_dir() { 0o700 } else { 0o600 });
         }
@@ -267,10 +242,10 @@ impl View {
             if self.shown.get(path.as_str()).is_some() || self.shown.has_folder(path) {
                 continue;
             }
-            if disk::obstacle(&self.files, path).is_none() && disk::obstacle(&other.files, path).is_none() {
-                let target = path.under(&self.files);
+            if disk::obstacle(&self.paths.files, path).is_none() && disk::obstacle(&other.paths.files, path).is_none() {
+                let target = path.under(&self.paths.files);
                 files::remove_all(&target).with_context(|| format!("cannot replace {path}"))?;
-                files::copy(&path.under(&other.files), &target).map_err(|error| self.failure(error))?;
+                files::copy(&path.under(&other.paths.files), &target).map_err(|error| self.failure(error))?;
                 self.kept.insert(path.clone());
             }
         }

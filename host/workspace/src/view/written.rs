@@ -27,7 +27,7 @@ impl View {
 
     /// The paths that may differ from the tree shown, and that belong in a tree.
     pub(super) fn written_sources(&self) -> Result<BTreeSet<RepoPath>> {
-        let (mut rules, followed) = (Rules::of(self.store.workspace(), &self.files)?, self.store.followed());
+        let (mut rules, followed) = (Rules::of(self.store.workspace(), self.files())?, self.store.followed());
         let leads_to_known = |folder: &RepoPath| {
             self.shown.has_folder(folder) || self.placed.iter().chain(&followed).any(|path| path.is_in(folder))
         };
@@ -55,7 +55,7 @@ impl View {
         let is_of_interest = |path: &RepoPath| {
             !byproducts::is_cache_folder(path.name())
                 && (path.parent().name() != ".git" || GIT_STATE.contains(&path.name()))
-                && !path.join("CACHEDIR.TAG").under(&self.files).exists()
+                && !path.join("CACHEDIR.TAG").under(self.files()).exists()
         };
         let mut strays = self.written_elsewhere(is_of_interest)?;
         strays

@@ -11,7 +11,7 @@ fn repo() -> Repo {
 }
 
 fn kind(repo: &Repo, command: &str, caller: Caller) -> Option<Kind> {
-    judge(command, &repo.root, &repo.root, caller).map(|risk| risk.kind)
+    judge(command, &ues_workspace::view::Paths::real(&repo.root), &repo.root, caller).map(|risk| risk.kind)
 }
 
 #[test]
