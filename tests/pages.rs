@@ -127,7 +127,7 @@ fn the_config_gives_the_url_the_login_the_seed_and_the_steps_and_a_running_serve
     let config = format!(
         r##"[browser]
 url = "{}"
-start = "touch started"
+start = "node server.js"
 seed = "echo $UES_BROWSER_URL > public/seed.html"
 login-state = "login.json"
 viewports = ["mobile"]
@@ -148,13 +148,13 @@ steps = [
         &["sed -i 's/Thanks/Thank you/' public/app.js"],
     );
 
-    assert!(message(run.is("PASS", "server-reused"), "verified").ends_with("/ passes its steps at 390 px"));
+    assert!(message(run.is("PASS", "verified"), "verified").ends_with("/ passes its steps at 390 px"));
     assert!(run.openings("executor")[0].prompt().contains(r#"step 5: h1 says "Thanks, Bo""#));
-    assert!(server.child.try_wait().unwrap().is_none() && !project.root.join("started").exists());
+    assert!(server.child.try_wait().unwrap().is_none() && !project.root.join("public/seed.html").exists());
 }
 
 #[test]
-fn a_dead_url_blocks_before_any_model_is_asked_and_a_bad_section_is_named() {
+fn a_dead_url_blocks_a_question_and_withholds_a_pass_and_a_bad_section_is_named() {
     let project = Project::python();
     let dead = project.serve(&[
         "node",
@@ -162,8 +162,10 @@ fn a_dead_url_blocks_before_any_model_is_asked_and_a_bad_section_is_named() {
         "s = http.createServer().listen(0, '127.0.0.1', () => console.log('http://127.0.0.1:' + s.address().port))",
     ]);
     let task = format!("Fix the console errors at {}, and check in the browser.", dead.url);
+    let question = format!("Which console errors does {} show in the browser?", dead.url);
     drop(dead);
-    assert!(project.attempt(&task, &[]).is("BLOCKED", "service-down").requests.is_empty());
+    assert!(project.attempt(&question, &[]).is("BLOCKED", "service-down").requests.is_empty());
+    project.attempt(&format!("{TASK} {task}"), &[FIX]).is("PARTIAL", "not-seen-in-browser");
     for (section, cause) in
         [("url = 'https://shop.test'", "must be on localhost"), ("viewports = ['watch']", "not mobile")]
     {

@@ -74,7 +74,7 @@ fn a_provider_that_an_extension_registers_reaches_the_children() {
 #[test]
 fn each_command_reaches_its_specialist_and_none_needs_the_parent_model() {
     let project = Project::python();
-    let cites = |role| (role, [text("The sum is in library/fees.py:2.")]);
+    let cites = |role| (role, [text("The sum is in library/fees.py:2.\nUES_VERDICT: PASS")]);
     let readers = ["architect", "debugger", "reviewer", "researcher", "critic"].map(cites);
     let script = readers.into_iter().fold(Script::running(&[FIX]), |script, (role, says)| script.then(role, says));
     let model = Model::serve(script.player());

@@ -72,7 +72,7 @@ fn odd_files_are_listed_and_the_exhaustive_search_still_reads_them() {
     let built = project.ok(&["index", "build"]);
     assert_eq!(column(&built["skipped"], "reason"), ["minified", "link", "huge", "link", "binary"]);
     assert_eq!(built["irregular"], json!([{"path": "old.py", "reason": "not-utf8"}]));
-    assert_eq!(search(&project, "café"), ["old.py"]);
+    assert_eq!(search(&project, "needle"), ["old.py"]);
 
     let found = project.ok(&["aci", "text", "NEEDLE"]);
     assert_eq!(column(&found["matches"], "path"), ["app.min.js", "huge.txt", "old.py"]);

@@ -1,4 +1,4 @@
-//! The `ues` command: parses arguments, calls the controller, and renders what comes back.
+//! The `ues` command: parses arguments, calls `ues_api`, and renders what comes back.
 
 mod args;
 mod assets;

@@ -53,6 +53,7 @@ fn store_everything(project: Project) -> Project {
     write(&project.home.join("stopped"), stopped.is("BLOCKED", "quota-exhausted").json["traceID"].as_str().unwrap());
     project.ok(&["sandbox", "create", "notes", "T1"]);
     project.sh("cd ../.*.ues-sandboxes/notes-T1; echo kept > NOTES.md");
+    project.attempt(TASK, &[WRONG]).is("FAIL", "target-red");
     let passed = project.attempt(TASK, &[FIX]);
     write(&project.home.join("receipt.json"), &passed.is("PASS", "verified").json["receipts"][0].to_string());
 

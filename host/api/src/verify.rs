@@ -59,7 +59,7 @@ async fn brief(
     let request = Request { task, purpose: Purpose::Run, context: None, ..request.clone() };
     let mut briefing =
         Briefing::new(&request, Default::default(), (store, &pending.change.base), crew.0, crew.1).await?;
-    briefing.purpose = Purpose::Verify;
+    (briefing.purpose, briefing.is_stated) = (Purpose::Verify, !is_implied);
     let decision = &mut briefing.decision;
     if is_implied || decision.intent == Intent::Question {
         decision.intent = Intent::Change;

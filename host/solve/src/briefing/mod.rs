@@ -20,6 +20,8 @@ use crate::{CodeMap, Purpose, Reporter, Request, Services, Stage, policy};
 #[derive(Clone)]
 pub struct Briefing {
     pub task: String,
+    /// Whether someone wrote the task, and it was not inferred from a change.
+    pub is_stated: bool,
     pub purpose: Purpose,
     /// The text by which the task's code is found.
     pub subject: String,
@@ -64,7 +66,7 @@ impl Briefing {
         let code = CodeMap::new(store, base, &subject)?;
         code.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
         let (task, purpose, stacks) = (request.task.clone(), request.purpose, facts.stacks);
-        Ok(Self { task, purpose, subject, decision, material, code, learnt, stacks, recalled: Default::default() })
+        Ok(Self { task, is_stated: true, purpose, subject, decision, material, code, learnt, stacks, recalled: Default::default() })
     }
 
     /// The same for one task of a plan, which starts from `base`.
@@ -81,6 +83,7 @@ impl Briefing {
     pub fn goal(&self) -> Goal {
         Goal {
             task: self.task.clone(),
+            is_stated: self.is_stated,
             wants: match self.decision.intent {
                 Intent::Question if self.purpose == Purpose::Verify => Wants::Sweep,
                 _ if self.task == Purpose::Debug.default_task() => Wants::Sweep,

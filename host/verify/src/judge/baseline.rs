@@ -137,7 +137,10 @@ impl Judge {
 
     fn choose_targets(&self, red: Vec<Failing>) -> Vec<Failing> {
         let wants = if self.goal.edits_tests && self.goal.wants == Wants::Tests { Wants::Fix } else { self.goal.wants };
-        let related = self.relations.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
+        let mut related = self.relations.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
+        if !self.goal.is_stated {
+            related.fill(false);
+        }
         let has_related = |check: usize| red.iter().zip(&related).any(|(red, related)| red.check == check && *related);
         let is_target = |(red, related): &(&Failing, &bool)| {
             let check = &self.checks[red.check];

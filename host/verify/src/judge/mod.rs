@@ -53,6 +53,8 @@ pub enum Breadth {
 #[derive(Debug, Clone)]
 pub struct Goal {
     pub task: String,
+    /// Whether someone wrote the task. One that is only inferred from a change sets no targets.
+    pub is_stated: bool,
     pub wants: Wants,
     /// Whether the task asks for existing tests to change.
     pub edits_tests: bool,

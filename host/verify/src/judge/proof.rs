@@ -55,7 +55,7 @@ impl Judge {
                 mended
                     .iter()
                     .zip(self.relations.exercise_task(&mended))
-                    .filter(|(_, exercises)| *exercises)
+                    .filter(|(_, exercises)| *exercises || !self.goal.is_stated)
                     .map(|(case, _)| (*case).clone()),
             );
             if proven.is_empty()
