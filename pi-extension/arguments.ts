@@ -30,6 +30,7 @@ const FLAGS = new Map([
   ["--attach", PATH],
   ["--component", /.=./],
   ["--install-deps", /^(yes|no|ask)$/],
+  ["--allow", /^(network|weak-confinement|(port|socket|env|read|write):.+)$/],
 ]);
 
 export const FLAG_NAMES = [...FLAGS.keys()];

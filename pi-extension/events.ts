@@ -86,8 +86,9 @@ export async function follow<Report extends Spending>(
     }
   });
 
+  const modes = ["--events", "--steer", ...(ctx.hasUI ? ["--ask"] : [])];
   const exit = await invoke({
-    args: [call.command, "--events", "--steer", ...flags.map((it) => `${it.name}=${it.value}`), "--", ...call.operands],
+    args: [call.command, ...modes, ...flags.map((it) => `${it.name}=${it.value}`), "--", ...call.operands],
     cwd,
     signal,
     input: (write) => {

@@ -74,50 +74,10 @@ mod linux {
     use super::*;
 
     #[test]
-    fn a_childs_shell_writes_only_its_view_and_its_temp_folder_and_cannot_read_the_key() {
-        let project = Project::python();
-        let commands = [
-            "echo x > ../home/escape",
-            "cat ~/.local/state/ues/keys/receipts.key",
-            "echo x > $TMPDIR/f; cat $TMPDIR/f",
-            FIX,
-        ];
-        let run = project.run(
-            TASK,
-            &[],
-            Script::running(&commands).then("verifier", [bash("echo broken > library/fees.py")]),
-        );
-
-        let results = run.is("PASS", "verified").tool_results("executor");
-        assert!(
-            results[0].contains("Permission denied") && results[0].contains("[confinement] writable"),
-            "{results:#?}"
-        );
-        assert!(results[1].contains("Permission denied") && results[2] == "x", "{results:#?}");
-        project.sh("test ! -e ../home/escape; test -s ~/.local/state/ues/keys/receipts.key");
-        assert_eq!(project.ues(&["doctor"]).json["confinement"], "landlock");
-    }
-
-    #[test]
     fn doctor_names_a_writable_folder_that_is_not_there() {
         let project = Project::python().user_config("[confinement]\nwritable = ['~/.config', '~/sahred']");
         let said = project.ues(&["doctor"]).stdout;
         assert!(said.contains(&format!("until you create it: {}\"", project.home.join("sahred").display())), "{said}");
-    }
-
-    #[test]
-    fn a_check_is_confined_too_and_only_the_user_can_widen_that() {
-        let writes_outside = "import os\nopen(os.path.expanduser('~/shared/log'), 'w')\n";
-        let project = Project::python().with(&[("tests/__init__.py", writes_outside)]);
-        project.sh("mkdir ~/shared");
-        let denied = project.attempt(TASK, &[FIX]);
-        assert!(
-            denied.json["verdict"] != "PASS" && denied.stdout.contains("[confinement] writable"),
-            "{}",
-            denied.stdout
-        );
-
-        project.user_config("[confinement]\nwritable = ['~/shared']").attempt(TASK, &[FIX]).is("PASS", "verified");
     }
 
     #[test]

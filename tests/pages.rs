@@ -162,7 +162,7 @@ fn a_dead_url_blocks_a_question_and_withholds_a_pass_and_a_bad_section_is_named(
         "s = http.createServer().listen(0, '127.0.0.1', () => console.log('http://127.0.0.1:' + s.address().port))",
     ]);
     let task = format!("Fix the console errors at {}, and check in the browser.", dead.url);
-    let question = format!("Which console errors does {} show in the browser?", dead.url);
+    let question = format!("Open {} in the browser. Which errors are in its console?", dead.url);
     drop(dead);
     assert!(project.attempt(&question, &[]).is("BLOCKED", "service-down").requests.is_empty());
     project.attempt(&format!("{TASK} {task}"), &[FIX]).is("PARTIAL", "not-seen-in-browser");

@@ -18,7 +18,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 12] = [
+const BENCHES: [(&str, Bench); 13] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -26,6 +26,7 @@ const BENCHES: [(&str, Bench); 12] = [
     ("index", index),
     ("index-scale", index_scale),
     ("run", runs::fast_run),
+    ("many-runs", runs::many_runs),
     ("view", views::large_repository),
     ("large-file", views::large_file),
     ("warm-build", views::warm_build),

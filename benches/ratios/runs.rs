@@ -87,3 +87,32 @@ pub fn fast_run(report: &mut Report, _: &Path) -> Result<()> {
         Ok((at("reviewer")? - at("critic")?, at("researcher")?))
     })
 }
+
+/// Each check prints 400 KB that no other has printed, so that both the number of runs and their size count.
+pub fn many_runs(report: &mut Report, _: &Path) -> Result<()> {
+    const RUNS: u32 = 500;
+    let [old, new] = [(); 2].map(|()| Scripted::new(&["sed -i 's/+/*/' fees.py"]));
+    let (old, new) = (old?, new?);
+    let noisy = "import os\nprint(os.urandom(200_000).hex())\n";
+    let run = |scripted: &Scripted, round| {
+        fs::write(scripted.dir().join("test_fees.py"), format!("{noisy}{TEST}"))?;
+        scripted.break_fees(round)?;
+        let mut run = scripted.run();
+        run.args(["--check", "python3 -m unittest"]);
+        timed(run)
+    };
+    (0..RUNS).try_for_each(|round| run(&old, round).map(drop))?;
+    let folders = [".ues-cache", ".ues-traces", ".ues-work", ".ues-memory"].map(|name| old.dir().join(name));
+    let bytes: u64 = folders.iter().map(|folder| ues_workspace::files::size(folder)).sum();
+    report.count("MB of state after 500 runs", bytes >> 20, 200);
+    report.count(
+        "runs kept of 500",
+        ues_workspace::files::entries(&old.dir().join(".ues-traces/runs")).len().try_into()?,
+        200,
+    );
+    let mut rounds = RUNS..;
+    report.ratio(("a run after 500", "one of a project's first", 1.2), 9, || {
+        let round = rounds.next().unwrap_or_default();
+        Ok((run(&old, round)?, run(&new, round)?))
+    })
+}

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use ues_core::Grant;
 use ues_plugins::{Kind, Profile};
 
 use crate::commands::{
@@ -22,6 +23,9 @@ pub struct Cli {
     /// Swap the task-policy, compactor or skill-compiler, or add a capability-provider
     #[arg(long = "component", global = true, value_name = "KIND=NAME_OR_FILE", value_parser = component)]
     pub components: Vec<(Kind, String)>,
+    /// Let the project's commands use network, port:N, socket:PATH, env:NAME, read:PATH or write:PATH this once
+    #[arg(long = "allow", global = true, value_name = "GRANT")]
+    pub allowed: Vec<Grant>,
 }
 
 fn component(text: &str) -> Result<(Kind, String), String> {
@@ -44,6 +48,26 @@ pub enum Command {
     Verify(run::VerifyArgs),
     /// Take back the last change that a run kept
     Undo(Dir),
+    /// Let this project's commands use the network, a port, a variable or a path from now on
+    Allow {
+        /// network, port:N, socket:PATH, env:NAME, read:PATH, write:PATH or weak-confinement; with none, list them
+        #[arg(value_name = "GRANT")]
+        grants: Vec<Grant>,
+        /// Take them away
+        #[arg(long, requires = "grants")]
+        remove: bool,
+        /// The project, or a folder in it
+        #[arg(long, default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Remove old runs, evidence and caches, as the end of each run does when they pass their limits
+    Gc {
+        #[command(flatten)]
+        dir: Dir,
+        /// Remove all that is not needed, however new or small it is
+        #[arg(long)]
+        all: bool,
+    },
     /// Keep long work durable: its plan, its tasks and their receipts
     #[command(subcommand)]
     Work(Box<work::Command>),

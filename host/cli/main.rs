@@ -43,8 +43,13 @@ fn start(argv: &[OsString]) -> i32 {
 
 fn execute(cli: Cli, output: &Output) -> Result<i32> {
     let supervisor = Supervisor::new(std::env::current_exe()?);
-    let environment =
-        Environment { assets: ASSETS, user: UserDirs::from_env()?, supervisor, components: cli.components };
+    let environment = Environment {
+        assets: ASSETS,
+        user: UserDirs::from_env()?,
+        supervisor,
+        components: cli.components,
+        grants: cli.allowed,
+    };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         if cli.command.starts_processes() {
             environment.supervisor.catch_interrupts()?;

@@ -1,6 +1,7 @@
 //! Shows a run as it goes: a live line on a terminal, or JSON lines for a program.
 
 use std::cell::RefCell;
+use std::io::IsTerminal;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
@@ -21,6 +22,11 @@ fn read_yes() -> bool {
         None => std::io::stdin().lines().next().and_then(Result::ok),
     };
     line.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Whether someone is at a terminal.
+pub fn is_attended() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
 /// Draws nothing when standard error is not a terminal.
@@ -83,9 +89,14 @@ impl Observer for Spinner {
     fn answer(&self) -> fn() -> bool {
         read_yes
     }
+
+    fn can_ask(&self) -> bool {
+        is_attended()
+    }
 }
 
 pub struct Lines {
+    pub asks: bool,
     pub steers: bool,
     pub supervisor: Supervisor,
 }
@@ -107,6 +118,10 @@ impl Observer for Lines {
 
     fn answer(&self) -> fn() -> bool {
         read_yes
+    }
+
+    fn can_ask(&self) -> bool {
+        self.asks
     }
 
     fn steering(&self) -> Option<UnboundedReceiver<String>> {

@@ -40,6 +40,19 @@ pub struct Project {
     pub home: PathBuf,
     pub root: PathBuf,
     variables: Vec<(String, String)>,
+    machine: Machine,
+}
+
+/// What UES is started under.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Machine {
+    AsItIs,
+    /// As a user with no special rights, whoever runs the tests.
+    NotRoot,
+    /// As that user, where user namespaces are forbidden.
+    NoNamespaces,
+    /// In an empty network of the test's own, from which nothing can reach anyone.
+    Unplugged,
 }
 
 impl Project {
@@ -54,7 +67,13 @@ impl Project {
     /// In a folder that may hold one already.
     pub fn in_folder(folder: TempDir) -> Self {
         let top = fs::canonicalize(folder.path()).unwrap();
-        Self { _folder: folder, home: top.join("home"), root: top.join("thư viện"), variables: Vec::new() }
+        Self {
+            _folder: folder,
+            home: top.join("home"),
+            root: top.join("thư viện"),
+            variables: Vec::new(),
+            machine: Machine::AsItIs,
+        }
     }
 
     pub fn initialised(self) -> Self {
@@ -91,13 +110,25 @@ impl Project {
         self
     }
 
+    pub fn on(self, machine: Machine) -> Self {
+        Self { machine, ..self }
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.root.join(name)).unwrap()
     }
 
     /// A program in a cleared environment, so that no key, proxy or setting of the developer's reaches it.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let launcher = match if program == UES { self.machine } else { Machine::AsItIs } {
+            Machine::AsItIs => "",
+            Machine::Unplugged => "unshare --map-root-user --net",
+            Machine::NotRoot => "unshare --map-user=4321 --map-group=4321",
+            Machine::NoNamespaces => "bwrap --dev-bind / / --unshare-user --disable-userns --uid 4321 --gid 4321",
+        };
+        let argv: Vec<&str> = launcher.split_whitespace().chain([program]).collect();
+        let mut command = Command::new(argv[0]);
+        command.args(&argv[1..]);
         command.env_clear().current_dir(&self.root).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.envs(
             ["PATH", "GOROOT", "CGO_ENABLED", "UES_BROWSER", "UES_VIEW_BACKEND"]

@@ -74,7 +74,7 @@ pub fn capability(workspace: &Workspace) -> Result<Capability> {
 pub async fn inspect(environment: &Environment, dir: &Path, order: Order<'_>) -> Result<Visit> {
     let login = ProjectConfig::find(dir, &environment.user)?.login(dir)?.filter(|_| ues_browser::is_local(&order.url));
     let order = Order { login: login.as_ref(), ..order };
-    let mut browser = Chromium::launch(&program(&environment.user)?, &environment.supervisor).await?;
+    let mut browser = Chromium::launch(&program(&environment.user)?, &environment.supervisor, None).await?;
     let seen = ues_browser::visit(&mut browser, &order).await;
     browser.close().await;
     let seen = seen?;

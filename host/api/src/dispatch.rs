@@ -152,6 +152,7 @@ pub async fn dispatch(
         ));
     }
 
+    crate::gc::tidy(environment, items[0].0.root());
     let reporter = Rc::new(Reporter::new(observer, Trace::create(&items[0].0)?, Instant::now()));
     let mut places = BTreeMap::new();
     for (workspace, _) in &items {
@@ -249,6 +250,7 @@ impl Dispatch<'_> {
         let decision = policy::classify(&services.components, &clip_middle(task, 50_000), &facts).await?;
         let (settings, limits) = (ProjectConfig::load(workspace)?.checks, services.limits(&decision, None));
         let commands = Commands::new(&place.store, &environment.supervisor, &[], settings, limits)?;
+        commands.enclosure.check_gaps()?;
         let router = Router::new(environment, task, &decision, self.choice.model.is_some())?;
         let mut crew = Crew::new(&services, reporter, router, commands, &decision)?;
         (crew.area, crew.worker) = (folder_of(workspace), worker.take());

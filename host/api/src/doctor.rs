@@ -1,13 +1,16 @@
 //! Whether this machine has what a run needs.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
-use ues_core::Problem;
 use ues_core::text::listed;
+use ues_core::{Grant, Problem};
 use ues_solve::config::UserConfig;
 use ues_solve::{Environment, ModelChoice};
-use ues_workspace::process::Confinement;
+use ues_workspace::enclosure::{Enclosure, Gap};
+use ues_workspace::process::{Confinement, Loopback};
 use ues_workspace::view::{BackendKind, Choice, Views};
 use ues_workspace::{Store, Workspace, git};
 
@@ -26,6 +29,8 @@ pub struct Finding {
 pub struct Diagnosis {
     pub ok: bool,
     pub confinement: Confined,
+    /// The protections that this machine cannot give.
+    pub gaps: BTreeSet<Gap>,
     /// `None` where no view can be made.
     pub views: Option<BackendKind>,
     pub checks: Vec<Finding>,
@@ -36,6 +41,8 @@ pub struct Diagnosis {
 #[serde(rename_all = "lowercase")]
 pub enum Confined {
     Landlock,
+    /// Mounts alone, or macOS's sandbox.
+    System,
     /// Nothing does. What they write inside it is dropped with their view.
     Undo,
 }
@@ -51,6 +58,35 @@ fn views(environment: &Environment) -> Result<Choice> {
         return choice;
     };
     Views::new(&Store::open(&workspace)?, &environment.supervisor)?.choice()
+}
+
+fn confinement(environment: &Environment) -> (Confined, BTreeSet<Gap>, Result<String>) {
+    let workspace = Workspace::open(".".as_ref(), &environment.user).ok();
+    let permissions = ues_solve::grants::permissions(environment, workspace.as_ref()).unwrap_or_default();
+    let loopback = Loopback::private(&environment.supervisor);
+    let (gaps, grants) = (Enclosure::gaps(&loopback), permissions.grants());
+    let (kind, mut said) = match gaps.contains(&Gap::Writes) {
+        _ if permissions.is_off => return (Confined::Undo, gaps, Ok("turned off in config.toml".into())),
+        true => (Confined::Undo, "none".to_owned()),
+        false if cfg!(target_os = "linux") && Confinement::available() => (Confined::Landlock, "Landlock".into()),
+        false => (Confined::System, "by the system".into()),
+    };
+    said += &match gaps.is_empty() {
+        true => " and namespaces: commands have no network, no credentials, and write only their view".into(),
+        false => format!(
+            ", and {}; as you accepted, a command can {}",
+            loopback.why_not(),
+            listed(gaps.iter().map(|it| it.lets()))
+        ),
+    };
+    if !grants.is_empty() {
+        said += &format!(". Allowed here: {}", listed(&grants));
+    }
+    let missing: Vec<_> = grants.iter().filter_map(Grant::path).filter(|path| !path.exists()).collect();
+    if !missing.is_empty() {
+        said += &format!(". Of no use until you create it: {}", listed(missing.iter().map(|it| it.display())));
+    }
+    (kind, gaps, permissions.check_gaps(&loopback).map(|()| said).map_err(Into::into))
 }
 
 fn finding(name: &'static str, result: Result<String>) -> Finding {
@@ -142,22 +178,7 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         Err(error) => of_model.push(finding("model", Err(error))),
     }
     let config = UserConfig::load(&environment.user);
-    let (confinement, detail) =
-        match (config.as_ref().is_ok_and(|config| !config.wants_confinement()), Confinement::available()) {
-            (false, true) => {
-                (Confined::Landlock, "Landlock: commands write only their view, a private temp folder and build caches")
-            }
-            (true, _) => (Confined::Undo, "turned off in config.toml; commands can write outside the project"),
-            (false, false) => {
-                (Confined::Undo, "none, since it needs Linux 6.2 with Landlock; commands can write outside the project")
-            }
-        };
-    let mut missing = config.as_ref().ok().and_then(|it| it.writable(&environment.user)).unwrap_or_default();
-    missing.retain(|folder| !folder.exists());
-    let detail = match &missing[..] {
-        [] => detail.into(),
-        _ => format!("{detail}. Not writable until you create it: {}", listed(missing.iter().map(|it| it.display()))),
-    };
+    let (confinement, gaps, of_confinement) = confinement(environment);
     let views = views(environment);
     let backend = views.as_ref().ok().map(|choice| choice.backend);
     let mut checks = vec![
@@ -167,7 +188,7 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         finding("package", package(environment)),
         finding("config", config.map(|_| environment.user.config.join("config.toml").display().to_string())),
         finding("views", views.map(|Choice { backend, why }| format!("{backend}, since {why}"))),
-        finding("confinement", Ok(detail)),
+        finding("confinement", of_confinement),
         finding(
             "browser",
             Ok(ues_solve::browser::program(&environment.user).map_or_else(
@@ -177,5 +198,5 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         ),
     ];
     checks.splice(3..3, of_model);
-    Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, views: backend, checks }
+    Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, gaps, views: backend, checks }
 }

@@ -1,9 +1,11 @@
 //! One function for each thing that a user can do, with typed input and output. Front ends parse, call this, and render.
 
+pub mod allow;
 pub mod browser;
 pub mod code;
 pub mod dispatch;
 pub mod doctor;
+pub mod gc;
 pub mod guard;
 pub mod inspect;
 pub mod install;
@@ -21,7 +23,7 @@ pub use report::Report;
 pub use run::{resume, run};
 pub use ues_solve::{
     Approval, Assets, Environment, Event, ModelChoice, Observer, Purpose, Request, Strategy, compaction, components,
-    documents, fabric, memory, models, pack, policy, skills,
+    documents, fabric, grants, memory, models, pack, policy, skills,
 };
 pub use ues_work::{item as work, plan};
 pub use verify::{Verification, verify};

@@ -6,11 +6,12 @@ use serde_json::json;
 use ues_agents::Usage;
 use ues_context::Citation;
 use ues_core::text::word;
-use ues_core::{Change, Fingerprint, Reason, Verdict};
+use ues_core::{Change, Code, Fingerprint, Grant, Reason, Verdict};
 use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
 use ues_solve::{Briefing, Conclusion, Crew, Gate, Strategy, policy};
+use ues_workspace::secrets::Secrets;
 
 /// How a run ended.
 #[derive(Debug, Serialize)]
@@ -32,6 +33,9 @@ pub struct Report {
     /// The best attempt, when it was not kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<PathBuf>,
+    /// The grants for want of which it is blocked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants_needed: Vec<Grant>,
     pub attempts: u32,
     pub receipts: Vec<Receipt>,
     /// Of the pages, as they were for the verdict.
@@ -64,6 +68,11 @@ impl Report {
         let (reporter, files) = (&crew.reporter, change.files());
         conclusion.reasons.extend(reporter.take_notes());
         conclusion.reasons.dedup();
+        let secrets = crew.store().secrets();
+        for text in conclusion.reasons.iter_mut().map(|it| &mut it.message).chain(&mut conclusion.answer) {
+            *text = secrets.mask(text);
+        }
+        let is_wanting = conclusion.reasons.iter().any(|reason| reason.is(Code::GrantNeeded));
         let Conclusion { verdict, reasons, receipts, answer, citations } = conclusion;
         let (usage, components) = (reporter.usage.get(), crew.services.components.sandbox.used.list());
         let codes: Vec<&str> = reasons.iter().map(|reason| reason.code).collect();
@@ -82,6 +91,7 @@ impl Report {
             changed_files: files.iter().map(|file| file.path.to_string()).collect(),
             diff: crew.store().diff(&files)?,
             patch: None,
+            grants_needed: gate.judge.runner.wanted.iter().filter(|_| is_wanting).cloned().collect(),
             attempts: reporter.attempt.get(),
             screenshots: gate.screenshots(&receipts),
             receipts,
@@ -98,7 +108,7 @@ impl Report {
     }
 
     /// What is kept of it for the Control Center.
-    pub(crate) fn ending(&self) -> Ending {
+    pub(crate) fn ending(&self, secrets: &Secrets) -> Ending {
         let why = |it: &Reason| Why {
             code: it.code.into(),
             effect: word(it.effect),
@@ -110,7 +120,7 @@ impl Report {
             verdict: self.verdict.to_string(),
             reasons: self.reasons.iter().map(why).collect(),
             answer: self.answer.clone(),
-            diff: undone.unwrap_or_else(|| self.diff.clone()),
+            diff: undone.map_or_else(|| self.diff.clone(), |patch| secrets.mask(&patch)),
             fingerprint: self.fingerprint,
             receipts: self.receipts.clone(),
             screenshots: self.screenshots.clone(),

@@ -21,13 +21,13 @@ use ues_work::plan::workflow::Options;
 use ues_work::resume::Stopped;
 use ues_workspace::{Lock, Recovery, Store, Workspace};
 
-use crate::Report;
 use crate::landing::Landing;
 use crate::pending::Pending;
+use crate::{Report, gc};
 
 /// An error means that the run never started. Once it has, every ending is a verdict.
 pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn Observer>) -> Result<Report> {
-    start(environment, request, None, observer).await
+    start(environment, request, None, observer).await.inspect(|_| gc::tidy(environment, &request.dir))
 }
 
 /// Goes on with the work or the stopped run of this name, or else with the latest. `given` has the new settings.
@@ -38,7 +38,8 @@ pub async fn resume(
     observer: Box<dyn Observer>,
 ) -> Result<Report> {
     let stopped = Stopped::find(&Workspace::open(&given.dir, &environment.user)?, name, &given)?;
-    start(environment, &stopped.request_with(given), Some(&stopped), observer).await
+    let request = stopped.request_with(given);
+    start(environment, &request, Some(&stopped), observer).await.inspect(|_| gc::tidy(environment, &request.dir))
 }
 
 async fn start(
@@ -71,7 +72,7 @@ async fn start(
     let (mut attempts, mut deep) = (Attempts::starting_at(base.clone()), None);
     stopped.filter(|stopped| stopped.work.is_none()).inspect(|stopped| stopped.go_on(&mut attempts, reporter));
     // A record that cannot be written costs only a row in the Control Center.
-    let record = RunRecord::new(&reporter.trace_id(), &request.task);
+    let record = RunRecord::new(&reporter.trace_id(), &store.secrets().mask(&request.task));
     let _ = record.save(workspace);
 
     let concluded = async {
@@ -95,7 +96,7 @@ async fn start(
 
     let landing = Landing { lock: &lock, start: &base, request, stopped, deep: deep.as_ref() };
     let report = landing.land(conclusion, attempts, &briefing, &crew, &gate)?;
-    let _ = record.ended(report.ending()).save(workspace);
+    let _ = record.ended(report.ending(&store.secrets())).save(workspace);
     Ok(report)
 }
 

@@ -106,6 +106,10 @@ pub(crate) async fn evidence(
 
 /// An error means that nothing could be judged. Once the checks have begun, every ending is a verdict.
 pub async fn verify(environment: &Environment, asked: &Verification, observer: Box<dyn Observer>) -> Result<Report> {
+    report_on(environment, asked, observer).await.inspect(|_| crate::gc::tidy(environment, &asked.dir))
+}
+
+async fn report_on(environment: &Environment, asked: &Verification, observer: Box<dyn Observer>) -> Result<Report> {
     let (started, workspace) = (Instant::now(), &Workspace::open(&asked.dir, &environment.user)?);
     let task = asked.task.as_deref().filter(|task| !task.trim().is_empty());
     task.map(ues_solve::request::check_task).transpose()?;
@@ -135,7 +139,7 @@ pub async fn verify(environment: &Environment, asked: &Verification, observer: B
     let mut gate = Gate::open(request, &briefing, (store, &pending.change.tree), services, reporter)?;
     let router = Router::for_task(environment, &briefing, &request.models)?;
     let mut crew = Crew::new(services, reporter, router, gate.commands().clone(), &briefing.decision)?;
-    let record = RunRecord::new(&reporter.trace_id(), &briefing.task);
+    let record = RunRecord::new(&reporter.trace_id(), &store.secrets().mask(&briefing.task));
 
     let judged = async {
         if is_empty {
@@ -156,7 +160,7 @@ pub async fn verify(environment: &Environment, asked: &Verification, observer: B
     crew.shut_down().await;
     let report = Report { base: pending.base, ..Report::new(conclusion, &pending.change, &briefing, &crew, &gate)? };
     if !is_empty {
-        let _ = record.ended(report.ending()).save(workspace);
+        let _ = record.ended(report.ending(&store.secrets())).save(workspace);
     }
     Ok(report)
 }

@@ -10,7 +10,9 @@ use chromiumoxide::types::CdpJsonEventMessage;
 use tempfile::TempDir;
 use ues_core::Problem;
 use ues_core::text::clip_middle;
-use ues_workspace::process::{self, Job, Service, Supervisor};
+use ues_workspace::enclosure::{Enclosure, Errand};
+use ues_workspace::process::{self, Bridge, Job, Loopback, Service, Supervisor};
+use url::Url;
 
 const NAMES: [&str; 8] = [
     "chromium",
@@ -27,6 +29,9 @@ const INSTALLED: [&str; 2] = ["Google/Chrome/Application/chrome.exe", "Microsoft
 const FLAGS: &str = "--headless --remote-debugging-port=0 --disable-gpu --disable-quic --no-first-run --mute-audio \
     --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad \
     --hide-scrollbars --password-store=basic --use-mock-keychain --force-color-profile=srgb --no-startup-window";
+/// Holds where the system cannot give the browser a network of its own.
+const OFFLINE: &str =
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1";
 const STARTING: Duration = Duration::from_secs(60);
 const HINT: &str =
     "install Chromium or Chrome, or name one in UES_BROWSER or as `program` under [browser] in config.toml";
@@ -50,15 +55,23 @@ pub struct Chromium {
     pub(crate) connection: Connection<CdpJsonEventMessage>,
     pub(crate) supervisor: Supervisor,
     process: Service,
+    _bridges: Vec<Bridge>,
     _profile: TempDir,
 }
 
-async fn connect(process: &mut Service, supervisor: &Supervisor) -> Result<Connection<CdpJsonEventMessage>> {
+async fn connect(
+    process: &mut Service,
+    supervisor: &Supervisor,
+    loopback: &Loopback,
+) -> Result<(Connection<CdpJsonEventMessage>, Vec<Bridge>)> {
     let started = Instant::now();
     loop {
         let said = process.output();
         if let Some((address, _)) = said.split_once("DevTools listening on ").and_then(|(_, it)| it.split_once('\n')) {
-            return Ok(Connection::connect(address.trim()).await?);
+            let mut address = Url::parse(address.trim())?;
+            let (bridges, port) = loopback.publish(address.port().unwrap_or_default())?;
+            let _ = address.set_port(Some(port));
+            return Ok((Connection::connect(address.as_str()).await?, bridges));
         }
         if process.exit_code().is_some() || started.elapsed() > STARTING {
             let message = format!("the browser did not start: {}", clip_middle(process.output().trim(), 600));
@@ -69,15 +82,23 @@ async fn connect(process: &mut Service, supervisor: &Supervisor) -> Result<Conne
 }
 
 impl Chromium {
-    pub async fn launch(program: &Path, supervisor: &Supervisor) -> Result<Self> {
+    /// A project's pages are its code too, so for those it gets only the network and the variables of `enclosure`.
+    pub async fn launch(program: &Path, supervisor: &Supervisor, enclosure: Option<&Enclosure>) -> Result<Self> {
         let profile = tempfile::Builder::new().prefix("ues-browser-").tempdir()?;
         let mut argv = vec![program.into(), format!("--user-data-dir={}", profile.path().display()).into()];
         // Chromium refuses to start its sandbox as root.
         argv.extend(FLAGS.split(' ').chain(process::is_root().then_some("--no-sandbox")).map(OsString::from));
-        let job = Job::new(argv, profile.path().into(), STARTING).env("XDG_CONFIG_HOME", profile.path());
+        argv.extend(enclosure.filter(|it| !it.is_online()).map(|_| OFFLINE.into()));
+        let loopback = enclosure.map(Enclosure::loopback).unwrap_or_default();
+        let mut job = loopback
+            .admit(Job::new(argv, profile.path().into(), STARTING), true)
+            .env("XDG_CONFIG_HOME", profile.path());
+        job.only_variables = enclosure.map(|it| it.variables(Errand::Work));
         let mut process = supervisor.spawn(&job.temp(profile.path()))?;
-        match connect(&mut process, supervisor).await {
-            Ok(connection) => Ok(Self { connection, supervisor: supervisor.clone(), process, _profile: profile }),
+        match connect(&mut process, supervisor, &loopback).await {
+            Ok((connection, bridges)) => {
+                Ok(Self { connection, supervisor: supervisor.clone(), process, _bridges: bridges, _profile: profile })
+            }
             Err(error) => {
                 process.end().await;
                 Err(error)

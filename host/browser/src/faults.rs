@@ -37,6 +37,8 @@ pub(crate) struct Watch {
     /// Of the page itself.
     pub status: Option<u64>,
     pub last_request: Instant,
+    /// A script from another site that did not load.
+    pub unloaded: Option<String>,
     in_flight: HashMap<String, String>,
 }
 
@@ -63,7 +65,14 @@ fn placed(said: String, place: &Value) -> String {
 impl Watch {
     pub fn new(url: &Url) -> Self {
         let origin = format!("{}/", url.origin().ascii_serialization());
-        Self { origin, faults: Vec::new(), status: None, last_request: Instant::now(), in_flight: HashMap::new() }
+        Self {
+            origin,
+            faults: Vec::new(),
+            status: None,
+            last_request: Instant::now(),
+            unloaded: None,
+            in_flight: HashMap::new(),
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -118,6 +127,9 @@ impl Watch {
                 let failed = event["errorText"].as_str().filter(|_| event["canceled"] != true);
                 if let Some((url, error)) = self.in_flight.remove(request).zip(failed) {
                     self.add_request(&url, error);
+                    if event["type"] == "Script" && Url::parse(&url).is_ok_and(|url| !is_local(&url)) {
+                        self.unloaded = Some(clip(&url, 200));
+                    }
                 }
             }
             _ => {}

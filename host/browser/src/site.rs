@@ -9,12 +9,12 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::IntoResponse;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tower_http::services::ServeDir;
-use ues_core::Problem;
 use ues_core::text::clip_middle;
-use ues_workspace::process::{Ending, Service, Supervisor};
+use ues_core::{Problem, RepoPath};
+use ues_workspace::process::{Bridge, Ending, Loopback, Service, Supervisor};
 use ues_workspace::view::Launcher;
 use url::Url;
 
@@ -33,17 +33,21 @@ enum Server {
 pub struct Site {
     pub url: Url,
     server: Server,
+    _bridges: Vec<Bridge>,
 }
 
 fn down(message: String) -> Problem {
     Problem::new("service-down", message, "set `start` and `url` under [browser] in .ues.toml")
 }
 
-async fn is_listening(url: &Url) -> bool {
-    // Browsers send every name under `.localhost` to this machine, and resolvers may not.
-    let host = url.domain().map_or(url.host_str().unwrap_or_default(), |_| "localhost");
-    let connecting = TcpStream::connect(format!("{host}:{}", url.port_or_known_default().unwrap_or(80)));
-    tokio::time::timeout(Duration::from_secs(1), connecting).await.is_ok_and(|it| it.is_ok())
+fn port_of(url: &Url) -> u16 {
+    url.port_or_known_default().unwrap_or(80)
+}
+
+/// The address of a server on `loopback` that holds for the host, for a browser and for commands alike.
+fn published(url: &Url, loopback: &Loopback) -> Result<(Url, Vec<Bridge>)> {
+    let (bridges, port) = loopback.publish(port_of(url))?;
+    Ok((with_port(url, Some(port)), bridges))
 }
 
 /// Whether it answers with a page, as the API beside an app does not.
@@ -68,7 +72,7 @@ fn with_port(url: &Url, port: Option<u16>) -> Url {
     moved
 }
 
-async fn serve_files(folder: &Path) -> Result<Site> {
+async fn serve_files(folder: &Path, loopback: &Loopback) -> Result<Site> {
     // `.git` and `.env` are no part of a site.
     let without_dotfiles = async |request: Request, next: Next| {
         let path = request
@@ -79,12 +83,21 @@ async fn serve_files(folder: &Path) -> Result<Site> {
             .replace("%2f", "/")
             .replace("%5c", "/")
             .replace('\\', "/");
-        if path.contains("/.") { StatusCode::NOT_FOUND.into_response() } else { next.run(request).await }
+        if path.contains("/.") || RepoPath::new(&path).is_secret() {
+            StatusCode::NOT_FOUND.into_response()
+        } else {
+            next.run(request).await
+        }
     };
     let router =
         axum::Router::new().fallback_service(ServeDir::new(folder)).layer(middleware::from_fn(without_dotfiles));
     let (listener, url) = free_port().await?;
-    Ok(Site { url, server: Server::Files(tokio::spawn(axum::serve(listener, router).into_future())) })
+    let bridges = vec![loopback.let_out(port_of(&url))?];
+    Ok(Site {
+        url,
+        server: Server::Files(tokio::spawn(axum::serve(listener, router).into_future())),
+        _bridges: bridges,
+    })
 }
 
 /// Where the server listens: at `offered`, or if that is only our suggestion, wherever it says. It is never the
@@ -94,8 +107,8 @@ async fn await_server(
     line: &str,
     (offered, taken): (&Url, Option<&Url>),
     app: &App,
-    supervisor: &Supervisor,
-) -> Result<Url> {
+    (supervisor, loopback): (&Supervisor, &Loopback),
+) -> Result<(Url, Vec<Bridge>)> {
     let (started, mut first_heard, is_fixed) = (Instant::now(), None, app.is_url_fixed && taken.is_none());
     loop {
         let (ended, said) = (process.exit_code(), process.output());
@@ -105,12 +118,13 @@ async fn await_server(
             if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
                 url.set_host(Some("localhost"))?;
             }
-            if !is_listening(&url).await {
+            if loopback.connect(port_of(&url)).is_err() {
                 continue;
             }
+            let (url, bridges) = published(&url, loopback)?;
             let has_waited = first_heard.get_or_insert_with(Instant::now).elapsed() > SECOND_SERVER;
             if is_fixed || has_waited || serves_page(&url).await {
-                return Ok(url);
+                return Ok((url, bridges));
             }
         }
         let how = match ended {
@@ -131,13 +145,11 @@ async fn await_server(
 
 impl Site {
     pub async fn open(app: &App, launcher: Launcher<'_>, supervisor: &Supervisor) -> Result<Self> {
-        let taken = match &app.url {
-            Some(url) => is_listening(url).await.then_some(url),
-            None => None,
-        };
+        let (loopback, _) = (&launcher.enclosure.loopback(), launcher.enclosure.open_ports());
+        let taken = app.url.as_ref().filter(|url| loopback.connect(port_of(url)).is_ok());
         let offered = match &app.url {
             Some(url) if taken.is_some() && app.serving == Serving::Nothing => {
-                return Ok(Self { url: url.clone(), server: Server::Reused });
+                return Ok(Self { url: url.clone(), server: Server::Reused, _bridges: Vec::new() });
             }
             Some(url) if taken.is_none() => url.clone(),
             Some(url) => with_port(url, free_port().await?.1.port()),
@@ -146,17 +158,18 @@ impl Site {
         let line = match &app.serving {
             Serving::Command(line) => line,
             Serving::Folder(folder) => {
-                let site = serve_files(&launcher.view.paths().reach(&launcher.view.paths().resolve(folder))).await?;
+                let site =
+                    serve_files(&launcher.view.paths().reach(&launcher.view.paths().resolve(folder)), loopback).await?;
                 return Ok(Self { url: site.url.join(offered.path())?, ..site });
             }
             Serving::Nothing => {
                 bail!(down(format!("connection refused at {offered}, and no command is known to start it")))
             }
         };
-        let port = offered.port_or_known_default().unwrap_or(80).to_string();
+        let port = port_of(&offered).to_string();
         let mut process = supervisor.spawn(&(launcher.job)(line).env("PORT", port).env("BROWSER", "none"))?;
-        match await_server(&mut process, line, (&offered, taken), app, supervisor).await {
-            Ok(url) => Ok(Self { url, server: Server::Process(process.into()) }),
+        match await_server(&mut process, line, (&offered, taken), app, (supervisor, loopback)).await {
+            Ok((url, bridges)) => Ok(Self { url, server: Server::Process(process.into()), _bridges: bridges }),
             Err(error) => {
                 process.end().await;
                 Err(error)

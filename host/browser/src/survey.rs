@@ -114,7 +114,7 @@ impl Surveyor {
         let looked = async {
             let site = self.open_site(launcher).await?;
             let looked = async {
-                let mut browser = Chromium::launch(&self.program, &self.supervisor).await?;
+                let mut browser = Chromium::launch(&self.program, &self.supervisor, Some(launcher.enclosure)).await?;
                 let looked = self.look(&mut browser, &site, launcher).await;
                 browser.close().await;
                 looked

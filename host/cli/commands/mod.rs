@@ -151,6 +151,12 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
                 it.patch.display()
             ))
         })?,
+        Command::Allow { grants, remove, dir } => {
+            output.show(&ues_api::allow::allow(environment, &open(&dir)?, &grants, remove)?, render::allowed)?
+        }
+        Command::Gc { dir, all } => {
+            output.show(&ues_api::gc::collect(environment, &dir.dir, all)?, render::collected)?
+        }
         Command::Install(command) => return install::execute(command, context),
         Command::Doctor { model } => {
             let diagnosis = doctor::diagnose(environment, model).await;

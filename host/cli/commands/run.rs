@@ -1,6 +1,5 @@
 //! `ues run`, `ues verify` and `ues dispatch`.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -48,12 +47,19 @@ pub struct Stream {
     /// Pass each line {"steer": "text"} of standard input on to the model, and stop at {"interrupt": true}
     #[arg(long, requires = "events")]
     steer: bool,
+    /// Ask for each grant that the checks lack with a `question` event, and read yes or no from standard input
+    #[arg(long, requires = "events")]
+    ask: bool,
 }
 
 impl Stream {
     fn observer(self, context: &Context) -> Box<dyn Observer> {
         if self.events {
-            Box::new(progress::Lines { steers: self.steer, supervisor: context.environment.supervisor.clone() })
+            Box::new(progress::Lines {
+                steers: self.steer,
+                asks: self.ask,
+                supervisor: context.environment.supervisor.clone(),
+            })
         } else {
             Box::new(progress::Spinner::new())
         }
@@ -172,7 +178,7 @@ impl From<ModeName> for Purpose {
 
 impl RunArgs {
     fn into_request(self) -> Request {
-        let can_ask = !self.stream.events && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        let can_ask = !self.stream.events && progress::is_attended();
         let purpose = Purpose::from(self.mode);
         Request {
             task: self.task.filter(|task| !task.trim().is_empty()).unwrap_or(purpose.default_task().into()),

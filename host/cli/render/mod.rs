@@ -165,3 +165,26 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
         })
         .collect()
 }
+
+pub fn allowed(allowed: &ues_api::allow::Allowed) -> String {
+    let grants = allowed.allow.iter().map(|grant| format!("  {grant}\n"));
+    let gaps = allowed.accepted.iter().map(|gap| format!("  weak-confinement: a command can {}\n", gap.lets()));
+    let lines = Some(grants.chain(gaps).collect::<String>()).filter(|lines| !lines.is_empty());
+    let lines = lines.unwrap_or_else(|| "  nothing beyond its view\n".into());
+    plain(&format!(
+        "Allowed in {}:\n{lines}Grants are kept in {}.",
+        allowed.project.display(),
+        allowed.config.display()
+    ))
+}
+
+pub fn collected(collected: &ues_api::gc::Collected) -> String {
+    let part = |name: &str, it: &ues_api::gc::Part| {
+        let [freed, left, limit] = [it.freed_bytes, it.bytes, it.limit_bytes].map(indicatif::HumanBytes);
+        format!("{name}: freed {freed}, and {left} is left of a limit of {limit}\n")
+    };
+    let project = collected.project.iter().map(|it| part("This project", it)).collect::<String>();
+    let kept =
+        collected.kept.iter().map(|it| format!("Kept until you remove it: {} in {}\n", it.what, it.folder.display()));
+    plain(&format!("{project}{}{}", part("The cache", &collected.cache), kept.collect::<String>()))
+}

@@ -79,6 +79,7 @@ codes! {
 
     MissingDependency "missing-dependency" Blocks "install the project's dependencies and run again",
     ServiceDown "service-down" Blocks "start the service, or have `setup` in .ues.toml start it",
+    GrantNeeded "grant-needed" Blocks "allow it with --allow, or for good with `ues allow`",
     SetupFailed "setup-failed" Blocks "fix `setup` in .ues.toml",
     ApprovalNeeded "approval-needed" Blocks "run again with --install-deps yes, or apply the saved patch and install it yourself",
     ExecutorBlocked "executor-blocked" Blocks "supply what it lacks, or reword the task",

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, EvidenceRef, RepoPath};
+use crate::{Digest, EvidenceRef, Grant, RepoPath};
 
 const MAX_MESSAGE_BYTES: usize = 6000;
 
@@ -78,6 +78,8 @@ pub struct Results {
     pub patched: BTreeSet<String>,
     /// What the run made of the tree's files in its view: each one's new content, or `None` where it was removed.
     pub wrote: BTreeMap<RepoPath, Option<Digest>>,
+    /// What the run tried to connect to, and was refused.
+    pub refused: BTreeSet<Grant>,
     /// Only in a traced run, and never stored.
     pub ran: Vec<Ran>,
 }
@@ -105,6 +107,8 @@ struct Stored {
     patched: BTreeSet<String>,
     #[serde(default)]
     wrote: BTreeMap<RepoPath, Option<Digest>>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    refused: BTreeSet<Grant>,
 }
 
 impl From<Stored> for Results {
@@ -113,6 +117,7 @@ impl From<Stored> for Results {
             cases: stored.cases.into_iter().map(|case| (case.id.clone(), case)).collect(),
             patched: stored.patched,
             wrote: stored.wrote,
+            refused: stored.refused,
             ran: Vec::new(),
         }
     }
@@ -120,7 +125,8 @@ impl From<Stored> for Results {
 
 impl From<Results> for Stored {
     fn from(results: Results) -> Self {
-        Self { cases: results.cases.into_values().collect(), patched: results.patched, wrote: results.wrote }
+        let Results { cases, patched, wrote, refused, .. } = results;
+        Self { cases: cases.into_values().collect(), patched, wrote, refused }
     }
 }
 
@@ -147,10 +153,18 @@ impl Results {
         }
         self.patched.extend(other.patched.iter().cloned());
         self.wrote.extend(other.wrote.clone());
+        self.refused.extend(other.refused.iter().cloned());
     }
 
-    pub fn map_messages(&mut self, new: impl Fn(&str) -> String) {
-        self.cases.values_mut().for_each(|case| case.message = new(&case.message));
+    /// Rewrites each test's name and message.
+    pub fn map_texts(&mut self, new: impl Fn(&str) -> String) {
+        let mut cases = Vec::from_iter(std::mem::take(&mut self.cases).into_values());
+        // Where two names become one, the worst stands.
+        cases.sort_by_key(|case| case.status);
+        for mut case in cases {
+            (case.id.name, case.message) = (new(&case.id.name), new(&case.message));
+            self.cases.insert(case.id.clone(), case);
+        }
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> + Clone {

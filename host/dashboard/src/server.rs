@@ -122,7 +122,7 @@ async fn evidence(State(app): Shared, Path(name): Path<String>) -> Response {
         let bytes = EvidenceStore::new(&app.workspace).get(name.parse()?)?;
         Ok(match bytes.starts_with(b"\x89PNG") {
             true => ([(header::CONTENT_TYPE, "image/png")], bytes).into_response(),
-            false => ues_ledger::redact::redact(&String::from_utf8_lossy(&bytes)).into_owned().into_response(),
+            false => ues_workspace::secrets::redact(&String::from_utf8_lossy(&bytes)).into_owned().into_response(),
         })
     })
     .await

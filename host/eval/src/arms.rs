@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde_json::json;
 use ues_agents::Pi;
 use ues_api::Environment;
+use ues_core::Grant;
 use ues_ledger::learning::Effect;
 use ues_workspace::files;
 use ues_workspace::process::{Ending, Job};
@@ -158,7 +160,7 @@ impl Stage<'_> {
         };
         let mut job = Job::new(argv, copy.root.clone(), Duration::from_millis(settings.timeout_ms));
         let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        job.only_variables = Some(inherited.filter(|name| !name.starts_with("UES_")).collect());
+        let variables = Some(inherited.filter(|name| !name.starts_with("UES_")).collect());
         (job.idle, job.split_streams) = (Some(Duration::from_millis(settings.idle_timeout_ms)), true);
         job = job.env("PI_CODING_AGENT_DIR", home.join("pi")).env("XDG_CACHE_HOME", &self.cache);
         match &learnings {
@@ -173,10 +175,27 @@ impl Stage<'_> {
             None => files::write_atomic(job.input.insert(home.join("prompt.txt")), copy.task.prompt.as_bytes())?,
         }
         self.furnish(copy)?;
-        let mut job = copy.confined(job, &self.hidden);
-        job.confinement = job.confinement.map(|rules| rules.allowing([self.cache.clone()]));
-
-        let finished = self.environment.supervisor.run(job).await;
+        let mut permissions = copy.permissions()?;
+        permissions.hidden.extend(self.hidden.iter().cloned());
+        let (job, _enclosure) = match learnings {
+            // UES confines its model's commands by itself, which it could not do as well from inside our confinement.
+            Some(_) => {
+                let own = [&self.environment.user.state, &self.environment.user.config, &self.environment.user.pi()];
+                let hidden: Vec<&PathBuf> = permissions.hidden.iter().chain(own).collect();
+                let rules = json!({"hidden": hidden, "allow": permissions.grants(), "accepted": permissions.accepted});
+                let config = toml::to_string(&json!({"confinement": rules}))?;
+                files::write_atomic(&home.join("config/config.toml"), config.as_bytes())?;
+                (job.temp(&home.join("tmp")).env("CARGO_TARGET_DIR", home.join("target")), None)
+            }
+            // Pi runs its model's commands itself, and needs its provider.
+            None => {
+                permissions.grant([Grant::Network, Grant::Write(self.cache.clone())]);
+                let needed: Vec<PathBuf> =
+                    self.provider_extension.iter().cloned().chain([self.pi.program().into()]).collect();
+                copy.confined(job, permissions, &needed).map(|(job, enclosure)| (job, Some(enclosure)))?
+            }
+        };
+        let finished = self.environment.supervisor.run(Job { only_variables: variables, ..job }).await;
         ues_agents::plain::keep_logins(&home.join("pi"), &self.environment.user.pi())?;
         // A copy may be kept, and handed to someone.
         let _ = std::fs::remove_file(home.join("pi/auth.json"));

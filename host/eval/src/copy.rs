@@ -8,10 +8,11 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use ues_api::Environment;
 use ues_core::text::clip_middle;
-use ues_core::{Digest, Problem, RepoPath};
+use ues_core::{Digest, Grant, Problem, RepoPath};
 use ues_lang::python::environment::PYTHON;
-use ues_ledger::redact::redact;
-use ues_workspace::process::{Confinement, Ending, Job};
+use ues_workspace::enclosure::{Access, Enclosure, Errand, Permissions, Scratch};
+use ues_workspace::process::{Ending, Finished, Job, Loopback};
+use ues_workspace::secrets::redact;
 use ues_workspace::{RealPath, Workspace, files, git};
 
 use crate::suite::{Fixture, Grader, Suite, Task};
@@ -33,6 +34,8 @@ pub struct Workbench<'a> {
     pub folder: TempDir,
     pub root: PathBuf,
     pristine: PathBuf,
+    /// The repository, as it was before an arm could break it, and the temp folders of its commands.
+    place: Option<(Workspace, Scratch)>,
 }
 
 impl<'a> Workbench<'a> {
@@ -69,11 +72,14 @@ impl<'a> Workbench<'a> {
     pub async fn make(environment: &'a Environment, suite: &'a Suite, task: &'a Task) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("ues-eval-").tempdir()?;
         let root = folder.path().real()?.join("project");
-        let mut copy = Self { environment, suite, task, folder, root, pristine: PathBuf::new() };
+        let mut copy = Self { environment, suite, task, folder, root, pristine: PathBuf::new(), place: None };
         copy.pristine = copy.fetch().await?;
         files::copy(&copy.pristine, &copy.root)?;
         fs::create_dir(copy.folder.path().join("tmp"))?;
         copy.step(&copy.root, COMMIT, &[]).await?;
+        copy.place = Some((Workspace::open(&copy.root, &environment.user)?, Scratch::new()?));
+        let files = files::entries(&copy.root);
+        Enclosure::make_caches(&environment.user, files.iter().filter_map(|file| file.file_name()?.to_str()));
         if let Some(setup) = &task.setup {
             copy.apply(&suite.path(setup), false).await?;
         }
@@ -110,20 +116,39 @@ impl<'a> Workbench<'a> {
     /// Empty too if the arm has broken the repository. It is confined, since the arm could write Git's config.
     pub async fn diff(&self) -> Result<String> {
         let job = Job::shell(DIFF, self.root.clone(), GRADING).env("GIT_INDEX_FILE", self.folder.path().join("index"));
-        let finished = self.environment.supervisor.run(self.confined(job, &[])).await?;
+        let finished = self.run_confined(job).await?;
         let diff = (finished.ending == Ending::Exited(0)).then(|| String::from_utf8_lossy(&finished.output));
         Ok(clip_middle(&redact(&diff.unwrap_or_default()), MAX_DIFF_BYTES))
     }
 
-    /// Lets a job write this copy and the build caches, and read anything but `hidden`.
-    pub fn confined(&self, job: Job, hidden: &[PathBuf]) -> Job {
-        let (scratch, user) = (self.folder.path(), &self.environment.user);
-        let mut rules = Workspace::open(&self.root, user)
-            .map_or_else(|_| Confinement::only(user, scratch), |workspace| Confinement::new(&workspace, scratch, &[]));
-        rules.hidden.extend(hidden.iter().map(|path| files::resolve_links(path)));
+    /// Lets a job write this copy, and confines it otherwise as a check is. `needed` are more paths for it to read.
+    pub fn confined(&self, job: Job, permissions: Permissions, needed: &[PathBuf]) -> Result<(Job, Enclosure)> {
+        let (workspace, scratch) = self.place.as_ref().context("the copy is not made")?;
+        let enclosure =
+            Enclosure::new(workspace, Loopback::private(&self.environment.supervisor), permissions, needed)?;
+        enclosure.check_gaps()?;
         // Cargo would take another copy's build in a shared folder for this one's.
-        let job = job.for_check().temp(&scratch.join("tmp")).env("CARGO_TARGET_DIR", scratch.join("target"));
-        Job { confinement: Confinement::available().then_some(rules), ..job }
+        let job = job.for_check().env("CARGO_TARGET_DIR", self.folder.path().join("target"));
+        let mut job = enclosure.confine(job, scratch, Errand::Work);
+        if let Some(confinement) = &mut job.confinement {
+            confinement.layout.set(self.folder.path().real()?, Access::Write);
+        }
+        Ok((job, enclosure))
+    }
+
+    /// The user's own for every project. No setting of theirs lets an arm see the solutions.
+    pub fn permissions(&self) -> Result<Permissions> {
+        let mut permissions = ues_api::grants::permissions(self.environment, None)?;
+        if std::mem::take(&mut permissions.is_off) {
+            permissions.grant([Grant::WeakConfinement]);
+        }
+        Ok(permissions)
+    }
+
+    async fn run_confined(&self, job: Job) -> Result<Finished> {
+        let (job, _enclosure) =
+            self.confined(job, self.permissions()?, &[self.suite.folder.clone(), self.suite.secret.path().into()])?;
+        self.environment.supervisor.run(job).await
     }
 
     /// Puts `from` at `path`, whatever the arm has left there.
@@ -172,7 +197,7 @@ impl<'a> Workbench<'a> {
             .env("UES_EVAL_WORKSPACE", &self.root)
             .env("UES_EVAL_TASK", &self.task.id)
             .env("PYTHONPYCACHEPREFIX", bytecode.path());
-        let finished = self.environment.supervisor.run(self.confined(job, &[])).await?;
+        let finished = self.run_confined(job).await?;
         Ok((finished.ending.code(), clip_middle(String::from_utf8_lossy(&finished.output).trim(), 1000)))
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use ues_agents::Pi;
 use ues_api::Environment;
 use ues_core::Problem;
-use ues_workspace::process::{Confinement, Ending};
+use ues_workspace::process::{Confinement, Ending, Loopback};
 use ues_workspace::{RealPath, files};
 
 use crate::arms::Stage;
@@ -80,7 +80,7 @@ async fn attempt(
         false_refusal,
         telemetry,
         said: performance.said,
-        confined: Confinement::available(),
+        confined: Confinement::available() || Loopback::private(&stage.environment.supervisor).is_private(),
         workspace: keeps.then(|| copy.root.clone()),
     })
 }

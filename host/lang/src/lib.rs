@@ -8,6 +8,7 @@ mod checks;
 pub mod dependencies;
 mod facts;
 mod go;
+mod habitat;
 mod javascript;
 mod language;
 mod modules;
@@ -29,6 +30,7 @@ pub mod words;
 
 pub use checks::{Check, CheckKind, Scope, Settings, seconds};
 pub use facts::{Fact, Literal, Token, Use};
+pub use habitat::Habitat;
 pub use javascript::package_manager;
 pub use language::Language;
 pub use modules::{Import, Modules};

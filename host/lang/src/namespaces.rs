@@ -10,7 +10,7 @@ use crate::modules::declared;
 use crate::outline::Role;
 use crate::shell::quote;
 use crate::stack::Toolchain;
-use crate::{CheckKind, DefinitionKind, Import, Language, Modules, Package, Project, Source, words};
+use crate::{CheckKind, DefinitionKind, Habitat, Import, Language, Modules, Package, Project, Source, words};
 
 pub(crate) const JAVA: Dialect =
     Dialect { extensions: &["java"], tag: "java", grammar: || tree_sitter_java::LANGUAGE.into() };
@@ -18,6 +18,15 @@ pub(crate) const C_SHARP: Dialect =
     Dialect { extensions: &["cs"], tag: "csharp", grammar: || tree_sitter_c_sharp::LANGUAGE.into() };
 
 pub(crate) const MAVEN: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "JAVA_* _JAVA_OPTIONS JDK_* JRE_HOME CLASSPATH MAVEN_* M2_HOME MVNW_* SDKMAN_* KOTLIN_HOME SBT_OPTS",
+        programs: "~/.sdkman ~/.jenv ~/.jdks ~/Library/Java",
+        packages: "~/.m2 ~/.ivy2 ~/.sbt ~/.konan $XDG_CACHE_HOME/coursier",
+        essential: "~/.m2",
+        settings: "~/.m2/settings.xml",
+        credentials: "~/.m2/settings-security.xml ~/.ivy2/.credentials ~/.sbt/.credentials",
+        ..Habitat::NONE
+    },
     manifests: &["pom.xml"],
     frameworks: &[("", "java"), ("springframework", "spring")],
     checks: |project, package, neighbours| {
@@ -28,6 +37,15 @@ pub(crate) const MAVEN: Toolchain = Toolchain {
 };
 
 pub(crate) const GRADLE: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "GRADLE_* ANDROID_*",
+        defaults: &[("GRADLE_USER_HOME", "~/.gradle")],
+        programs: "~/Library/Android",
+        packages: "$GRADLE_USER_HOME",
+        essential: "$GRADLE_USER_HOME",
+        settings: "$GRADLE_USER_HOME/gradle.properties",
+        ..Habitat::NONE
+    },
     manifests: &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"],
     checks: |project, package, neighbours| {
         let line = format!("{} --no-daemon cleanTest test", wrapper(project, package, "gradlew", "gradle"));
@@ -37,6 +55,13 @@ pub(crate) const GRADLE: Toolchain = Toolchain {
 };
 
 pub(crate) const DOTNET: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "DOTNET_* MSBUILD* NUGET_PACKAGES ASPNETCORE_ENVIRONMENT",
+        packages: "~/.dotnet ~/.nuget $NUGET_PACKAGES",
+        settings: "~/.nuget/NuGet/NuGet.Config",
+        credentials: "~/.dotnet/corefx/cryptography",
+        ..Habitat::NONE
+    },
     manifests: &[".sln", ".slnx", ".csproj", ".fsproj"],
     checks: |_, package, neighbours| {
         let check = |(kind, verb)| package.opaque(kind, &format!("dotnet {verb} {}", quote(package.manifest.name())));

@@ -36,3 +36,10 @@ pub fn combined(name: &str, value: &str, given: Option<OsString>) -> OsString {
     let all = std::env::split_paths(value).chain(given.iter().flat_map(std::env::split_paths));
     std::env::join_paths(all).unwrap_or_else(|_| value.into())
 }
+
+/// For the tools that take no notice of `TMPDIR`.
+pub fn temp_variables(temp: &Path) -> Vec<(String, OsString)> {
+    let given = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+    let options = format!("{given} -XX:-UsePerfData \"-Djava.io.tmpdir={}\"", temp.display());
+    vec![("JAVA_TOOL_OPTIONS".into(), options.trim_start().into())]
+}

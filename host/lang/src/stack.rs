@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::{Display, VariantArray};
 use ues_core::RepoPath;
 
-use crate::{Check, Package, Project, go, javascript, namespaces, other_tools, python, rust};
+use crate::{Check, Habitat, Package, Project, go, javascript, namespaces, other_tools, python, rust};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
 #[serde(rename_all = "lowercase")]
@@ -45,6 +45,7 @@ pub(crate) struct Toolchain {
     pub install: fn(&Project, &RepoPath, &[String]) -> String,
     /// Whether its checks fetch packages without asking.
     pub checks_fetch: bool,
+    pub habitat: Habitat,
 }
 
 impl Toolchain {
@@ -57,6 +58,7 @@ impl Toolchain {
         declared: |_, _| None,
         install: |_, _, _| String::new(),
         checks_fetch: false,
+        habitat: Habitat::NONE,
     };
 }
 

@@ -60,7 +60,7 @@ impl Receipt {
 
     /// A copy to show, whose command holds no secret. Its signature fits only if there was none.
     pub fn redacted(mut self) -> Self {
-        self.claim.command = crate::redact::redact(&self.claim.command).into_owned();
+        self.claim.command = ues_workspace::secrets::redact(&self.claim.command).into_owned();
         self
     }
 

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ues_core::text::{clip, clip_middle};
 use ues_core::{EvidenceRef, Fingerprint};
+use ues_workspace::secrets::redact;
 use ues_workspace::{Workspace, files};
 
-use crate::redact::redact;
 use crate::{Receipt, Receipts, Signed, TraceId, stored};
 
 const VERSION: u32 = 1;
@@ -63,7 +63,7 @@ pub struct RunRecord {
     pub ending: Option<Ending>,
 }
 
-fn folder(workspace: &Workspace) -> PathBuf {
+pub(crate) fn folder(workspace: &Workspace) -> PathBuf {
     workspace.state_root().join(".ues-traces/runs")
 }
 

@@ -12,15 +12,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ues_core::text::clip;
 use ues_core::{Digest, Problem};
+use ues_workspace::secrets::{redact, redact_json};
 use ues_workspace::{Workspace, files};
-
-use crate::redact::{redact, redact_json};
 
 const MAX_PAYLOAD_BYTES: usize = 64 << 10;
 const MAX_TRACE_BYTES: u64 = 4 << 20;
 /// Kept free, so that a full trace still says how its run ended.
 const ROOM_FOR_VERDICT: u64 = 256 << 10;
-const MAX_RUN_TRACES: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct TraceId(String);
@@ -31,7 +29,7 @@ impl TraceId {
         Ok(Self(format!("{}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), hex::encode(crate::random::<3>()?))))
     }
 
-    fn is_generated(&self) -> bool {
+    pub(crate) fn is_generated(&self) -> bool {
         let parts: Vec<&str> = self.0.split('-').collect();
         parts.iter().map(|part| part.len()).eq([8, 6, 6]) && parts.concat().chars().all(|c| c.is_ascii_hexdigit())
     }
@@ -91,7 +89,7 @@ pub struct Trace {
 }
 
 /// Each trace with its file, oldest first.
-fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
+pub(crate) fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
     let named = |path: PathBuf| Some((path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()?, path));
     let mut paths = files::entries(&workspace.state_root().join(".ues-traces"));
     paths.retain(|path| path.is_file());
@@ -100,12 +98,10 @@ fn traces(workspace: &Workspace) -> Vec<(TraceId, PathBuf)> {
 }
 
 impl Trace {
-    /// A new run's trace, which pushes out the oldest.
+    /// A new run's trace.
     pub fn create(workspace: &Workspace) -> Result<Self> {
         let mut trace = Self::open(workspace, TraceId::generate()?)?;
         let _ = trace.life.insert(files::open_state(&life_of(&trace.path))?).lock_shared();
-        let runs = traces(workspace).into_iter().rev().filter(|(id, _)| id.is_generated());
-        runs.skip(MAX_RUN_TRACES).flat_map(|(_, path)| [life_of(&path), path]).for_each(|it| drop(fs::remove_file(it)));
         Ok(trace)
     }
 
@@ -153,7 +149,7 @@ impl Drop for Trace {
     }
 }
 
-fn life_of(trace: &Path) -> PathBuf {
+pub(crate) fn life_of(trace: &Path) -> PathBuf {
     trace.with_extension("live")
 }
 

@@ -197,11 +197,11 @@ impl programs::Host for Imports {
             only_variables: Some(
                 PASSED_VARIABLES.map(String::from).into_iter().chain(self.grants.env.clone()).collect(),
             ),
-            confinement: Confinement::available().then(|| Confinement::only(&self.user, scratch.path())),
+            confinement: Confinement::writing_only(&self.user, scratch.path()),
             split_streams: true,
             ..Job::new(argv, workspace.root().to_owned(), self.time_left())
         };
-        let finished = self.supervisor.run(job.scratch(scratch.path(), scratch.path())).await.map_err(failed)?;
+        let finished = self.supervisor.run(job.temp(scratch.path()).bytecode(scratch.path())).await.map_err(failed)?;
         if let Some(cause) = finished.ending.cause(finished.duration) {
             return Err(failed(format_args!("{name} {cause}")));
         }

@@ -86,7 +86,7 @@ pub async fn take_stock(
     let tree = change.without(drops_draft);
     dropped.extend(std::mem::replace(&mut change.tree, tree).diff(&change.tree).into_iter().map(|file| file.path));
     if !dropped.is_empty() {
-        let what = "ignored files, your uncommitted files and Git's state";
+        let what = "ignored files, files of secrets, your uncommitted files and Git's state";
         crew.reporter
             .note(Code::Undone.because(format!("what the executor did to {what} is left out: {}", listed(dropped))));
     }

@@ -1,14 +1,17 @@
 //! The user's `config.toml`, and a project's `.ues.toml`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use toml_edit::DocumentMut;
 use ues_browser::Login;
-use ues_core::{Problem, RepoPath, Tree};
+use ues_core::{Grant, Problem, RepoPath, Tree};
 use ues_lang::{Check, Project, Settings};
-use ues_workspace::process::Confinement;
+use ues_ledger::prune::StateLimits;
+use ues_workspace::enclosure::Gap;
 use ues_workspace::{RealPath, UserDirs, Workspace, files};
 
 use crate::components::Choices;
@@ -19,17 +22,30 @@ const PROJECT_FILE: &str = ".ues.toml";
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct UserConfig {
-    confinement: ConfinementConfig,
+    pub(crate) confinement: ConfinementConfig,
+    /// By the path of each one's root.
+    pub(crate) projects: BTreeMap<String, ProjectGrants>,
     pub browser: BrowserConfig,
+    pub state: StateLimits,
     #[serde(skip)]
     pub components: Choices,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct ConfinementConfig {
-    enabled: Option<bool>,
-    writable: Vec<String>,
+pub(crate) struct ConfinementConfig {
+    pub enabled: Option<bool>,
+    pub writable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// For every project.
+    pub allow: Vec<Grant>,
+    pub accepted: BTreeSet<Gap>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct ProjectGrants {
+    pub allow: Vec<Grant>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -48,17 +64,6 @@ impl UserConfig {
         let path = Self::path(user);
         let (table, components) = read(&path)?;
         Ok(Self { components, ..parse(&path, table)? })
-    }
-
-    pub fn wants_confinement(&self) -> bool {
-        self.confinement.enabled != Some(false)
-    }
-
-    /// The extra folders that commands may write, or `None` where commands are not confined.
-    pub fn writable(&self, user: &UserDirs) -> Option<Vec<PathBuf>> {
-        let resolve = |path: &String| user.home.join(path.strip_prefix("~/").unwrap_or(path));
-        (self.wants_confinement() && Confinement::available())
-            .then(|| self.confinement.writable.iter().map(resolve).collect())
     }
 }
 
@@ -115,6 +120,8 @@ impl ProjectConfig {
         let browser = table.remove("browser");
         let only_users = [
             ("confinement", format!("move that section to {}", UserConfig::path(user).display())),
+            ("projects", "remove that section; each user grants with `ues allow`".into()),
+            ("allow", "remove it; each user grants with `ues allow`".into()),
             ("grants", "remove that section; each user grants with `ues component grant`".into()),
         ];
         if let Some((section, hint)) = only_users.into_iter().find(|(section, _)| table.contains_key(*section)) {
@@ -152,4 +159,19 @@ fn parse<T: DeserializeOwned>(path: &Path, table: toml::Table) -> Result<T> {
 fn invalid(path: &Path, why: impl ToString) -> Problem {
     let message = format!("{} is invalid: {}", path.display(), why.to_string().trim_end());
     Problem::new("bad-config", message, "correct it; docs/configuration.md lists every key")
+}
+
+/// Changes a file of config, and keeps the rest of it as the user wrote it.
+pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+    let old = std::fs::read(path).unwrap_or_default();
+    let text = ues_core::text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
+    let mut document: DocumentMut = text.parse().map_err(|error| invalid(path, error))?;
+    let before = document.to_string();
+    change(&mut document)?;
+    if document.to_string() == before {
+        return Ok(());
+    }
+    let bytes =
+        ues_core::rewritten(&old, &document.to_string()).context("the file's encoding cannot hold that name")?;
+    files::rewrite(path, &bytes)
 }

@@ -127,7 +127,7 @@ impl Documents<'_> {
         let copy = scratch.path().join(format!("document.{extension}"));
         std::fs::write(&copy, bytes)?;
         let job = Job {
-            confinement: Confinement::available().then(|| Confinement::only(self.user, scratch.path())),
+            confinement: Confinement::writing_only(self.user, scratch.path()),
             split_streams: true,
             ..Job::new(vec![program.into(), copy.into()], scratch.path().to_owned(), Duration::from_secs(120))
         };

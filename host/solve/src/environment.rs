@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use ues_agents::{Pi, Roles, Throttle, WorkerConfig};
+use ues_core::Grant;
 use ues_plugins::{BuiltIn, Kind};
 use ues_workspace::UserDirs;
 use ues_workspace::process::Supervisor;
@@ -30,6 +31,8 @@ pub struct Environment {
     pub supervisor: Supervisor,
     /// From `--component`: a kind, and a name or a file.
     pub components: Vec<(Kind, String)>,
+    /// From `--allow`.
+    pub grants: Vec<Grant>,
 }
 
 impl Environment {

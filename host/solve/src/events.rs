@@ -63,6 +63,8 @@ pub trait Observer {
     fn event(&self, event: &Event);
     /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
     fn answer(&self) -> fn() -> bool;
+    /// Whether someone is there to answer.
+    fn can_ask(&self) -> bool;
     /// What the user says to the children while they work, if they can.
     fn steering(&self) -> Option<UnboundedReceiver<String>> {
         None

@@ -21,6 +21,7 @@ mod environment;
 pub mod events;
 pub mod fabric;
 mod gate;
+pub mod grants;
 pub mod learnt;
 mod lesson;
 pub mod memory;

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,10 +11,10 @@ use ues_plugins::Decision;
 use ues_plugins::fabric::Fabric;
 use ues_verify::Limits;
 use ues_workspace::Workspace;
+use ues_workspace::enclosure::Permissions;
 
 use crate::compaction::Compaction;
 use crate::components::Components;
-use crate::config::UserConfig;
 use crate::events::Reporter;
 use crate::learnt::Learnt;
 use crate::skills::{self, Catalog, Occasion};
@@ -27,8 +26,7 @@ pub struct Services {
     pub components: Components,
     pub fabric: Fabric,
     pub store: EvidenceStore,
-    /// The extra folders that commands may write, or `None` where they are not confined.
-    pub writable: Option<Vec<PathBuf>>,
+    permissions: Permissions,
     catalog: OnceCell<Catalog>,
     _keeps_gc_out: File,
 }
@@ -46,7 +44,7 @@ impl Services {
         let store = EvidenceStore::new(workspace);
         Ok(Self {
             fabric: crate::fabric::open(&components, workspace).await?,
-            writable: UserConfig::load(workspace.user())?.writable(workspace.user()),
+            permissions: crate::grants::permissions(environment, Some(workspace))?,
             _keeps_gc_out: store.hold()?,
             environment: environment.clone(),
             workspace: workspace.clone(),
@@ -59,7 +57,7 @@ impl Services {
     /// How this project's commands are started for a task with this `decision`.
     pub fn limits(&self, decision: &Decision, fixed_timeout: Option<Duration>) -> Limits {
         let timeout = Duration::from_secs(decision.check_timeout_seconds.into());
-        Limits { timeout, fixed_timeout, writable: self.writable.clone() }
+        Limits { timeout, fixed_timeout, permissions: self.permissions.clone() }
     }
 
     pub fn compaction(&self) -> Compaction<'_> {

@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use ues_core::{RepoPath, Tree};
 use ues_lang::python::environment::VENV_PROGRAMS;
 use ues_lang::{Check, Settings, relocation};
-use ues_workspace::process::{Confinement, Job, Supervisor};
+use ues_workspace::enclosure::{Enclosure, Errand, Permissions, Scratch};
+use ues_workspace::process::{Finished, Job, Supervisor};
 use ues_workspace::view::Views;
 use ues_workspace::{Store, View, Workspace, files};
 
@@ -19,13 +21,13 @@ pub struct Limits {
     pub timeout: Duration,
     /// From `--check-timeout`, and never exceeded.
     pub fixed_timeout: Option<Duration>,
-    /// The folders that commands may write besides their view, or `None` where they are not confined.
-    pub writable: Option<Vec<PathBuf>>,
+    pub permissions: Permissions,
 }
 
 #[derive(Clone)]
 pub struct Commands {
     pub views: Views,
+    pub enclosure: Rc<Enclosure>,
     pub settings: Settings,
     pub limits: Limits,
 }
@@ -46,7 +48,14 @@ impl Commands {
                 views = views.with_output(name, folder.into());
             }
         }
-        Ok(Self { views, settings, limits })
+        Enclosure::make_caches(store.workspace().user(), store.latest()?.files().map(RepoPath::name));
+        // Only the user's own word opens a path, and a command from the project's config is not that.
+        let given =
+            checks.iter().filter(|check| check.source == Check::FROM_FLAG).flat_map(|it| shlex::split(&it.command));
+        let named: Vec<PathBuf> = given.flatten().map(PathBuf::from).filter(|path| path.is_absolute()).collect();
+        let enclosure =
+            Enclosure::new(store.workspace(), views.loopback().clone(), limits.permissions.clone(), &named)?;
+        Ok(Self { views, enclosure: enclosure.into(), settings, limits })
     }
 
     pub fn store(&self) -> &Store {
@@ -63,6 +72,7 @@ impl Commands {
 
     /// Opens `view` if it is not open yet, and shows `tree` in it.
     pub fn show<'a>(&self, view: &'a mut Option<View>, tree: &Tree) -> Result<&'a mut View> {
+        self.enclosure.check_gaps()?;
         let view = match view {
             Some(view) => view,
             None => view.insert(self.views.open()?),
@@ -94,17 +104,22 @@ impl Commands {
         job
     }
 
-    /// Admits a job to `view`. Outside it, the job may write only `scratch` and the build caches.
-    pub fn confined(&self, view: &View, job: Job, scratch: &Path) -> Job {
-        let (temp, bytecode) = (scratch.join("tmp"), scratch.join("bytecode"));
-        let _ = fs::create_dir_all(&temp);
-        let _ = fs::remove_dir_all(files::rerooted(view.root(), &bytecode));
-        let confinement = self.limits.writable.as_ref().map(|extra| Confinement::new(self.workspace(), scratch, extra));
-        view.admit(Job { confinement, ..job.scratch(&temp, &bytecode) })
+    /// Confines a job, and admits it to `view`.
+    pub fn confined(&self, view: &View, job: Job, scratch: &Scratch) -> Job {
+        self.confined_for(Errand::Work, view, job, scratch)
     }
 
-    /// How to allow a write, when `output` reads as if confinement denied one.
-    pub fn denial_hint(&self, output: &str) -> Option<String> {
-        self.limits.writable.as_ref().and_then(|_| Confinement::explain_denial(self.workspace(), output))
+    pub(crate) fn confined_for(&self, errand: Errand, view: &View, job: Job, scratch: &Scratch) -> Job {
+        let bytecode = scratch.open().join("bytecode");
+        let _ = fs::remove_dir_all(files::rerooted(view.root(), &bytecode));
+        view.admit(self.enclosure.confine(job.bytecode(&bytecode), scratch, errand))
+    }
+
+    /// What a command in `view` has printed, as it may be shown and kept: with real paths, and without secrets.
+    pub fn presentable(&self, view: &View, finished: Finished) -> Finished {
+        let secrets = self.store().secrets();
+        let [output, errors] =
+            [&finished.output, &finished.errors].map(|it| secrets.mask_bytes(view.paths().in_real_terms(it)));
+        Finished { output, errors, ..finished }
     }
 }

@@ -1,10 +1,10 @@
-//! The check that looks at a project's pages. The controller does the looking, and here it is judged like any tests.
+//! The check that looks at a project's pages. The `browser` crate does the looking, and here it is judged like any tests.
 
 use std::time::Instant;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
-use ues_core::{Status, TestId};
+use ues_core::{Grant, Status, TestId};
 use ues_lang::runners::Report;
 use ues_workspace::process::{Cancelled, Ending, Finished};
 use ues_workspace::view::Launcher;
@@ -17,6 +17,8 @@ pub struct Sighting {
     pub output: String,
     /// Each thing that was looked for, by a name that lasts, with what is wrong if anything is.
     pub findings: Vec<(String, Option<String>)>,
+    /// A script from another site that did not load.
+    pub unloaded: Option<String>,
 }
 
 pub trait Pages {
@@ -30,11 +32,18 @@ pub trait Pages {
 pub(crate) async fn run(pages: &dyn Pages, launcher: Launcher<'_>) -> Result<(Finished, Option<Report>)> {
     let started = Instant::now();
     let (output, report) = match pages.look(launcher).await {
-        Ok(Sighting { output, findings }) => {
+        Ok(Sighting { output, findings, unloaded }) => {
             let mut report = Report { complete: true, ..Report::default() };
             for (name, failure) in findings {
                 let status = if failure.is_some() { Status::Failed } else { Status::Passed };
-                report.results.add(TestId { file: None, name }, status, &failure.unwrap_or_default());
+                let mut message = failure.unwrap_or_default();
+                // A page does well without most such scripts. One that misses a name, or shows nothing, does not.
+                let misses = message.contains("is not defined") || message.contains("blank");
+                if let Some(script) = unloaded.as_ref().filter(|_| misses && !launcher.enclosure.is_online()) {
+                    message += &format!("\nThe page could not download {script}.");
+                    report.results.refused.insert(Grant::Network);
+                }
+                report.results.add(TestId { file: None, name }, status, &message);
             }
             (output, Some(report))
         }

@@ -17,7 +17,7 @@ pub struct Bundle {
 }
 
 /// Each file and link on either side.
-fn contents(changes: &[FileChange]) -> impl Iterator<Item = (&RepoPath, &Entry)> {
+pub(crate) fn contents(changes: &[FileChange]) -> impl Iterator<Item = (&RepoPath, &Entry)> {
     let sides = changes.iter().flat_map(|it| it.before.iter().chain(&it.after).map(|entry| (&it.path, entry)));
     sides.filter(|(_, entry)| entry.kind != Kind::Unreadable)
 }
@@ -60,9 +60,9 @@ impl Bundle {
         ensure!(listed.iter().all(is_sound), damaged());
         let changes: Vec<FileChange> = listed.iter().map(StoredChange::of_files).collect();
         let objects = Objects(folder.join("objects"));
-        for (_, entry) in contents(&changes) {
+        for (path, entry) in contents(&changes) {
             let content = File::open(objects.path(entry.digest)).map_err(|_| damaged())?;
-            ensure!(store.put(content)? == entry.digest, damaged());
+            ensure!(store.put_file(path, content)? == entry.digest, damaged());
         }
         Ok(Some(Self { folder: folder.to_owned(), changes }))
     }
@@ -81,9 +81,10 @@ impl Bundle {
         self.changes.iter().cloned().map(FileChange::reversed).collect()
     }
 
-    /// Writes it beside its folder as a patch. Ignored files may hold secrets, and stay out.
+    /// Writes it beside its folder as a patch. Secrets stay out, and so do ignored files, which may hold some.
     pub fn write_patch(&self, store: &Store) -> Result<PathBuf> {
-        let sources: Vec<_> = self.changes.iter().filter(|change| change.is_source()).cloned().collect();
+        let sources: Vec<_> =
+            self.changes.iter().filter(|it| it.is_source() && !store.holds_secret(it)).cloned().collect();
         let path = self.folder.with_added_extension("patch");
         let patch = store.patch(&sources).context("the change cannot be saved as a patch")?;
         files::write_atomic(&path, &patch).map(|()| path)

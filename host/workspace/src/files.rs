@@ -73,7 +73,7 @@ pub(crate) fn write_cache(path: &Path, format: &[u8], content: &impl serde::Seri
 }
 
 /// Removes a file or a whole folder, even one that a tool has made read-only.
-pub(crate) fn remove_all(path: &Path) -> io::Result<()> {
+pub fn remove_all(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(_) => Ok(()),
         Ok(meta) if !meta.is_dir() => fs::remove_file(path).or_else(|_| fs::remove_dir(path)),
@@ -168,6 +168,23 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
     paths.sort();
     paths
+}
+
+/// The bytes of a file, or of all the files in a folder. No link is followed.
+pub fn size(path: &Path) -> u64 {
+    let inside = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(meta) if meta.is_dir() => size(&entry.path()),
+        meta => meta.map_or(0, |meta| meta.len()),
+    };
+    match path.symlink_metadata() {
+        Ok(meta) if meta.is_dir() => fs::read_dir(path).into_iter().flatten().flatten().map(inside).sum(),
+        meta => meta.map_or(0, |meta| meta.len()),
+    }
+}
+
+/// When a file or a link was last written.
+pub fn written(path: &Path) -> Option<std::time::SystemTime> {
+    path.symlink_metadata().and_then(|meta| meta.modified()).ok()
 }
 
 /// Where `absolute` would be if `folder` were the root of every drive. `join` would give `absolute` itself.

@@ -116,7 +116,10 @@ pub fn version() -> Result<String> {
 
 /// `None` before the first commit.
 pub fn head(workspace: &Workspace) -> Option<String> {
-    commit(workspace.root(), "HEAD")
+    // Reading it ourselves saves a process, but only Git knows a reftable.
+    let read = || Some(crate::repo::open_repository(workspace.root()).ok()?.head_id().ok()?.to_string());
+    let has_files = !workspace.git_dir().join("reftable").exists();
+    has_files.then(read).flatten().or_else(|| commit(workspace.root(), "HEAD"))
 }
 
 /// Puts HEAD at `to` where it is at `from`.
@@ -197,10 +200,13 @@ pub fn changed_since(workspace: &Workspace, commit: &str) -> Result<Vec<Status>>
     Ok(changed)
 }
 
-/// The same for tracked files, as a patch that `git apply` takes.
+/// The same for tracked files, as a patch that `git apply` takes. Files of secrets stay out of it.
 pub fn patch_since(workspace: &Workspace, commit: &str) -> Result<Vec<u8>> {
     let flags = "diff --binary --no-color --no-ext-diff --no-textconv --no-relative --src-prefix=a/ --dst-prefix=b/";
-    stdout(workspace, &flags.split(' ').chain([commit, "--"]).collect::<Vec<_>>())
+    let secret = changed_since(workspace, commit)?.into_iter().filter(|it| crate::secrets::may_hold(&it.path));
+    let left_out: Vec<String> = secret.map(|it| format!(":(exclude,literal){}", it.path)).collect();
+    let left_out = left_out.iter().map(String::as_str);
+    stdout(workspace, &flags.split(' ').chain([commit, "--"]).chain(left_out).collect::<Vec<_>>())
 }
 
 /// The commit that `revision` names.
@@ -234,4 +240,25 @@ pub fn messages_since(workspace: &Workspace, base: &str) -> Result<Vec<String>> 
 pub(crate) fn tracks(root: &Path, path: &RepoPath) -> bool {
     let listed = run(command(root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).arg(path.under(root)));
     listed.map_or(true, |output| !output.status.success() || !output.stdout.is_empty())
+}
+
+/// Git's settings without credentials, without a way round our ban on pushes, and without the signing that would need
+/// a key. `None` if they have none of those.
+pub(crate) fn harmless_settings(settings: &str) -> Option<String> {
+    let cleaned = crate::secrets::without_credentials(settings).unwrap_or_else(|| settings.into());
+    let is_kept = |line: &&str| {
+        let name = line.split('=').next().unwrap_or_default().trim();
+        !["pushurl", "pushinsteadof", "gpgsign"].iter().any(|it| name.eq_ignore_ascii_case(it))
+    };
+    Some(cleaned.split_inclusive('\n').filter(is_kept).collect()).filter(|cleaned| cleaned != settings)
+}
+
+/// Those of `names` that the project's files have as a word, documents and CI settings aside.
+pub fn mentioned(workspace: &Workspace, names: &[String]) -> Vec<String> {
+    let mut grep = command(workspace.root());
+    grep.args("grep --untracked --no-color --no-line-number --no-column -I -h -o -w -F".split(' '));
+    grep.args(names.iter().flat_map(|name| ["-e", name])).args(["--", ":!*.md", ":!*.rst", ":!.github"]);
+    let found = run(&mut grep).map(|output| output.stdout).unwrap_or_default();
+    let found: std::collections::BTreeSet<&[u8]> = found.split(|byte| *byte == b'\n').collect();
+    names.iter().filter(|name| found.contains(name.as_bytes())).cloned().collect()
 }

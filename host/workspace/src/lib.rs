@@ -3,9 +3,11 @@
 
 mod apply;
 mod bundle;
+pub mod cache;
 mod contents;
 mod dirs;
 mod disk;
+pub mod enclosure;
 pub mod files;
 pub mod git;
 pub mod guard;
@@ -13,6 +15,7 @@ pub mod process;
 mod repo;
 pub mod sandbox;
 mod scan;
+pub mod secrets;
 mod setting;
 mod store;
 mod stored;

@@ -86,7 +86,6 @@ impl Workspace {
     }
 
     /// Where the branches are, which a linked worktree shares with the others.
-    #[cfg(target_os = "linux")]
     pub(crate) fn common_git_dir(&self) -> Result<PathBuf> {
         Ok(open_repository(&self.root)?.common_dir().real()?)
     }

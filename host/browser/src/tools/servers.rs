@@ -13,8 +13,9 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::{RoleClient, ServiceExt};
 use serde::Deserialize;
 use tokio::process::Child;
+use ues_workspace::enclosure::is_credential;
 use ues_workspace::files;
-use ues_workspace::process::{self, Supervisor};
+use ues_workspace::process::{self, Loopback, Supervisor};
 
 const SIGNS: [&str; 4] = ["playwright", "browser", "puppeteer", "chrome"];
 /// With one of these, the user has said which browser or profile the server is to use.
@@ -41,6 +42,7 @@ pub struct Setting<'a> {
     /// Where it runs and leaves its files, outside the project.
     pub scratch: &'a Path,
     pub browser: &'a Path,
+    pub loopback: Loopback,
     pub login_file: Option<&'a Path>,
 }
 
@@ -77,10 +79,15 @@ impl Entry {
         };
         let argv: Vec<OsString> = [program].into_iter().chain(&self.args).map(|it| expanded(it)).collect();
         let mut command = setting.supervisor.command(&argv, setting.scratch)?;
+        for (name, _) in std::env::vars_os().filter(|(name, value)| is_credential(&name.to_string_lossy(), value)) {
+            command.env_remove(name);
+        }
         command.env("PLAYWRIGHT_MCP_HEADLESS", "true");
         if !self.args.iter().any(|arg| OWN_BROWSER.iter().any(|flag| arg.starts_with(flag))) {
+            // The server may have to fetch itself, and only its browser runs the project's code.
+            let browser = setting.loopback.wrap(setting.supervisor, setting.browser, setting.scratch)?;
             // An empty profile, so that a model never holds the user's own logins.
-            command.env("PLAYWRIGHT_MCP_ISOLATED", "true").env("PLAYWRIGHT_MCP_EXECUTABLE_PATH", setting.browser);
+            command.env("PLAYWRIGHT_MCP_ISOLATED", "true").env("PLAYWRIGHT_MCP_EXECUTABLE_PATH", browser);
             command.envs(setting.login_file.map(|file| ("PLAYWRIGHT_MCP_STORAGE_STATE", file)));
             command.envs(process::is_root().then_some(("PLAYWRIGHT_MCP_SANDBOX", "false")));
         }

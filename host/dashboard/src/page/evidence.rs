@@ -31,7 +31,7 @@ fn tail(store: &EvidenceStore, output: EvidenceRef) -> Option<String> {
     let skipped = file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(MAX_OUTPUT_BYTES))).ok()?;
     file.read_to_end(&mut bytes).ok()?;
     let lead = if skipped > 0 { format!("[`ues store get {output}` has the start]\n") } else { String::new() };
-    Some(lead + &ues_ledger::redact::redact(&String::from_utf8_lossy(&bytes)))
+    Some(lead + &ues_workspace::secrets::redact(&String::from_utf8_lossy(&bytes)))
 }
 
 impl Evidence {

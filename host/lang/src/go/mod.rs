@@ -10,12 +10,23 @@ use crate::modules::declared;
 use crate::outline::{Role, is_at_top};
 use crate::source::unquote;
 use crate::stack::Toolchain;
-use crate::{CheckKind, DefinitionKind, Import, Modules, Source};
+use crate::{CheckKind, DefinitionKind, Habitat, Import, Modules, Source};
 
 pub(crate) const DIALECT: Dialect =
     Dialect { extensions: &["go"], tag: "go", grammar: || tree_sitter_go::LANGUAGE.into() };
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "GO111MODULE GOAMD64 GOARCH GOARM* GOBIN GOCACHE GODEBUG GOENV GOEXPERIMENT GOFLAGS GOGC GOINSECURE \
+            GOMAXPROCS GOMEMLIMIT GOMODCACHE GONO* GOOS GOPATH GOPRIVATE GOPROXY GOROOT GOSUMDB GOTOOLCHAIN GOWORK CGO_*",
+        defaults: &[("GOPATH", "~/go"), ("GOCACHE", "$XDG_CACHE_HOME/go-build")],
+        programs: "~/.gvm ~/.goenv",
+        packages: "$GOPATH/pkg $GOMODCACHE $XDG_CACHE_HOME/golangci-lint",
+        builds: "$GOCACHE",
+        essential: "$GOCACHE $GOPATH/pkg",
+        settings: "$XDG_CONFIG_HOME/go/env",
+        ..Habitat::NONE
+    },
     manifests: &["go.mod"],
     checks: |_, package, _| {
         package.known("go test ./...").into_iter().chain([package.opaque(CheckKind::Lint, "go vet ./...")]).collect()

@@ -7,9 +7,24 @@ use ues_core::RepoPath;
 
 use crate::runners::{Format, Runner, recognise, steps};
 use crate::stack::{Neighbours, Toolchain};
-use crate::{Check, CheckKind, Package, Project};
+use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "NODE_* NPM_CONFIG_* YARN_* PNPM_* COREPACK_* NVM_* FNM_* VOLTA_* BUN_* DENO_DIR DENO_INSTALL TS_NODE_* \
+            BABEL_* PLAYWRIGHT_BROWSERS_PATH PUPPETEER_* CYPRESS_CACHE_FOLDER CHROME_BIN",
+        programs: "~/.nvm ~/.volta ~/.fnm ~/.nodenv ~/.n ~/.bun ~/.deno ~/.npm-global ~/.node_modules $XDG_DATA_HOME/fnm \
+            $XDG_CONFIG_HOME/nvm $XDG_DATA_HOME/pnpm $XDG_CONFIG_HOME/yarn ~/Library/pnpm $XDG_CACHE_HOME/ms-playwright \
+            $XDG_CACHE_HOME/puppeteer $XDG_CACHE_HOME/Cypress",
+        packages: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE ~/.yarn ~/.bun/install/cache $XDG_DATA_HOME/pnpm/store \
+            $XDG_CACHE_HOME/node $XDG_CACHE_HOME/node-gyp $XDG_CACHE_HOME/pnpm $XDG_CACHE_HOME/yarn $XDG_CACHE_HOME/deno \
+            $XDG_CACHE_HOME/prisma",
+        builds: "$NODE_COMPILE_CACHE",
+        essential: "~/.npm",
+        settings: "~/.npmrc $NPM_CONFIG_USERCONFIG ~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc",
+        offline: &[("npm_config_fetch_retries", "0")],
+        ..Habitat::NONE
+    },
     manifests: &["package.json"],
     loose: &["js", "mjs", "cjs"],
     frameworks: &[

@@ -9,9 +9,29 @@ use ues_core::RepoPath;
 use crate::python::environment::{PYTHON, VENV_PROGRAMS};
 use crate::runners::{Format, Runner, quote};
 use crate::stack::{Neighbours, Toolchain};
-use crate::{Check, CheckKind, Package, Project};
+use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "PYTHON* PYTEST_* VIRTUAL_ENV* PIP_* PIPENV_* PIPX_* UV_* POETRY_* PDM_* HATCH_* TOX* NOX* PYENV_* CONDA* \
+            MAMBA_* PIXI_* MYPY* RUFF_* COVERAGE_* HYPOTHESIS_* SETUPTOOLS_* WORKON_HOME DJANGO_SETTINGS_MODULE FLASK_APP \
+            FLASK_ENV MPLBACKEND HF_HOME HF_HUB_*",
+        defaults: &[("UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"), ("HF_HOME", "$XDG_CACHE_HOME/huggingface")],
+        programs: "~/.pyenv ~/.virtualenvs ~/.venv ~/.venvs ~/.conda/envs ~/.mamba ~/.micromamba ~/.pixi ~/.rye ~/.local/pipx \
+            $XDG_DATA_HOME/uv $XDG_DATA_HOME/pipx $XDG_DATA_HOME/pypoetry $XDG_DATA_HOME/virtualenvs $XDG_DATA_HOME/hatch \
+            $XDG_DATA_HOME/pdm $XDG_DATA_HOME/mamba",
+        packages: "$UV_CACHE_DIR $PIP_CACHE_DIR $XDG_CACHE_HOME/pip $XDG_CACHE_HOME/pypoetry $XDG_CACHE_HOME/pdm \
+            $XDG_CACHE_HOME/pre-commit $XDG_CACHE_HOME/pyright-python $XDG_CACHE_HOME/torch $HF_HOME/hub",
+        essential: "$UV_CACHE_DIR",
+        environments: "$VIRTUAL_ENV $CONDA_PREFIX",
+        settings: "~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf $XDG_CONFIG_HOME/uv/uv.toml ~/.condarc \
+            $XDG_CONFIG_HOME/pypoetry/config.toml /etc/pip.conf",
+        credentials: "~/.pypirc $XDG_DATA_HOME/uv/credentials $XDG_CONFIG_HOME/pypoetry/auth.toml $HF_HOME/token \
+            $HF_HOME/stored_tokens",
+        offline: &[("UV_OFFLINE", "1"), ("PIP_RETRIES", "0")],
+        offline_signs: &["Network connectivity is disabled", "because the network was disabled"],
+        ..Habitat::NONE
+    },
     manifests: &[
         "pyproject.toml",
         "setup.py",

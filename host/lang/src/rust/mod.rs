@@ -13,12 +13,25 @@ use crate::outline::{Role, is_at_top};
 use crate::paths::in_test_folder;
 use crate::source::lines;
 use crate::stack::{Neighbours, Toolchain};
-use crate::{Check, CheckKind, DefinitionKind, Import, Modules, Package, Project, Source};
+use crate::{Check, CheckKind, DefinitionKind, Habitat, Import, Modules, Package, Project, Source};
 
 pub(crate) const DIALECT: Dialect =
     Dialect { extensions: &["rs"], tag: "rust", grammar: || tree_sitter_rust::LANGUAGE.into() };
 
 pub(crate) const CARGO: Toolchain = Toolchain {
+    habitat: Habitat {
+        variables: "CARGO* RUST* CLIPPY_* SCCACHE_DIR NEXTEST_* PROPTEST_* BINDGEN_*",
+        defaults: &[("CARGO_HOME", "~/.cargo")],
+        programs: "$CARGO_HOME ~/.rustup",
+        packages: "$CARGO_HOME/registry $CARGO_HOME/git",
+        builds: "$XDG_CACHE_HOME/sccache $SCCACHE_DIR $CARGO_HOME/.package-cache $CARGO_HOME/.package-cache-mutate",
+        essential: "$CARGO_HOME/registry $CARGO_HOME/git",
+        settings: "$CARGO_HOME/config.toml $CARGO_HOME/config",
+        credentials: "$CARGO_HOME/credentials.toml $CARGO_HOME/credentials",
+        offline: &[("CARGO_NET_OFFLINE", "true")],
+        offline_signs: &["--offline was specified", "you're using offline mode", "you are in the offline mode"],
+        ..Habitat::NONE
+    },
     manifests: &["Cargo.toml"],
     checks,
     missing: &[

@@ -1,7 +1,7 @@
 //! What the store holds, and removing what nothing refers to.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -15,6 +15,7 @@ use super::EvidenceStore;
 
 /// Every digest that is written in these folders is kept.
 const REFERRERS: [&str; 4] = [".ues-cache/receipts-v1", ".ues-work", ".ues-memory", ".ues-learning"];
+const MADE_BY_RUNS: [&str; 4] = ["check-output", "check-results", "screenshot", "tool-output"];
 const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Serialize)]
@@ -122,6 +123,22 @@ impl EvidenceStore {
         })
     }
 
+    /// Keeps every run out until the file is dropped. `None` while one is using the store.
+    pub(crate) fn take(&self) -> Result<Option<File>> {
+        Ok(Some(self.lock_file()?).filter(|lock| lock.try_lock().is_ok()))
+    }
+
+    /// Removes what runs stored before `cutoff`, but for `needed`. What a user has stored may be their only copy.
+    pub(crate) fn prune(&self, cutoff: SystemTime, needed: &HashSet<Digest>) {
+        for Entry { digest, .. } in
+            self.entries().iter().filter(|it| it.stored < cutoff && !needed.contains(&it.digest))
+        {
+            if self.metadata(*digest).is_some_and(|it| MADE_BY_RUNS.contains(&it.kind.as_str())) {
+                ["json", "blob"].iter().for_each(|extension| drop(fs::remove_file(self.path(*digest, extension))));
+            }
+        }
+    }
+
     fn expire_receipts(&self, Retention { max_age, fingerprint, .. }: Retention) -> Result<()> {
         let current = fingerprint.map(|fingerprint| fingerprint.0.short());
         for receipt in files::entries(&files::state_dir(&self.root, "cache", "receipts-v1")?) {
@@ -151,7 +168,7 @@ impl EvidenceStore {
 }
 
 /// What cannot be read may refer to anything, so it stops the collection.
-fn note_digests(path: &Path, found: &mut HashSet<Digest>) -> Result<()> {
+pub(crate) fn note_digests(path: &Path, found: &mut HashSet<Digest>) -> Result<()> {
     let unreadable = || format!("nothing was removed, since {} cannot be read", path.display());
     if path.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
         for entry in fs::read_dir(path).with_context(unreadable)? {

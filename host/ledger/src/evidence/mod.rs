@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+pub(crate) use gc::note_digests;
 pub use gc::{Collected, Retention, Status};
 use jiff::Timestamp;
 pub use select::{Excerpt, Selection};
@@ -16,9 +17,8 @@ use tempfile::NamedTempFile;
 use ues_core::decode::{Form, SAMPLE_BYTES};
 use ues_core::text::clip;
 use ues_core::{Digest, EvidenceRef, Problem};
+use ues_workspace::secrets::redact;
 use ues_workspace::{UserDirs, Workspace, files};
-
-use crate::redact::redact;
 
 const FOLDER: &str = "evidence-v1";
 const PREVIEW_BYTES: usize = 200;

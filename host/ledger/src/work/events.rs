@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ues_workspace::files;
+use ues_workspace::secrets::redact_json;
 
 use super::{Slug, Work};
-use crate::redact::redact_json;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Event {

@@ -66,7 +66,18 @@ impl Briefing {
         let code = CodeMap::new(store, base, &subject)?;
         code.corpus.index().warning.iter().for_each(|warning| reporter.warn(warning));
         let (task, purpose, stacks) = (request.task.clone(), request.purpose, facts.stacks);
-        Ok(Self { task, is_stated: true, purpose, subject, decision, material, code, learnt, stacks, recalled: Default::default() })
+        Ok(Self {
+            task,
+            is_stated: true,
+            purpose,
+            subject,
+            decision,
+            material,
+            code,
+            learnt,
+            stacks,
+            recalled: Default::default(),
+        })
     }
 
     /// The same for one task of a plan, which starts from `base`.

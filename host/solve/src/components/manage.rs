@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+use toml_edit::{Array, InlineTable, Item, Value};
 use ues_core::{Digest, Problem, RepoPath};
 use ues_plugins::{Component, Grants, Kind, Origin};
 use ues_workspace::{UserDirs, files};
@@ -187,31 +187,29 @@ impl Components {
     }
 }
 
-/// Changes one key of `[components]`, and keeps the rest of the file as the user wrote it.
+/// Changes one key of `[components]`.
 fn edit(path: &Path, kind: Kind, change: impl FnOnce(&mut Vec<Value>)) -> Result<()> {
-    let old = std::fs::read(path).unwrap_or_default();
-    let text = ues_core::text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
-    let mut document: DocumentMut = text.parse()?;
-    let section = document.entry("components").or_insert_with(toml_edit::table);
-    let section = section.as_table_like_mut().context("`components` must be a section")?;
-    let mut values = match section.get(kind.name()).cloned().map(Item::into_value) {
-        Some(Ok(Value::Array(values))) => values.into_iter().collect(),
-        Some(Ok(value)) => vec![value],
-        _ => Vec::new(),
-    };
-    let before: Vec<String> = values.iter().map(Value::to_string).collect();
-    change(&mut values);
-    if values.iter().map(Value::to_string).eq(before) {
-        return Ok(());
-    }
-    match values.last() {
-        None => section.remove(kind.name()),
-        Some(_) if kind == Kind::CapabilityProvider => {
-            section.insert(kind.name(), toml_edit::value(Array::from_iter(values)))
+    crate::config::edit(path, |document| {
+        let given = document.get("components").and_then(|section| section.get(kind.name()));
+        let mut values = match given.cloned().map(Item::into_value) {
+            Some(Ok(Value::Array(values))) => values.into_iter().collect(),
+            Some(Ok(value)) => vec![value],
+            _ => Vec::new(),
+        };
+        let before: Vec<String> = values.iter().map(Value::to_string).collect();
+        change(&mut values);
+        if values.iter().map(Value::to_string).eq(before) {
+            return Ok(());
         }
-        Some(value) => section.insert(kind.name(), toml_edit::value(value.clone())),
-    };
-    let bytes =
-        ues_core::rewritten(&old, &document.to_string()).context("the file's encoding cannot hold that name")?;
-    files::rewrite(path, &bytes)
+        let section = document.entry("components").or_insert_with(toml_edit::table);
+        let section = section.as_table_like_mut().context("`components` must be a section")?;
+        match values.last() {
+            None => section.remove(kind.name()),
+            Some(_) if kind == Kind::CapabilityProvider => {
+                section.insert(kind.name(), toml_edit::value(Array::from_iter(values)))
+            }
+            Some(value) => section.insert(kind.name(), toml_edit::value(value.clone())),
+        };
+        Ok(())
+    })
 }

@@ -49,7 +49,7 @@ impl Components {
         preferred: &[(Kind, String)],
         warn: Rc<dyn Fn(&str)>,
     ) -> Result<Self> {
-        let Environment { assets, user, supervisor, components: flags } = environment;
+        let Environment { assets, user, supervisor, components: flags, .. } = environment;
         let registry = Registry::open(user, assets.built_ins, dir)?;
         let mut chosen: BTreeMap<Kind, Vec<_>> = BTreeMap::new();
         let layers = [

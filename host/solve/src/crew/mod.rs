@@ -109,10 +109,12 @@ impl Crew {
 
     /// The same, and `tree` becomes what a role that writes has made of it, even if the turn ends in an error.
     pub async fn work(&mut self, turn: Turn<'_>, tree: &mut Tree, subject: &str) -> Result<Reply> {
-        let (Turn::Open(brief) | Turn::FollowUp(brief, _)) = turn;
+        let (Turn::Open(brief) | Turn::FollowUp(brief, _), secrets) = (&turn, self.store().secrets());
         let worker = self.worker.as_mut().context("Pi is not running")?;
         let route = self.router.route(worker.roles(), brief.role, &self.reporter);
-        let mut brief = Brief { route, message: brief.message.clone() + &self.reporter.additions(), ..brief.clone() };
+        let message = secrets.mask(&(brief.message.clone() + &self.reporter.additions()));
+        let mut brief = Brief { route, message, ..Brief::clone(brief) };
+        brief.sampling.iter_mut().for_each(|sampling| sampling.prefill = secrets.mask(&sampling.prefill));
         let (model, writes) =
             (worker.model(brief.route.as_ref()).await?, worker.roles().writes(brief.role, brief.mode));
         let browses =
@@ -136,7 +138,7 @@ impl Crew {
         };
         let reply = match turn {
             Turn::Open(_) => worker.ask(&brief, &mut tools).await,
-            Turn::FollowUp(_, message) => worker.follow_up(&brief, message, &mut tools).await,
+            Turn::FollowUp(_, message) => worker.follow_up(&brief, &secrets.mask(message), &mut tools).await,
         };
         if let Some(browser) = &mut self.browser {
             browser.rest().await;

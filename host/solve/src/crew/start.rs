@@ -13,6 +13,7 @@ const SMALL_WINDOW_TOKENS: usize = 16_384;
 
 /// Returns why the task cannot be begun, if it cannot.
 pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Option<Reason>> {
+    gate.settle_gaps().await?;
     crew.browser = gate.browser_tools()?;
     let needs_baseline = !briefing.is_question()
         || crew.browser.is_some()

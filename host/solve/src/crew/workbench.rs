@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use tempfile::TempDir;
 use ues_core::{EvidenceRef, RepoPath, Tree};
 use ues_verify::{CheckRunner, Commands};
 use ues_workspace::View;
+use ues_workspace::enclosure::Scratch;
 
 pub struct Workbench {
     pub commands: Commands,
@@ -24,7 +24,7 @@ pub struct Workbench {
     is_used: bool,
     /// How many of the checks' preparations the view has taken over.
     adopted: u32,
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 impl Workbench {
@@ -38,13 +38,18 @@ impl Workbench {
             keeps_writes: false,
             is_used: false,
             adopted: 0,
-            scratch: tempfile::Builder::new().prefix("ues-child-").tempdir()?,
+            scratch: Scratch::new()?,
         })
     }
 
-    /// What the tools may write outside the view.
-    pub fn scratch(&self) -> &Path {
-        self.scratch.path()
+    pub fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
+    fn open_view(&mut self) -> Result<&mut View> {
+        let (views, permissions) = (&self.commands.views, &self.commands.enclosure.permissions);
+        let view = self.view.take().map_or_else(|| views.open().map(|view| view.veiled(permissions)), Ok)?;
+        Ok(self.view.insert(view))
     }
 
     pub(super) fn begin(&mut self, tree: &Tree, keeps_writes: bool) {
@@ -62,6 +67,7 @@ impl Workbench {
     /// Gets the view ready for a tool. What a role that only reads has written is gone again.
     pub fn open(&mut self) -> Result<()> {
         let tree = self.tree()?;
+        self.open_view()?;
         self.commands.show(&mut self.view, &tree)?;
         self.is_used = true;
         Ok(())
@@ -92,8 +98,7 @@ impl Workbench {
     /// Takes over what `setup` and installs have made for the checks.
     pub fn equip(&mut self, checks: &CheckRunner) -> Result<()> {
         if let Some(prepared) = checks.prepared_view().filter(|_| checks.preparations() != self.adopted) {
-            let view = self.view.take().map_or_else(|| self.commands.views.open(), Ok)?;
-            self.view.insert(view).adopt(prepared)?;
+            self.open_view()?.adopt(prepared)?;
             self.adopted = checks.preparations();
         }
         Ok(())

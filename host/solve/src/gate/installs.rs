@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Change, Code};
+use ues_core::{Change, Code, Reason};
 use ues_lang::dependencies::{self, Install};
 use ues_verify::Findings;
 
 use super::Gate;
-use crate::{Approval, Event, Stage};
+use crate::{Approval, Stage};
 
 impl Gate {
     /// What the change declares, and is not yet installed.
@@ -49,7 +49,10 @@ impl Gate {
             match self.judge.runner.install(&change.tree, &install).await? {
                 Ok(tree) => change.tree = tree,
                 Err(why) => {
-                    return Ok(Findings::stopped_by(Code::MissingDependency.because(format!("{wanted}, and {why}"))));
+                    return Ok(Findings::stopped_by(Reason {
+                        message: format!("{wanted}, and {}", why.message),
+                        ..why
+                    }));
                 }
             }
             self.installed.push(install);
@@ -58,16 +61,6 @@ impl Gate {
     }
 
     async fn approves(&self, question: &str) -> Result<bool> {
-        if self.approval != Approval::Ask {
-            return Ok(self.approval == Approval::Yes);
-        }
-        self.reporter.observer.event(&Event::Question { text: question });
-        // A plain thread, since one of the runtime's would keep the process alive while it waits for input.
-        let (answer, (sender, answered)) = (self.reporter.observer.answer(), tokio::sync::oneshot::channel());
-        std::thread::spawn(move || sender.send(answer()));
-        tokio::select! {
-            approved = answered => Ok(approved.unwrap_or(false)),
-            () = self.commands().supervisor().cancelled() => self.commands().supervisor().check_cancelled().map(|()| false),
-        }
+        if self.approval == Approval::Ask { self.ask(question).await } else { Ok(self.approval == Approval::Yes) }
     }
 }

@@ -1,5 +1,6 @@
 //! What a change has to get past: the host's checks, a plan's terms, the pages, and then the reviewers.
 
+mod grants;
 mod installs;
 mod verdict;
 
@@ -76,7 +77,7 @@ impl Gate {
         runner.components = services.components.sandbox.used.clone();
 
         let mut judge = Judge::new(runner, checks, briefing.goal(), base.clone(), Rc::new(briefing.code.clone()));
-        let sight = Sight::open(briefing, store, (&config, &request.checks), supervisor, reporter)?;
+        let sight = Sight::open(briefing, store, (&config, &request.checks), &judge.runner.commands, reporter)?;
         sight.join(&mut judge);
         let reviewers = [
             (Role::Verifier, true),
@@ -111,16 +112,25 @@ impl Gate {
 
     /// Finds the targets. Returns why no change could be judged, if none could.
     pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
-        self.reporter.stage(Stage::Baseline, "");
-        match self.set_up(&self.judge.base().clone()).await? {
-            Some(reason) => Ok(Some(reason)),
-            None => self.judge.take_baseline().await,
+        self.settle_gaps().await?;
+        loop {
+            self.reporter.stage(Stage::Baseline, "");
+            let obstacle = match self.set_up(&self.judge.base().clone()).await? {
+                Some(reason) => Some(reason),
+                None => self.judge.take_baseline().await?,
+            };
+            match obstacle {
+                Some(reason) if self.is_granted(&reason).await? => self.tear_down().await,
+                obstacle => return Ok(obstacle),
+            }
+            self.judge.rebase(self.judge.base().clone());
         }
     }
 
     /// All the host's evidence on a change. An install may add its lock files to that.
     pub async fn examine(&mut self, change: &mut Change) -> Result<Findings> {
         self.reporter.stage(Stage::Check, "");
+        change.tree = self.commands().store().unmask(change)?;
         let mut findings = self.evaluate_with_installs(change).await?;
         if let Some(terms) = &self.terms {
             terms.hold(change, &mut self.judge.runner, &mut findings).await?;

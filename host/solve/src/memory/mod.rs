@@ -83,7 +83,7 @@ pub fn overview(workspace: &Workspace) -> Result<Overview> {
 
 /// The same words twice are one memory.
 pub fn propose(workspace: &Workspace, proposal: Proposal) -> Result<Memory> {
-    let content = ues_ledger::redact::redact(proposal.content.trim()).into_owned();
+    let content = ues_workspace::secrets::redact(proposal.content.trim()).into_owned();
     let message = format!("a memory has from 1 to {MAX_CONTENT_BYTES} bytes, and up to {MAX_FILES} files");
     let fits = (1..=MAX_CONTENT_BYTES).contains(&content.len()) && proposal.files.len() <= MAX_FILES;
     ensure!(fits, Problem::new("usage", message, "store the rest with `ues store put`, and pass it as --evidence"));

@@ -20,8 +20,7 @@ const MAX_SCREENSHOTS: usize = 4;
 
 impl Gate {
     pub(crate) fn browser_tools(&self) -> Result<Option<BrowserTools>> {
-        let (user, supervisor) = (self.commands().workspace().user(), self.commands().supervisor());
-        self.sight.lookout.clone().map(|(lookout, dir)| BrowserTools::new(lookout, dir, user, supervisor)).transpose()
+        self.sight.lookout.clone().map(|(lookout, dir)| BrowserTools::new(lookout, dir, self.commands())).transpose()
     }
 
     pub fn screenshots(&self, receipts: &[Receipt]) -> Vec<Screenshot> {

@@ -47,9 +47,11 @@ impl Lookout {
             screenshots.push(Screenshot { page: page.clone(), width: viewport.width, image });
         }
         let findings = survey.findings.iter().map(|it| (it.name.clone(), it.failure.clone())).collect();
+        let unloaded = survey.visits.iter().find_map(|(.., visit)| visit.unloaded.clone());
+        let output = launcher.view.store().secrets().mask(&output);
         let stored = self.store.put(output.as_bytes(), "check-output", "browser")?;
         self.looks.borrow_mut().push(Rc::new(Look { output: stored, survey, screenshots }));
-        Ok(Sighting { output, findings })
+        Ok(Sighting { output, findings, unloaded })
     }
 }
 

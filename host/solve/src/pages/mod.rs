@@ -11,12 +11,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ues_browser::visual::Picture;
 use ues_browser::{Concerns, Serving, Surveyor};
-use ues_core::{Code, Problem, Reason, RepoPath};
+use ues_core::{Code, Grant, Problem, Reason, RepoPath};
 use ues_lang::Project;
 use ues_ledger::{EvidenceStore, Receipt};
-use ues_verify::Judge;
+use ues_verify::{Commands, Judge};
 use ues_workspace::Store;
-use ues_workspace::process::Supervisor;
 
 pub use self::lookout::{Look, Lookout};
 pub use self::tools::BrowserTools;
@@ -41,7 +40,7 @@ impl Sight {
         briefing: &Briefing,
         store: &Store,
         (config, checks): (&ProjectConfig, &[String]),
-        supervisor: &Supervisor,
+        commands: &Commands,
         reporter: &Reporter,
     ) -> Result<Self> {
         let (concerns, images) = (Concerns::of(&ues_lang::words::fold(&briefing.subject)), &briefing.material.images);
@@ -76,12 +75,15 @@ impl Sight {
             }
         };
         if let Some(url) = app.url.as_ref().filter(|_| app.serving == Serving::Nothing) {
+            // To name an address in the task is to allow it. The project's config cannot do that.
+            let named = url.port().filter(|port| briefing.task.contains(&format!(":{port}")));
+            commands.enclosure.permissions.grant(named.map(Grant::Port));
             reporter.note(
                 Code::ServerReused.because(format!("no command is known to start {url}, so it was used as it runs")),
             );
         }
         let reference = images.first().and_then(|(_, data)| Picture::decode(&STANDARD.decode(data).ok()?).ok());
-        let surveyor = Surveyor::new(app, program, reference, supervisor);
+        let surveyor = Surveyor::new(app, program, reference, commands.supervisor());
         let lookout = Rc::new(Lookout::new(surveyor, concerns, EvidenceStore::new(store.workspace())));
         let demand = Code::NotSeen.because("the task asks for a result in a browser, and no page could be looked at");
         Ok(Self { lookout: Some((lookout, dir)), demand: is_demanded.then_some(demand) })

@@ -9,8 +9,7 @@ use ues_agents::{ToolResult, ToolSpec};
 use ues_browser::Site;
 use ues_browser::tools::{Offer, Setting, Toolbox};
 use ues_core::{Fingerprint, RepoPath};
-use ues_workspace::UserDirs;
-use ues_workspace::process::Supervisor;
+use ues_verify::Commands;
 use ues_workspace::view::Launcher;
 
 use super::Lookout;
@@ -23,28 +22,34 @@ pub struct BrowserTools {
     /// The server behind a conversation's tools, with the tree that it was started on.
     site: Option<(Site, Fingerprint)>,
     scratch: TempDir,
-    supervisor: Supervisor,
+    commands: Commands,
 }
 
-fn setting<'a>(lookout: &'a Lookout, scratch: &'a TempDir, supervisor: &'a Supervisor) -> Setting<'a> {
+fn setting<'a>(lookout: &'a Lookout, scratch: &'a TempDir, commands: &'a Commands) -> Setting<'a> {
     let (browser, login_file) = (&lookout.surveyor.program, lookout.surveyor.app.login_file.as_deref());
-    Setting { supervisor, scratch: scratch.path(), browser, login_file }
+    Setting {
+        supervisor: commands.supervisor(),
+        scratch: scratch.path(),
+        browser,
+        loopback: commands.enclosure.loopback(),
+        login_file,
+    }
 }
 
 impl BrowserTools {
-    pub fn new(lookout: Rc<Lookout>, dir: RepoPath, user: &UserDirs, supervisor: &Supervisor) -> Result<Self> {
+    pub fn new(lookout: Rc<Lookout>, dir: RepoPath, commands: &Commands) -> Result<Self> {
         Ok(Self {
             lookout,
             dir,
-            toolbox: crate::browser::toolbox(user),
+            toolbox: crate::browser::toolbox(commands.workspace().user()),
             site: None,
             scratch: tempfile::Builder::new().prefix("ues-mcp-").tempdir()?,
-            supervisor: supervisor.clone(),
+            commands: commands.clone(),
         })
     }
 
     pub async fn offer(&mut self, sees_images: bool, warn: &dyn Fn(&str)) -> Result<Vec<ToolSpec>> {
-        let with = setting(&self.lookout, &self.scratch, &self.supervisor);
+        let with = setting(&self.lookout, &self.scratch, &self.commands);
         let offers = self.toolbox.offer(&self.lookout.concerns, sees_images, &with, warn).await?;
         Ok(offers
             .into_iter()
@@ -78,19 +83,21 @@ impl BrowserTools {
                     workbench.scratch(),
                 )
             };
-            let launcher = Launcher { view, job };
+            let launcher = Launcher { view, job, enclosure: &commands.enclosure };
             let url = match &self.site {
                 Some((site, _)) => site.url.clone(),
                 None => {
                     let (site, _) = self.site.insert((lookout.surveyor.open_site(launcher).await?, tree));
-                    site.seed(&lookout.surveyor.app, launcher, &self.supervisor).await.map(|()| site.url.clone())?
+                    site.seed(&lookout.surveyor.app, launcher, commands.supervisor())
+                        .await
+                        .map(|()| site.url.clone())?
                 }
             };
-            let with = setting(&lookout, &self.scratch, &self.supervisor);
+            let with = setting(&lookout, &self.scratch, &self.commands);
             self.toolbox.call(tool, arguments, &url, max_bytes, &with).await
         };
         let called = called.await;
-        self.supervisor.check_cancelled()?;
+        self.commands.supervisor().check_cancelled()?;
         Ok(called.map(|parts| Value::from(parts).to_string()).map_err(|error| format!("{error:#}")))
     }
 

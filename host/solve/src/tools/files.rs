@@ -7,9 +7,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use ues_agents::Replacement;
 use ues_context::edit;
 use ues_core::{Problem, RepoPath, text};
-use ues_ledger::redact::PLACEHOLDER;
 use ues_workspace::files;
-use ues_workspace::files::resolve_links;
+use ues_workspace::secrets::PLACEHOLDER;
 
 use super::Tools;
 
@@ -34,7 +33,7 @@ impl Tools<'_> {
         let home = path.strip_prefix("~/").map(|rest| workspace.user().home.join(rest));
         let real = view.paths().resolve(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
         let Some(inside) = RepoPath::within(workspace.root(), &real) else {
-            let in_scratch = RepoPath::within(&resolve_links(self.workbench.scratch()), &real);
+            let in_scratch = RepoPath::within(&self.workbench.scratch().open(), &real);
             return in_scratch
                 .map(|_| Admitted { on_host: real.clone(), real })
                 .ok_or_else(|| anyhow!("{path} is outside the project. Use a path inside it.{}", self.nearest(path)));
@@ -48,6 +47,10 @@ impl Tools<'_> {
         ensure!(
             !writing || self.area.as_ref().is_some_and(|area| real.starts_with(area)),
             "{inside} is outside the folder that this role may change."
+        );
+        ensure!(
+            !writing || !view.is_veiled(&inside),
+            "{inside} holds secrets, and only the user edits it. Say in your answer what it needs."
         );
         Ok(Admitted { on_host: view.paths().reach(&real), real })
     }
@@ -77,23 +80,37 @@ impl Tools<'_> {
         Ok(file)
     }
 
+    /// The file that Pi is to read for `path`: that itself, or if it has a secret's value in it, a masked copy.
+    pub(super) fn readable(&mut self, path: &str) -> Result<String> {
+        let mut file = self.existing(path, false)?.on_host;
+        let text = files::read_text(&file, MAX_EDITED_BYTES).unwrap_or_default();
+        let masked = self.secrets().mask(&text);
+        if masked != text {
+            file = self.workbench.scratch().shown().join(file.file_name().unwrap_or_default());
+            files::write_atomic(&file, masked.as_bytes())?;
+        }
+        Ok(file.to_string_lossy().into_owned())
+    }
+
+    /// A file's text, as the model sees it.
     pub(super) fn text(&mut self, path: &str, writing: bool) -> Result<(Admitted, String)> {
         let file = self.existing(path, writing)?;
         let text = files::read_text(&file.on_host, MAX_EDITED_BYTES);
         let named = |error| anyhow!(Problem::explain(&error).replace(&*file.on_host.to_string_lossy(), path));
-        text.map_err(named).map(|text| (file, text))
+        text.map_err(named).map(|text| (file, self.secrets().mask(&text)))
     }
 
     /// The model works on plain text, and the file keeps its own encoding and line endings.
     pub(super) fn save(&mut self, Admitted { real, on_host }: &Admitted, content: &str) -> Result<()> {
         let old = fs::read(on_host).unwrap_or_default();
         let before = text::plain(&old);
+        let content = &self.secrets().unmask(before.as_deref().unwrap_or_default(), content);
         if content.matches(PLACEHOLDER).count() > before.as_ref().map_or(0, |it| it.matches(PLACEHOLDER).count()) {
-            bail!("{PLACEHOLDER} is a mask from a trace, and would destroy the real value. Nothing was written.");
+            bail!("{PLACEHOLDER} is a mask for a secret. Leave each line that has it as it is. Nothing was written.");
         }
         let bytes = match before.filter(|before| !before.is_empty()) {
             Some(_) => ues_core::rewritten(&old, &content.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
-            None => Some(content.into()),
+            None => Some(content.as_bytes().into()),
         };
         let bytes = bytes.context(
             "The file is not in UTF-8, so its characters beyond ASCII cannot change. Nothing was written. Use escapes.",
@@ -116,7 +133,7 @@ impl Tools<'_> {
     pub(super) fn write(&mut self, path: &str, content: &str) -> Result<String> {
         let file = self.admit(path, true)?;
         ensure!(file.on_host.is_file() || !file.on_host.exists(), "{path} is not a file.");
-        let before = files::read_text(&file.on_host, MAX_EDITED_BYTES).unwrap_or_default();
+        let before = self.secrets().mask(&files::read_text(&file.on_host, MAX_EDITED_BYTES).unwrap_or_default());
         let is_empty = file.on_host.metadata().map_or(true, |meta| meta.len() == 0);
         let is_known = is_empty
             || self.workbench.seen.contains(&file.real)

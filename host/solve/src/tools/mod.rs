@@ -6,11 +6,13 @@ mod files;
 mod shell;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use ues_agents::{Host, ToolCall, ToolResult, Usage};
 use ues_core::Problem;
 use ues_workspace::process::Cancelled;
+use ues_workspace::secrets::Secrets;
 
 use crate::crew::Workbench;
 use crate::events::Reporter;
@@ -32,8 +34,8 @@ pub struct Tools<'a> {
     pub opening: &'a str,
 }
 
-impl Host for Tools<'_> {
-    async fn call(&mut self, call: ToolCall) -> Result<ToolResult> {
+impl Tools<'_> {
+    async fn carry_out(&mut self, call: ToolCall) -> Result<ToolResult> {
         if !matches!(call, ToolCall::Evidence(_) | ToolCall::Permit { path: None, .. }) {
             self.workbench.open()?;
         }
@@ -52,9 +54,7 @@ impl Host for Tools<'_> {
                     self.output_bytes,
                 ));
             }
-            ToolCall::Permit { tool, path: Some(path) } if tool == "read" => {
-                self.existing(&path, false).map(|file| file.on_host.to_string_lossy().into_owned())
-            }
+            ToolCall::Permit { tool, path: Some(path) } if tool == "read" => self.readable(&path),
             ToolCall::Permit { .. } => Ok(String::new()),
             ToolCall::Edit { path, edits } => self.edit(&path, &edits),
             ToolCall::Write { path, content } => self.write(&path, &content),
@@ -66,6 +66,19 @@ impl Host for Tools<'_> {
             Err(error) if error.is::<Cancelled>() => Err(error),
             result => Ok(result.map_err(|error| Problem::explain(&error))),
         }
+    }
+
+    fn secrets(&self) -> Arc<Secrets> {
+        self.workbench.commands.store().secrets()
+    }
+}
+
+impl Host for Tools<'_> {
+    async fn call(&mut self, call: ToolCall) -> Result<ToolResult> {
+        // A permit's answer is a path for Pi to open, and no text for the model.
+        let is_permit = matches!(call, ToolCall::Permit { .. });
+        let (result, secrets) = (self.carry_out(call).await?, self.secrets());
+        Ok(result.map(|said| if is_permit { said } else { secrets.mask(&said) }).map_err(|why| secrets.mask(&why)))
     }
 
     fn progress(&mut self, activity: &str, spent: Usage) {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ues_agents::ToolResult;
-use ues_core::text;
+use ues_core::{Grant, text};
 use ues_workspace::guard::{self, Caller};
-use ues_workspace::process::{Ending, Finished};
+use ues_workspace::process::Ending;
 
 use super::Tools;
 use crate::compaction::{Order, Reader};
@@ -35,9 +35,8 @@ impl Tools<'_> {
             command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
         let named: Vec<_> =
             named.take(50).map(|word| view.paths().resolve(&workspace.path(workspace.focus()).join(word))).collect();
-        let (output, commands) = (view.paths().in_real_terms(&finished.output), commands.clone());
+        let (finished, enclosure) = (commands.presentable(view, finished), commands.enclosure.clone());
         self.workbench.seen.extend(named);
-        let finished = Finished { output, ..finished };
 
         let output = text::decode(&finished.output);
         let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());
@@ -59,7 +58,10 @@ impl Tools<'_> {
         Ok(match finished.ending {
             Ending::Exited(0) => Ok(if shown.is_empty() { "(no output)".into() } else { shown }),
             ending => {
-                let denial = commands.denial_hint(&output).map(|hint| format!("\nNote: {hint}."));
+                let wanted = enclosure.wanted_by(&shown, &enclosure.take_refused());
+                let needs = Some(text::listed(wanted.iter().map(Grant::describe))).filter(|needs| !needs.is_empty());
+                let denial = needs
+                    .map(|needs| format!("\nNote: that needs {needs}, which the user has not allowed. Do without."));
                 let cause = ending.cause(finished.duration).unwrap_or(format!("exited with code {}", ending.code()));
                 Err(format!("{shown}{}\n\nCommand {cause}", denial.unwrap_or_default()).trim_start().to_owned())
             }

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use ues_core::{Code, Reason, RepoPath, lines};
 use ues_lang::{Definition, DefinitionKind, Source, is_test_support};
-use ues_ledger::redact::PLACEHOLDER;
+use ues_workspace::secrets::PLACEHOLDER;
 
 /// One changed file. A side is `None` where the file is absent or is not text.
 pub struct Edit {

@@ -11,7 +11,6 @@ use ues_workspace::process::{Ending, Finished, Job};
 use ues_workspace::view::Launcher;
 use ues_workspace::{View, files};
 
-use super::preparation::in_real_terms;
 use super::{CheckRunner, EXPLAINED_BYTES, explain};
 
 pub(super) struct Timing {
@@ -29,36 +28,39 @@ impl CheckRunner {
         (check, scope): (&Check, &Scope),
         timing: &Timing,
     ) -> Result<(Finished, Results)> {
-        let (commands, scratch) = (&self.commands, self.scratch.path().join("open"));
+        let (commands, scratch, secrets) = (&self.commands, &self.scratch, self.commands.store().secrets());
+        commands.enclosure.take_refused();
         let (finished, report) = match self.pages.as_ref().filter(|_| check.kind == CheckKind::Browser) {
             Some(pages) => {
                 let job = &|line: &str| {
                     commands.confined(
                         view,
                         commands.job(view, line, &check.dir, commands.timeout()).for_check(),
-                        &scratch,
+                        scratch,
                     )
                 };
-                crate::pages::run(pages.as_ref(), Launcher { view, job }).await?
+                crate::pages::run(pages.as_ref(), Launcher { view, job, enclosure: &commands.enclosure }).await?
             }
             None => {
-                let (reports, started) = (tempfile::tempdir_in(&scratch)?, SystemTime::now());
+                let (reports, started) = (tempfile::tempdir_in(scratch.open())?, SystemTime::now());
                 let (root, files) = (view.root(), view.files());
                 let place = Place { root, files, dir: &check.dir, tree, reports: reports.path(), started };
                 let job = self.job(view, (check, scope), &place, timing);
-                let finished = commands.supervisor().run(commands.confined(view, job, &scratch)).await?;
-                let output = text::decode(&finished.output).replace('\t', "    ");
+                let finished = commands.supervisor().run(commands.confined(view, job, scratch)).await?;
+                let output = secrets.mask(&text::decode(&finished.output)).replace('\t', "    ");
                 let report = check.runner.read(&strip_ansi_escapes::strip_str(output), &place);
-                (in_real_terms(view, finished), report.filter(|_| check.kind == CheckKind::Test))
+                (finished, report.filter(|_| check.kind == CheckKind::Test))
             }
         };
+        let finished = commands.presentable(view, finished);
         let mut results = self.conclude(report, &finished);
-        results.map_messages(|message| text::decode(&view.paths().in_real_terms(message.as_bytes())));
+        results.map_texts(|said| secrets.mask(&text::decode(&view.paths().in_real_terms(said.as_bytes()))));
+        results.refused.extend(commands.enclosure.take_refused());
         Ok((finished, results))
     }
 
     fn job(&self, view: &View, (check, scope): (&Check, &Scope), place: &Place, timing: &Timing) -> Job {
-        let shims = self.scratch.path().join("shims");
+        let shims = self.scratch.shown();
         let line = check.runner.line(check, scope, place, &shims);
         let mut job =
             Job { idle: timing.idle, ..self.commands.job(view, &line, &check.dir, timing.deadline).for_check() };

@@ -2,19 +2,19 @@
 
 mod execution;
 mod preparation;
+mod wanted;
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use tempfile::TempDir;
-use ues_core::{Counts, Digest, Fingerprint, Results, TestId, Tree, text};
+use ues_core::{Counts, Digest, Fingerprint, Grant, Results, TestId, Tree, text};
 use ues_lang::{Check, CheckKind, Scope, runners};
 use ues_ledger::{Claim, ComponentLog, EvidenceStore, Receipt, Receipts};
 use ues_workspace::View;
+use ues_workspace::enclosure::Scratch;
 use ues_workspace::process::{Ending, Finished, Service};
 
 use self::execution::Timing;
@@ -73,7 +73,9 @@ pub struct CheckRunner {
     installs: u32,
     /// Stands for the user's ignored files.
     environment: Digest,
-    scratch: TempDir,
+    scratch: Scratch,
+    /// The grants for want of which the last check or `setup` that was blocked is red.
+    pub wanted: BTreeSet<Grant>,
     evidence: EvidenceStore,
     receipts: Receipts,
     durations: Durations,
@@ -88,9 +90,8 @@ fn explain(finished: &Finished) -> String {
 
 impl CheckRunner {
     pub fn new(commands: Commands) -> Result<Self> {
-        let (scratch, workspace) = (tempfile::Builder::new().prefix("ues-checks-").tempdir()?, commands.workspace());
-        runners::write_shims(&scratch.path().join("shims"))?;
-        fs::create_dir_all(scratch.path().join("open"))?;
+        let (scratch, workspace) = (Scratch::new()?, commands.workspace());
+        runners::write_shims(&scratch.shown())?;
         Ok(Self {
             evidence: EvidenceStore::new(workspace),
             receipts: Receipts::open(workspace)?,
@@ -106,6 +107,7 @@ impl CheckRunner {
             built: HashMap::new(),
             installs: 0,
             scratch,
+            wanted: BTreeSet::new(),
             this_run: HashMap::new(),
         })
     }
@@ -116,14 +118,19 @@ impl CheckRunner {
 
     /// What a result depends on besides the fingerprint, as far as that is cheap to see.
     fn key(&self, tree: &Tree, check: &Check, scope: &Scope, pace: Pace) -> Digest {
-        let Commands { settings, limits, .. } = &self.commands;
+        let Commands { settings, enclosure, .. } = &self.commands;
         let ignored: Vec<_> = tree.entries().filter(|(_, entry)| !entry.is_source()).collect();
-        let environment = (&settings.env, std::env::var_os("PATH"), self.environment, ignored, &limits.writable);
+        // A granted variable may be a secret, and the key is only its digest.
+        let (grants, is_off) = (enclosure.permissions.grants(), enclosure.permissions.is_off);
+        let values =
+            grants.iter().filter_map(|it| if let Grant::Variable(name) = it { std::env::var_os(name) } else { None });
+        let confinement = (Vec::from_iter(values), &grants, is_off);
+        let environment = (&settings.env, std::env::var_os("PATH"), self.environment, ignored, confinement);
         // Tracing can change an outcome, so a traced run must not stand in for a plain one.
         let is_traced = matches!(pace, Pace::Traced(_));
         // What a page shows rests on a server and its data too, and what was installed is gone with the view.
         let this_run =
-            (check.kind == CheckKind::Browser || self.has_installed()).then_some((&self.scratch, self.installs));
+            (check.kind == CheckKind::Browser || self.has_installed()).then_some((self.scratch.root(), self.installs));
         let (version, identity) = (env!("CARGO_PKG_VERSION"), Self::identity(check, scope));
         Digest::of(format!("{version} {identity} {environment:?} {is_traced} {this_run:?}"))
     }
@@ -143,6 +150,7 @@ impl CheckRunner {
             let results: Results = serde_json::from_slice(&self.evidence.get(receipt.claim().results).ok()?).ok()?;
             // A run that was stopped, or that lacked something, may go differently now.
             let is_settled = !results.is_red(&TestId::default())
+                && results.refused.is_empty()
                 && results.red().all(|case| ues_lang::readiness::lack(&case.message, tree).is_none());
             is_settled.then(|| CheckRun { scope: scope.clone(), results, receipt })
         };

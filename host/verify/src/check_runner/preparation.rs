@@ -1,11 +1,13 @@
 //! The commands that run in the checks' view and are not checks: setup, teardown, installs and a plan's own.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use ues_core::{Code, Reason, RepoPath, Tree};
 use ues_lang::dependencies::Install;
 use ues_workspace::View;
+use ues_workspace::enclosure::Errand;
 use ues_workspace::process::{Ending, Finished, Job};
 
 use super::{CheckRunner, explain};
@@ -13,18 +15,23 @@ use super::{CheckRunner, explain};
 impl CheckRunner {
     /// Returns why the project's `setup` failed, if it did. What it makes stays, whichever tree is shown later.
     pub async fn set_up(&mut self, tree: &Tree, dir: &RepoPath) -> Result<Option<Reason>> {
-        let (commands, scratch) = (&self.commands, self.scratch.path().join("open"));
+        let (commands, scratch) = (&self.commands, &self.scratch);
         let Some(line) = &commands.settings.setup else { return Ok(None) };
         (self.announce)(line);
         let view = commands.show(&mut self.view, tree)?;
         let job = commands.job(view, line, dir, commands.timeout().max(commands.limits.timeout)).for_check();
-        let job = commands.confined(view, job, &scratch);
-        let (service, finished) = commands.supervisor().start(job, &scratch.join("setup.status")).await?;
+        let job = commands.confined(view, job, scratch);
+        let status = scratch.open().join(format!("setup-{}", ues_ledger::new_id()));
+        let (service, finished) = commands.supervisor().start(job, &status).await?;
         self.service = Some(service);
         view.keep_additions(tree)?;
-        let finished = in_real_terms(view, finished);
-        Ok((finished.ending != Ending::Exited(0))
-            .then(|| Code::SetupFailed.because(format!("`{line}` {}", explain(&finished)))))
+        let finished = commands.presentable(view, finished);
+        if finished.ending == Ending::Exited(0) {
+            return Ok(None);
+        }
+        let (name, said) = (format!("`{line}`"), explain(&finished));
+        let wanted = commands.enclosure.wanted_by(&said, &commands.enclosure.take_refused());
+        Ok(Some(self.lacking(&name, wanted).unwrap_or_else(|| Code::SetupFailed.because(format!("{name} {said}")))))
     }
 
     /// Also runs after Ctrl-C, which is why it has a supervisor of its own.
@@ -32,7 +39,7 @@ impl CheckRunner {
         let commands = &self.commands;
         if let Some((line, view)) = commands.settings.teardown.as_ref().zip(self.view.as_ref()) {
             let job = commands.job(view, line, dir, Duration::from_secs(30)).for_check();
-            let job = commands.confined(view, job, &self.scratch.path().join("open"));
+            let job = commands.confined(view, job, &self.scratch);
             let _ = commands.supervisor().uninterruptible().run(job).await;
         }
         if let Some(service) = self.service.take() {
@@ -41,17 +48,20 @@ impl CheckRunner {
     }
 
     /// Runs an install that the user approved. Returns `tree` with the lock files that it wrote, or why it failed.
-    pub async fn install(&mut self, tree: &Tree, install: &Install) -> Result<Result<Tree, String>> {
+    pub async fn install(&mut self, tree: &Tree, install: &Install) -> Result<Result<Tree, Reason>> {
         let (commands, line) = (&self.commands, &install.command);
         (self.announce)(line);
         self.installs += 1;
         let view = commands.show(&mut self.view, tree)?;
         ues_workspace::sandbox::return_packages(commands.workspace(), view, &install.manifest)?;
-        // It is not confined, since it may have to write an environment outside the project.
-        let job = view.admit(commands.job(view, line, &install.manifest.parent(), Duration::from_secs(900)));
-        let finished = in_real_terms(view, commands.supervisor().run(job).await?);
+        let job = commands.job(view, line, &install.manifest.parent(), Duration::from_secs(900)).for_agent();
+        let job = commands.confined_for(Errand::Install, view, job, &self.scratch);
+        let finished = commands.presentable(view, commands.supervisor().run(job).await?);
         if finished.ending != Ending::Exited(0) {
-            return Ok(Err(format!("`{line}` {}", explain(&finished))));
+            let (name, said) = (format!("`{line}`"), explain(&finished));
+            let wanted = commands.enclosure.wanted_by(&said, &BTreeSet::new());
+            let failed = || Code::MissingDependency.because(format!("{name} {said}"));
+            return Ok(Err(self.lacking(&name, wanted).unwrap_or_else(failed)));
         }
         view.capture().map(Ok)
     }
@@ -61,9 +71,8 @@ impl CheckRunner {
         let (_turn, commands) = (self.wait_for_turn().await?, &self.commands);
         let view = commands.show(&mut self.view, tree)?;
         let job = Job { split_streams: true, ..commands.job(view, line, dir, commands.timeout()).for_check() };
-        let finished =
-            commands.supervisor().run(commands.confined(view, job, &self.scratch.path().join("open"))).await?;
-        Ok((in_real_terms(view, finished), view.capture()?))
+        let finished = commands.supervisor().run(commands.confined(view, job, &self.scratch)).await?;
+        Ok((commands.presentable(view, finished), view.capture()?))
     }
 
     /// The view, once setup or an install has made something in it that other commands will need too.
@@ -78,13 +87,5 @@ impl CheckRunner {
 
     pub fn has_installed(&self) -> bool {
         self.installs > 0
-    }
-}
-
-pub(super) fn in_real_terms(view: &View, finished: Finished) -> Finished {
-    Finished {
-        output: view.paths().in_real_terms(&finished.output),
-        errors: view.paths().in_real_terms(&finished.errors),
-        ..finished
     }
 }

@@ -15,6 +15,7 @@ use crate::check_runner::Pace;
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
     pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
+        self.baseline_receipts.clear();
         let relations = Rc::clone(&self.relations);
         let task_files = relations.task_files();
         let near = std::cell::LazyCell::new(|| {
@@ -52,6 +53,9 @@ impl Judge {
                 None if check.narrowed(near.iter()).is_empty() => continue,
                 None => self.runner.run(&self.base, check, &check.narrowed(near.iter()), Pace::Cached).await?,
             };
+            if let Some(reason) = self.runner.found_to_lack(&self.base, check, &run).await? {
+                return Ok(Some(reason));
+            }
             let unready = run.results.red().find_map(|case| self.unready(index, case));
             let blind = run.results.get(&TestId::default()).filter(|case| self.wants_page(index, case) == Some(false));
             match unready {

@@ -1,8 +1,10 @@
 //! Rule 2: every target is green, and no test that passed before fails, is skipped or has vanished.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Case, Code, Comparison, Results, Status, TestId};
+use ues_core::{Case, Code, Comparison, Grant, Results, Status, TestId};
 use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
@@ -22,7 +24,7 @@ struct Differences {
 
 impl Judge {
     pub(super) async fn compare(&mut self, attempt: &mut Attempt) -> Result<()> {
-        let mut found = Differences::default();
+        let (mut found, mut refused) = (Differences::default(), BTreeSet::new());
         for (check, run) in attempt.runs.clone() {
             self.extend_baseline(check, self.in_doubt(check, &run, attempt)).await?;
             let before = self.baselines[check].as_ref().map(|baseline| baseline.results.clone()).unwrap_or_default();
@@ -36,6 +38,16 @@ impl Judge {
                 continue;
             }
             let after = self.settle(check, &run, &before, attempt).await?;
+
+            // A test that was red before is the user's, and may only now have got as far as what it lacks.
+            let old = after
+                .red()
+                .filter(|case| before.is_red(&case.id) && !attempt.tests.written().any(|it| it.is(&case.id)));
+            if let Some(reason) = self.runner.said_to_lack(&self.checks[check], old, &after) {
+                attempt.reasons.push(reason);
+                return Ok(());
+            }
+            refused.extend(after.refused.iter().cloned());
 
             let patched: Vec<&String> = after.patched.difference(&before.patched).collect();
             if !patched.is_empty() {
@@ -78,11 +90,10 @@ impl Judge {
             ),
         ] {
             let Some(first) = red.first() else { continue };
-            let reason = code.because(format!("{says}: {}", Failing::describe(red)));
-            reasons.push(match self.runner.commands.denial_hint(&first.case.message) {
-                Some(hint) => reason.with_hint(hint),
-                None => reason,
-            });
+            let wanted = self.runner.commands.enclosure.wanted_by(&first.case.message, &refused);
+            let denied = Some(listed(wanted.iter().map(Grant::describe))).filter(|needs| !needs.is_empty());
+            let denied = denied.map(|needs| format!("; it needs {needs}, which is not allowed")).unwrap_or_default();
+            reasons.push(code.because(format!("{says}: {}{denied}", Failing::describe(red))));
         }
         reasons.extend(
             (!vanished.is_empty())

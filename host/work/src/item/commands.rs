@@ -12,7 +12,7 @@ use ues_lang::{Check, CheckKind};
 use ues_ledger::work::{CommandReceipt, Locked, State};
 use ues_ledger::{EvidenceStore, Signed};
 use ues_solve::Environment;
-use ues_solve::config::{ProjectConfig, UserConfig};
+use ues_solve::config::ProjectConfig;
 use ues_verify::{CheckRunner, Commands, Limits};
 use ues_workspace::Store;
 use ues_workspace::process::{Ending, Finished};
@@ -155,8 +155,9 @@ impl Item {
         lease: Option<&Lease>,
         (argv, cwd): &Required,
     ) -> Result<Ran> {
-        let (workspace, user) = (&self.work.workspace, &environment.user);
-        let limits = Limits { timeout: TIMEOUT, fixed_timeout: None, writable: UserConfig::load(user)?.writable(user) };
+        let workspace = &self.work.workspace;
+        let permissions = ues_solve::grants::permissions(environment, Some(workspace))?;
+        let limits = Limits { timeout: TIMEOUT, fixed_timeout: None, permissions };
         let (store, settings) = (Store::open(workspace)?, ProjectConfig::load(workspace)?.checks);
         let tree = store.snapshot()?;
         let commands = Commands::new(&store, &environment.supervisor, &self.project_checks()?, settings, limits)?;

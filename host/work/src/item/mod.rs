@@ -43,7 +43,7 @@ fn refusal(code: &'static str, message: impl Into<String>, hint: impl Into<Strin
 /// Text that goes on record.
 fn noted(text: &str) -> Result<String> {
     ensure!(!text.trim().is_empty(), Problem::new("usage", "the text is empty", "say what was done, found or decided"));
-    Ok(clip(&ues_ledger::redact::redact(text), MAX_NOTE_BYTES))
+    Ok(clip(&ues_workspace::secrets::redact(text), MAX_NOTE_BYTES))
 }
 
 fn is_approved(state: &State) -> bool {

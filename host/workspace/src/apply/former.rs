@@ -5,7 +5,7 @@ use std::fs::{self, File};
 
 use anyhow::Result;
 use serde::Deserialize;
-use ues_core::{Area, Digest, FileChange, RepoPath, Tree};
+use ues_core::{Area, Digest, Entry, FileChange, RepoPath, Tree};
 
 use super::Recovery;
 use crate::stored::{self, StoredChange, StoredEntry};
@@ -61,9 +61,13 @@ fn take_back(store: &Store) -> Result<Recovery> {
     }
     let written = base.diff(&left);
     let attempt = if progress.held.is_empty() { written.clone() } else { base.diff(&with(&base, &progress.held)) };
-    let digests = written.iter().chain(&attempt).flat_map(|it| it.before.iter().chain(&it.after)).map(|it| it.digest);
-    for content in digests.filter_map(|it: Digest| File::open(folder.join("objects").join(it.to_string())).ok()) {
-        store.put(content)?;
+    for FileChange { path, before, after } in written.iter().chain(&attempt) {
+        let stored = |entry: &Entry| File::open(folder.join("objects").join(entry.digest.to_string())).ok();
+        before
+            .iter()
+            .chain(after)
+            .filter_map(stored)
+            .try_for_each(|content| store.put_file(path, content).map(drop))?;
     }
 
     let (sources, name) =

@@ -88,7 +88,7 @@ fn stage(store: &Store, path: &RepoPath, entry: &Entry) -> Result<Option<PathBuf
 fn overwrite(store: &Store, path: &RepoPath, entry: &Entry) -> Result<()> {
     let target = store.workspace().path(path);
     // The file that is about to be emptied may be the very place that its content would be read from.
-    let mut content = store.file(path, &Entry { digest: store.put(store.file(path, entry)?)?, ..*entry })?;
+    let mut content = store.file(path, &Entry { digest: store.put_file(path, store.file(path, entry)?)?, ..*entry })?;
     let mode = sys::mode(&target.metadata()?);
     if mode & 0o200 == 0 {
         sys::set_mode(&target, mode | 0o200)?;

@@ -124,7 +124,7 @@ const PUBLISH: &[&str] = &[
 
 const REWRITE: &[&str] = &["bfg|git-filter-repo"];
 
-const APPROVAL: &[&str] = &["ues ... component grant|add|use"];
+const APPROVAL: &[&str] = &["ues ... component grant|add|use", "ues ... allow"];
 
 /// For a child these are the host's job: it installs what the manifest declares, once the user approves.
 const INSTALL: &[&str] = &[
@@ -156,7 +156,7 @@ pub fn judge(shell: &Shell, call: &Call) -> Judged {
         (DEPLOY, Kind::Deployment, "changes a deployed system"),
         (PUBLISH, Kind::Publish, "publishes to others"),
         (REWRITE, Kind::HistoryRewrite, "rewrites history"),
-        (APPROVAL, Kind::Approval, "changes which components you trust"),
+        (APPROVAL, Kind::Approval, "changes what you trust"),
         (installs, Kind::Install, "changes the installed packages"),
     ];
     // Whether an option takes a value differs between tools, so both readings are tried.

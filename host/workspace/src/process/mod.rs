@@ -2,6 +2,7 @@
 
 mod confine;
 pub(crate) mod keeper;
+mod loopback;
 mod memory;
 pub mod offline;
 pub mod program;
@@ -14,7 +15,8 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-pub use confine::Confinement;
+pub use confine::{Confinement, Watch};
+pub use loopback::{Bridge, Loopback};
 use serde::Serialize;
 pub use service::Service;
 use tokio::process::{Child, Command};
@@ -71,7 +73,8 @@ pub struct Job {
     /// The variables of ours that the command gets, if not all.
     pub only_variables: Option<Vec<String>>,
     /// The process whose mounts it is to see.
-    pub holder: Option<u32>,
+    pub view: Option<u32>,
+    pub namespaces: Option<keeper::Joined>,
 }
 
 impl Job {
@@ -86,7 +89,8 @@ impl Job {
             split_streams: false,
             input: None,
             only_variables: None,
-            holder: None,
+            view: None,
+            namespaces: None,
         }
     }
 
@@ -103,11 +107,11 @@ impl Job {
         self.env("TMPDIR", folder).env("TMP", folder).env("TEMP", folder)
     }
 
-    /// Gives the command its own temp folder, and compiled Python of its own: a `.pyc` in the tree would survive an
-    /// edit of the same length within one second.
-    pub fn scratch(self, temp: &Path, bytecode: &Path) -> Self {
+    /// Gives the command compiled Python of its own: a `.pyc` in the tree would survive an edit of the same length
+    /// within one second.
+    pub fn bytecode(self, folder: &Path) -> Self {
         // Forbidden to fill that folder, Python would compile its whole library anew for each command.
-        self.temp(temp).env("PYTHONPYCACHEPREFIX", bytecode).env("PYTHONDONTWRITEBYTECODE", "")
+        self.env("PYTHONPYCACHEPREFIX", folder).env("PYTHONDONTWRITEBYTECODE", "")
     }
 
     /// Lets the command push nowhere.
@@ -122,7 +126,8 @@ impl Job {
 
     /// Stops the pushes that the guard cannot see, such as one made by a program that a child wrote.
     fn without_pushes(mut self, url_starts: &[&str]) -> Self {
-        let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        let given = self.env.iter().rfind(|(name, _)| name == "GIT_CONFIG_COUNT");
+        let given: usize = given.and_then(|(_, count)| count.to_str()?.parse().ok()).unwrap_or(0);
         for (index, start) in (given..).zip(url_starts) {
             self = self
                 .env(&format!("GIT_CONFIG_KEY_{index}"), "url.ues-never-pushes://.pushInsteadOf")
@@ -227,7 +232,7 @@ impl Supervisor {
 
     /// A command under a keeper, for a caller that talks to it. End it with [`end`].
     pub fn command(&self, argv: &[OsString], dir: &Path) -> Result<Command> {
-        self.kept(argv, dir, &keeper::Orders { parent: std::process::id(), confinement: None, view: None })
+        self.kept(argv, dir, &keeper::Orders { parent: Some(std::process::id()), ..keeper::Orders::default() })
     }
 
     fn kept(&self, argv: &[OsString], dir: &Path, orders: &keeper::Orders) -> Result<Command> {
@@ -242,14 +247,21 @@ impl Supervisor {
 
     /// The same for a job, whose deadline is then the caller's to keep.
     pub fn unattended(&self, job: &Job) -> Result<Command> {
-        let view = job.holder.map(|holder| (holder, job.dir.clone()));
         // The job's folder may exist only in its view.
-        let dir = if view.is_some() { Path::new("/") } else { &job.dir };
-        let orders = keeper::Orders { parent: std::process::id(), confinement: job.confinement.clone(), view };
+        let dir = if job.view.is_some() { Path::new("/") } else { &job.dir };
+        let orders = keeper::Orders {
+            parent: Some(std::process::id()),
+            confinement: job.confinement.clone(),
+            namespaces: job.namespaces,
+            view: job.view,
+            dir: (job.namespaces.is_some() || job.view.is_some()).then(|| job.dir.clone()),
+        };
         let mut command = self.kept(&job.argv, dir, &orders)?;
         if let Some(kept) = &job.only_variables {
             for (name, _) in std::env::vars_os().filter(|(name, _)| !kept.iter().any(|kept| name == kept.as_str())) {
-                command.env_remove(name);
+                if name != keeper::VARIABLE {
+                    command.env_remove(name);
+                }
             }
         }
         command.envs([
@@ -330,7 +342,9 @@ pub fn serve(argv: &[OsString]) -> Option<i32> {
     match argv.get(1)?.to_str()? {
         keeper::ARGUMENT => Some(keeper::main(&argv[2..])),
         #[cfg(target_os = "linux")]
-        crate::view::overlay::ARGUMENT => Some(crate::view::overlay::hold()),
+        crate::view::overlay::ARGUMENT => Some(crate::view::overlay::hold(argv.get(2)?.to_str()?.parse().ok()?)),
+        #[cfg(target_os = "linux")]
+        sys::namespaces::ARGUMENT => Some(sys::namespaces::hold()),
         _ => None,
     }
 }

@@ -236,10 +236,9 @@ impl Sandbox {
 
     /// Gives `store` both sides of `changes`.
     fn lend(&self, changes: &[FileChange], store: &Store) -> Result<()> {
-        let sides = changes.iter().flat_map(|it| it.before.iter().chain(&it.after));
-        let mut contents =
-            sides.filter(|entry| entry.kind != Kind::Unreadable).map(|it| self.objects().path(it.digest));
-        contents.try_for_each(|file| store.put(fs::File::open(file)?).map(drop))
+        crate::bundle::contents(changes).try_for_each(|(path, entry)| {
+            store.put_file(path, fs::File::open(self.objects().path(entry.digest))?).map(drop)
+        })
     }
 
     /// Saves its changes as a patch that is proven to apply, and only then removes it. Returns that patch.

@@ -101,6 +101,6 @@ impl Store {
             None if overlap == Overlap::Mark => with_markers(base, ours, theirs)?,
             None => None,
         };
-        joined.map_or(Ok(None), |bytes| with(self.put(&bytes[..])?))
+        joined.map_or(Ok(None), |bytes| with(self.put_file(path, &bytes[..])?))
     }
 }

@@ -4,6 +4,7 @@ mod commit;
 mod merge;
 mod objects;
 mod patch;
+mod secrets;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -48,6 +49,9 @@ struct State {
     blobs: FxHashMap<Digest, (Arc<RepoPath>, ObjectId)>,
     /// The copies that the next command will need again.
     worth_keeping: Option<FxHashSet<Digest>>,
+    /// The content of files of secrets, which is never written to the cache.
+    unwritten: FxHashMap<Digest, Arc<[u8]>>,
+    secrets: Option<secrets::Found>,
 }
 
 /// What the last look at the working tree found besides its files.
@@ -202,17 +206,19 @@ impl Store {
 
     /// What is at `path` below `root`, with its content kept.
     pub(crate) fn take(&self, root: &Path, path: &RepoPath, area: Area) -> Result<Option<Entry>> {
-        let taken = disk::observe(root, path, area, |content| self.0.objects.put(content));
+        let taken = disk::observe(root, path, area, |content| self.keep(path, content));
         Ok(taken.map_err(|error| cannot_write(&self.0.objects.0, error))?)
     }
 
-    pub(crate) fn put(&self, content: impl Read) -> Result<Digest> {
-        Ok(self.0.objects.put(content).map_err(|error| cannot_write(&self.0.objects.0, error))?)
+    pub(crate) fn put_file(&self, path: &RepoPath, content: impl Read) -> Result<Digest> {
+        Ok(self.keep(path, content).map_err(|error| cannot_write(&self.0.objects.0, error))?)
     }
 
-    /// `tree` with these bytes at `path`. A file that is there keeps its mode.
+    /// `tree` with these bytes at `path`. A file that is there keeps its mode, and its secrets where `bytes` has masks.
     pub fn write(&self, tree: &Tree, path: &RepoPath, bytes: &[u8]) -> Result<Tree> {
-        let new = Entry { kind: Kind::File, area: Area::Source, mode: 0o644, digest: self.put(bytes)? };
+        let unmasked = self.unmasked(self.latest()?.get(path.as_str()), path, bytes);
+        let bytes = unmasked.as_deref().unwrap_or(bytes);
+        let new = Entry { kind: Kind::File, area: Area::Source, mode: 0o644, digest: self.put_file(path, bytes)? };
         let old = tree.get(path.as_str()).filter(|old| old.kind == Kind::File);
         Ok(tree.with([(path.clone(), Some(old.map_or(new, |old| Entry { digest: new.digest, ..*old })))]))
     }
@@ -224,7 +230,8 @@ impl Store {
         entry: &Entry,
         mut consume: impl FnMut(File) -> io::Result<(Digest, T)>,
     ) -> Result<T> {
-        let places: [&dyn Fn() -> Option<File>; 3] = [
+        let places: [&dyn Fn() -> Option<File>; 4] = [
+            &|| self.unwritten(entry.digest),
             &|| File::open(self.0.objects.path(entry.digest)).ok(),
             &|| Some(self.workspace().path(path)).filter(|file| file.is_file()).and_then(|file| File::open(file).ok()),
             &|| self.fetch(entry.digest).and_then(|fetched| File::open(self.0.objects.path(fetched)).ok()),

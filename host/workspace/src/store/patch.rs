@@ -20,19 +20,20 @@ impl Store {
         change.after.iter().chain(&change.before).filter(|entry| entry.kind == Kind::File).any(is_large)
     }
 
-    /// A unified diff, for people and models to read. It only names a file of secrets.
+    /// A unified diff, for people and models to read. It only names a file of secrets, and masks their values.
     pub fn diff(&self, changes: &[FileChange]) -> Result<String> {
         let is_withheld = |change: &FileChange| change.path.is_secret() || self.is_large(change);
         let (withheld, small): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(is_withheld);
         let named = withheld.iter().map(|FileChange { path, .. }| {
             format!("diff --git a/{path} b/{path}\nBinary files a/{path} and b/{path} differ\n")
         });
-        Ok(text::decode(&self.compare(&small, false)?) + &named.collect::<String>())
+        Ok(self.secrets().mask(&text::decode(&self.compare(&small, false)?)) + &named.collect::<String>())
     }
 
     /// A patch that `git apply` is proven to take, binary files included.
     pub fn patch(&self, changes: &[FileChange]) -> Result<Vec<u8>> {
         ensure!(!changes.iter().any(|change| self.is_large(change)), "a file is too large for a patch");
+        ensure!(!changes.iter().any(|change| self.holds_secret(change)), "a file of secrets cannot go into a patch");
         self.compare(changes, true)
     }
 

@@ -4,6 +4,8 @@
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod other;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -41,4 +43,13 @@ pub struct Memory {
     pub total: u64,
     /// Free swap counts too.
     pub available: u64,
+}
+
+/// Where other programs on this machine wait for connections.
+#[derive(Debug, Default)]
+pub struct Listeners {
+    pub ports: std::collections::BTreeSet<u16>,
+    pub sockets: std::collections::BTreeSet<std::path::PathBuf>,
+    /// Of the sockets that have no file.
+    pub names: std::collections::BTreeSet<String>,
 }

@@ -1,7 +1,7 @@
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
 pub use std::os::unix::fs::symlink;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -91,7 +91,8 @@ pub fn ask_to_end(pid: u32) {
 }
 
 /// Runs the process that `spawn` starts until it exits, we are told to end, or `parent` dies. Then ends its whole tree.
-pub fn keep(parent: u32, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<Child>) -> io::Result<i32> {
+pub fn keep(parent: Option<u32>, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<Child>) -> io::Result<i32> {
+    let parent = parent.unwrap_or_else(std::os::unix::process::parent_id);
     // A session of our own has no terminal: nothing below can prompt, and Ctrl-C reaches the host alone.
     let _ = process::setsid();
     super::adopt_orphans();
@@ -167,4 +168,23 @@ pub fn cancel_on_interrupt(token: &CancellationToken) -> io::Result<()> {
         tokio::spawn(async move { signals.recv().await.map(|()| token.cancel()) });
     }
     Ok(())
+}
+
+/// The home folder that the system has on record, whatever `$HOME` says.
+pub fn account_home() -> Option<PathBuf> {
+    let (users, us) = (fs::read_to_string("/etc/passwd").ok()?, process::geteuid().as_raw().to_string());
+    let ours = users.lines().find(|line| line.split(':').nth(2) == Some(&us))?;
+    ours.split(':').nth(5).map(PathBuf::from).filter(|home| home.metadata().is_ok_and(|meta| is_ours(&meta)))
+}
+
+pub fn is_socket(path: &Path) -> bool {
+    path.metadata().is_ok_and(|meta| meta.file_type().is_socket())
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|meta| meta.is_file() && mode(&meta) & 0o111 != 0)
+}
+
+pub fn can_write(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }

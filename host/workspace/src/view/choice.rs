@@ -9,7 +9,7 @@ use ues_core::Problem;
 use super::copy::Copy;
 use super::slot::Slot;
 use super::{Backend, View};
-use crate::process::Supervisor;
+use crate::process::{Loopback, Supervisor};
 use crate::{Store, files};
 
 const VARIABLE: &str = "UES_VIEW_BACKEND";
@@ -37,6 +37,7 @@ pub struct Views {
     pub(super) outputs: Vec<(String, PathBuf)>,
     /// The commands that will run, whose programs may be those of an environment elsewhere.
     pub(super) commands: Vec<String>,
+    pub(super) loopback: Loopback,
     wanted: Option<BackendKind>,
 }
 
@@ -51,6 +52,7 @@ impl Views {
             supervisor: supervisor.clone(),
             outputs: Vec::new(),
             commands: Vec::new(),
+            loopback: Loopback::private(supervisor),
             wanted,
         })
     }
@@ -78,6 +80,11 @@ impl Views {
 
     pub fn supervisor(&self) -> &Supervisor {
         &self.supervisor
+    }
+
+    /// The one that they share.
+    pub fn loopback(&self) -> &Loopback {
+        &self.loopback
     }
 
     /// A view of the user's files as they are.

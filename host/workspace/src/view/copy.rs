@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use ues_core::{RepoPath, Tree};
 
 use super::mirror::{Mirror, Pair, Record};
-use super::slot::Slot;
+use super::slot::{IN_USE, Slot};
 use super::{Backend, Listing, Views, private_git};
+use crate::enclosure::Access;
 use crate::process::{Cancelled, Job};
 use crate::scan::walk;
 use crate::{files, sys};
@@ -31,7 +32,11 @@ pub(super) struct Copy {
     replaced: Vec<PathBuf>,
     /// Their copies.
     own: Vec<PathBuf>,
-    _slot: Slot,
+    /// The folder with the links to the project's neighbours.
+    surroundings: PathBuf,
+    /// Git's, which may hold a credential.
+    real_settings: PathBuf,
+    slot: Slot,
 }
 
 impl Copy {
@@ -50,7 +55,9 @@ impl Copy {
     fn fill(views: &Views, tree: &Tree, slot: Slot) -> Result<Self> {
         let (workspace, supervisor) = (views.store.workspace(), &views.supervisor);
         let (real_root, own_folders) = (workspace.root(), workspace.own_folders());
-        let root = surround(real_root, &slot.folder.join("tree"))?;
+        let (surroundings, real_settings) = (slot.folder.join("tree"), workspace.common_git_dir()?.join("config"));
+        fs::write(slot.folder.join(IN_USE), "")?;
+        let root = surround(real_root, &surroundings)?;
         let mirror = |name: &str, from: &Path, to: &Path, skips: &(dyn Fn(&RepoPath) -> bool + Sync)| {
             let file = slot.folder.join(name).with_extension("record");
             let earlier = &files::read_cache(&file, RECORD_FORMAT).unwrap_or_default();
@@ -80,7 +87,17 @@ impl Copy {
             replaced.push(folder.clone());
             own.push(copy);
         }
-        Ok(Self { real_root: real_root.to_owned(), root, record, variables, replaced, own, _slot: slot })
+        Ok(Self {
+            real_root: real_root.to_owned(),
+            root,
+            record,
+            variables,
+            replaced,
+            own,
+            surroundings,
+            real_settings,
+            slot,
+        })
     }
 
     fn moved(&self, text: &OsStr) -> OsString {
@@ -133,6 +150,8 @@ impl Backend for Copy {
 
     fn admit(&self, mut job: Job) -> Job {
         let inherited = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let inherited =
+            inherited.filter(|(name, _)| job.only_variables.as_ref().is_none_or(|only| only.contains(name)));
         let moved =
             inherited.filter_map(|(name, value)| Some((name, Some(self.moved(&value)).filter(|it| *it != value)?)));
         let mut env: BTreeMap<String, OsString> = moved.collect();
@@ -145,8 +164,10 @@ impl Backend for Copy {
         job.argv.iter_mut().for_each(|word| *word = self.moved(word));
         job.dir = job.dir.strip_prefix(&self.real_root).map_or(job.dir.clone(), |inside| self.root.join(inside));
         if let Some(confinement) = &mut job.confinement {
-            confinement.protected.extend_from_slice(&self.replaced);
-            confinement.own.extend_from_slice(&self.own);
+            self.replaced.iter().for_each(|real| confinement.layout.set(real.clone(), Access::Read));
+            confinement.layout.set(self.surroundings.clone(), Access::Read);
+            self.own.iter().for_each(|own| confinement.layout.set(own.clone(), Access::Write));
+            confinement.layout.hide(self.real_settings.clone());
         }
         job
     }
@@ -171,6 +192,10 @@ impl Backend for Copy {
         false
     }
 
+    fn git_settings(&self) -> PathBuf {
+        self.root.join(".git/config")
+    }
+
     fn refresh(&mut self) -> Result<()> {
         Ok(())
     }
@@ -187,5 +212,6 @@ impl Drop for Copy {
                 let _ = files::remove_all(&path.under(&self.root));
             }
         }
+        let _ = fs::remove_file(self.slot.folder.join(IN_USE));
     }
 }

@@ -9,7 +9,8 @@ pub mod overlay;
 mod paths;
 mod private_git;
 mod rules;
-mod slot;
+pub(crate) mod slot;
+mod veil;
 mod written;
 
 use std::collections::{BTreeSet, HashMap};
@@ -21,6 +22,8 @@ use ues_core::{Area, Entry, Kind, RepoPath, Tree};
 pub use self::choice::{BackendKind, Choice, Views};
 pub use self::paths::Paths;
 pub(crate) use self::rules::Rules;
+use self::veil::Veil;
+use crate::enclosure::Enclosure;
 use crate::process::Job;
 use crate::sys::{self, Stat};
 use crate::{Store, disk, files, scan};
@@ -56,6 +59,9 @@ trait Backend: Sync {
     /// Whether a save of this file by the user would show here.
     fn shows_saves_of(&self, path: &RepoPath) -> bool;
 
+    /// Where the host finds the repository's settings, as commands see them.
+    fn git_settings(&self) -> PathBuf;
+
     /// Called after the user has saved something.
     fn refresh(&mut self) -> Result<()>;
 }
@@ -73,6 +79,8 @@ pub struct View {
     saved: BTreeSet<RepoPath>,
     saves_seen: usize,
     known: HashMap<RepoPath, (Stat, Entry)>,
+    /// In a view for a model's tools, the files of secrets that have a stand-in.
+    veil: Option<Veil>,
 }
 
 impl View {
@@ -92,7 +100,9 @@ impl View {
             saved: BTreeSet::new(),
             saves_seen,
             known: HashMap::new(),
+            veil: None,
         };
+        view.clean_git_settings()?;
         if !view.backend.is_live() {
             store.snapshot()?;
             view.saved.extend(store.saves_after(&mut view.saves_seen));
@@ -110,13 +120,17 @@ impl View {
         &self.paths.files
     }
 
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     pub fn paths(&self) -> &Paths {
         &self.paths
     }
 
     /// Makes a job for the project's real folder run here. Show a tree first.
     pub fn admit(&self, job: Job) -> Job {
-        self.backend.admit(job)
+        self.backend.admit(self.hide_originals(job))
     }
 
     /// Whether a save of the user's has shown in here since the last `show`, so that a command saw no one tree.
@@ -136,6 +150,8 @@ impl View {
         }
         let (saved, mut paths) = (std::mem::take(&mut self.saved), self.written_sources()?);
         paths.extend(self.shown.diff(tree).into_iter().map(|change| change.path).chain(saved.iter().cloned()));
+        self.draw_veil()?;
+        paths.retain(|path| !self.is_veiled(path));
         // What is in a file's way goes first.
         let (present, absent): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| tree.get(path.as_str()).is_some());
         for path in absent.into_iter().chain(present) {
@@ -155,6 +171,9 @@ impl View {
     pub fn capture(&mut self) -> Result<Tree> {
         let (followed, mut entries) = (self.store.followed(), Vec::new());
         for path in self.written_sources()? {
+            if self.is_veiled(&path) || self.is_copy_of_stand_in(&path) {
+                continue;
+            }
             let before = self.shown.get(path.as_str()).copied();
             let area = before.map_or(if followed.contains(&path) { Area::Ignored } else { Area::Source }, |it| it.area);
             let mut after = self.observe(&path, area)?;
@@ -201,7 +220,7 @@ impl View {
         {
             let bytes = self.store.read(path, &entry)?;
             if !bytes.contains(&0) {
-                entry.digest = self.store.put(&self.paths.in_real_terms(&bytes)[..])?;
+                entry.digest = self.store.put_file(path, &self.paths.in_real_terms(&bytes)[..])?;
             }
         }
         if stat.is_settled_at(read_at) && entry.kind != Kind::Unreadable {
@@ -239,7 +258,7 @@ impl View {
     /// Takes over what commands in `other` have made outside any tree, such as installed packages.
     pub fn adopt(&mut self, other: &View) -> Result<()> {
         for path in other.written_elsewhere(|_| true)?.iter().chain(&other.kept).filter(|path| !path.is_state()) {
-            if self.shown.get(path.as_str()).is_some() || self.shown.has_folder(path) {
+            if self.shown.get(path.as_str()).is_some() || self.shown.has_folder(path) || self.is_veiled(path) {
                 continue;
             }
             if disk::obstacle(&self.paths.files, path).is_none() && disk::obstacle(&other.paths.files, path).is_none() {
@@ -259,4 +278,5 @@ pub struct Launcher<'a> {
     pub view: &'a View,
     /// Makes a shell line into a job that runs there, confined as the project's checks are.
     pub job: &'a dyn Fn(&str) -> Job,
+    pub enclosure: &'a Enclosure,
 }

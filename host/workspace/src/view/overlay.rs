@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,20 +13,19 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::mount::{self, MountFlags};
-use rustix::process::{getegid, geteuid};
-use rustix::thread::{self, CapabilitySet, LinkNameSpaceType, UnshareFlags};
+use rustix::thread::{LinkNameSpaceType, UnshareFlags};
 use serde::{Deserialize, Serialize};
 use ues_core::RepoPath;
 
-use super::slot::Slot;
+use super::slot::{LAYERS, Slot};
 use super::{Backend, Listing, Views};
+use crate::enclosure::Access;
 use crate::process::Job;
 use crate::{files, sys};
 
 /// The first argument that turns the `ues` binary into a holder.
 pub const ARGUMENT: &str = "__view";
 const DONE: &str = "done";
-const LAYERS: &str = "layers-";
 
 #[derive(Serialize, Deserialize)]
 struct Layer {
@@ -41,6 +40,8 @@ pub(super) struct Overlay {
     holder: Child,
     answers: BufReader<ChildStdout>,
     root: PathBuf,
+    /// The folder that has the repository's settings.
+    git: PathBuf,
     /// The root's is the first.
     layers: Vec<Layer>,
     folder: PathBuf,
@@ -50,6 +51,8 @@ pub(super) struct Overlay {
 impl Overlay {
     pub(super) fn open(views: &Views, slot: Slot) -> Result<Self> {
         let workspace = views.store.workspace();
+        let namespaces =
+            views.loopback.holder().with_context(|| format!("on this machine, {}", views.loopback.why_not()))?;
         if let Some(path) = views.store.survey().foreign.filter(|_| !sys::is_root()) {
             bail!("{path} belongs to another user or group, and an overlay could not write it");
         }
@@ -62,10 +65,7 @@ impl Overlay {
             }
         }
         ensure!(!covered.iter().any(|it| slot.folder.starts_with(it)), "UES's cache is inside the project");
-        // A killed process leaves its layers behind, and its commands may be using them for a moment yet.
-        let is_layers =
-            |path: &PathBuf| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(LAYERS.as_bytes()));
-        files::entries(&slot.folder).into_iter().filter(is_layers).for_each(|old| drop(files::remove_all(&old)));
+        // The commands of a killed process may be using its layers for a moment yet, so these get a new name.
         let folder = tempfile::Builder::new().prefix(LAYERS).tempdir_in(&slot.folder)?.keep();
         let layer = |(number, lower): (usize, PathBuf)| -> io::Result<Layer> {
             let [upper, work] = ["upper", "work"].map(|name| folder.join(format!("{name}-{number}")));
@@ -79,12 +79,11 @@ impl Overlay {
 
         let mut command = Command::new(views.supervisor.keeper());
         // In a group of its own it outlives Ctrl-C, after which there is still tidying up to do in it.
-        command.arg(ARGUMENT).current_dir("/").process_group(0);
+        command.args([ARGUMENT, &namespaces.to_string()]).env_clear().current_dir("/").process_group(0);
         let mut holder = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let answers = BufReader::new(holder.stdout.take().context("it has no pipe")?);
-        let mut overlay = Self { holder, answers, root: workspace.root().to_owned(), layers, folder, _slot: slot };
-        let entered = overlay.answer().and_then(|()| Ok(map_users(overlay.holder.id())?));
-        entered.context("this system does not allow user namespaces")?;
+        let mut overlay = Self { holder, answers, root: workspace.root().to_owned(), git, layers, folder, _slot: slot };
+        overlay.answer().context("no mount namespace can be made")?;
         overlay.ask(&serde_json::to_string(&overlay.layers)?).context("this system does not mount an overlay here")?;
         fs::read_dir(overlay.reach(&overlay.root)).context("the overlay cannot be reached through /proc")?;
         Ok(overlay)
@@ -110,25 +109,6 @@ impl Overlay {
     }
 }
 
-/// Gives each user their own number inside the namespace. Only root may do that for anyone but itself.
-fn map_users(holder: u32) -> io::Result<()> {
-    let set = |name: &str, text: &str| fs::write(format!("/proc/{holder}/{name}"), text);
-    let everyone = |name: &str| {
-        let ranges = fs::read_to_string(format!("/proc/self/{name}"))?;
-        let same = |line: &str| {
-            let mut fields = line.split_whitespace();
-            Some(format!("{0} {0} {1}\n", fields.next()?, fields.nth(1)?))
-        };
-        set(name, &ranges.lines().filter_map(same).collect::<String>())
-    };
-    if sys::is_root() {
-        return everyone("uid_map").and_then(|()| everyone("gid_map"));
-    }
-    set("setgroups", "deny")?;
-    set("uid_map", &format!("{0} {0} 1", geteuid().as_raw()))?;
-    set("gid_map", &format!("{0} {0} 1", getegid().as_raw()))
-}
-
 impl Backend for Overlay {
     fn root(&self) -> &Path {
         &self.root
@@ -138,13 +118,11 @@ impl Backend for Overlay {
         files::rerooted(seen, Path::new(&format!("/proc/{}/root", self.holder.id())))
     }
 
-    fn admit(&self, job: Job) -> Job {
-        let covered = self.layers.iter().map(|layer| layer.lower.clone());
-        Job {
-            holder: Some(self.holder.id()),
-            confinement: job.confinement.clone().map(|it| it.allowing(covered)),
-            ..job
+    fn admit(&self, mut job: Job) -> Job {
+        if let Some(confinement) = &mut job.confinement {
+            self.layers.iter().for_each(|layer| confinement.layout.set(layer.lower.clone(), Access::Write));
         }
+        Job { view: Some(self.holder.id()), ..job }
     }
 
     fn listing(&self, folder: &RepoPath) -> Listing {
@@ -169,6 +147,10 @@ impl Backend for Overlay {
         self.upper(path).symlink_metadata().is_err()
     }
 
+    fn git_settings(&self) -> PathBuf {
+        self.reach(&self.git.join("config"))
+    }
+
     fn refresh(&mut self) -> Result<()> {
         self.ask("")
     }
@@ -181,15 +163,14 @@ impl Drop for Overlay {
     }
 }
 
-/// The holder. It must be called before the process has a second thread.
-pub fn hold() -> i32 {
+/// The holder, which joins the user namespace of the process `namespaces`. It must be called before the process has a second thread.
+pub fn hold(namespaces: u32) -> i32 {
     let report = |result: Result<()>| {
         let line = result.as_ref().map_or_else(|why| format!("{why:#}").replace('\n', " "), |()| DONE.into());
         writeln!(io::stdout(), "{line}").is_ok() && result.is_ok()
     };
-    // SAFETY: only unsharing the file table can leave a thread with another's descriptors, and that is not asked for.
-    #[allow(unsafe_code)]
-    let unshared = unsafe { thread::unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS) };
+    let joined = sys::namespaces::join([(namespaces, LinkNameSpaceType::User)].into_iter());
+    let unshared = joined.and_then(|()| sys::namespaces::unshare(UnshareFlags::NEWNS));
     if !report(unshared.map_err(Into::into)) {
         return 1;
     }
@@ -223,14 +204,4 @@ fn mount_all(layers: &[Layer]) -> Result<()> {
             .context("the file system of UES's cache has no extended attributes")?;
     }
     Ok(())
-}
-
-/// Moves this process into a holder's namespaces. It must have only one thread.
-pub(crate) fn join(holder: u32) -> io::Result<()> {
-    let [user, mounts] = ["user", "mnt"].map(|name| File::open(format!("/proc/{holder}/ns/{name}")));
-    let (user, mounts) = (user?, mounts?);
-    thread::move_into_link_name_space(user.as_fd(), Some(LinkNameSpaceType::User))?;
-    thread::move_into_link_name_space(mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
-    // With it, a command of root's could take the layer off.
-    Ok(thread::remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?)
 }

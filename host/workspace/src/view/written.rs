@@ -60,6 +60,7 @@ impl View {
         let mut strays = self.written_elsewhere(is_of_interest)?;
         strays
             .retain(|path| is_of_interest(path) && !byproducts::is_tool_file(path.name()) && !self.kept.contains(path));
-        Ok(strays.into_iter().collect())
+        strays.retain(|path| !self.is_veiled(path));
+        Ok(strays.into_iter().chain(self.edited_stand_ins()).collect())
     }
 }

@@ -54,8 +54,8 @@ fn enter_job() -> io::Result<()> {
 }
 
 /// Runs the process that `spawn` starts until it exits, we are told to end, or `parent` dies.
-pub fn keep(parent: u32, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<Child>) -> io::Result<i32> {
-    let parent = open(parent, PROCESS_SYNCHRONIZE)?;
+pub fn keep(parent: Option<u32>, spawn: impl FnOnce(fn(&mut Command)) -> io::Result<Child>) -> io::Result<i32> {
+    let parent = open(parent.ok_or(io::ErrorKind::InvalidInput)?, PROCESS_SYNCHRONIZE)?;
     enter_job()?;
     let mut child = spawn(|_| {})?;
     let handles = [child.as_raw_handle(), parent.as_raw_handle()];

@@ -128,3 +128,20 @@ pub fn cancel_on_interrupt(token: &CancellationToken) -> io::Result<()> {
     });
     Ok(())
 }
+
+pub fn account_home() -> Option<PathBuf> {
+    None
+}
+
+pub fn is_socket(_: &Path) -> bool {
+    false
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("exe"))
+}
+
+/// Nothing here denies a write, so no grant would allow one.
+pub fn can_write(_: &Path) -> bool {
+    false
+}

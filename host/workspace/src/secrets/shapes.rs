@@ -1,4 +1,4 @@
-//! Takes secrets out of what is kept on record. Text that a model will edit never passes through here.
+//! Takes what has the shape of a secret out of what is kept on record. Text that a model will edit never passes here.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-pub const PLACEHOLDER: &str = concat!("[UES-", "REDACTED]");
+use super::PLACEHOLDER;
 
 /// How the name of a field, a variable or a flag ends when its value is secret.
 const SECRET_NAME: &str = r"(?:(?:api|access|secret|private|signing|account|master)[_-]?key|token|secret|passw(?:or)?d|passphrase|credentials?|_pwd|_pass|_auth)";
@@ -81,7 +81,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     SECRETS.iter().fold(text.to_owned(), |text, secret| secret.replace_all(&text, hide).into_owned()).into()
 }
 
-pub(crate) fn redact_json(value: &mut Value) {
+pub fn redact_json(value: &mut Value) {
     match value {
         Value::String(text) => *text = redact(text).into_owned(),
         Value::Array(items) => {

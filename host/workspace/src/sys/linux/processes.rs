@@ -1,14 +1,9 @@
+//! Processes and their memory, from `/proc`.
+
 use std::fs;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
-    path_beneath_rules,
-};
-
-use super::Memory;
-use crate::process::{Confinement, keeper};
+use crate::process::keeper;
+use crate::sys::Memory;
 
 /// Makes daemons that detach from their parent our children, so that they can be found and ended.
 pub fn adopt_orphans() {
@@ -61,48 +56,4 @@ fn bytes_in(table: &str, names: &[&str]) -> Option<u64> {
         .filter_map(|(_, size)| size.split_whitespace().next()?.parse::<u64>().ok())
         .reduce(u64::saturating_add)
         .map(|kibibytes| kibibytes.saturating_mul(1024))
-}
-
-/// Older Landlock cannot stop truncation, and refuses every rename between folders.
-const OLDEST_ABI: ABI = ABI::V3;
-
-pub fn can_confine() -> bool {
-    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    ruleset.handle_access(AccessFs::from_all(OLDEST_ABI)).and_then(Ruleset::create).is_ok()
-}
-
-/// Confines the calling thread and all that it starts.
-pub fn confine(rules: &Confinement) -> Result<()> {
-    let all = AccessFs::from_all(OLDEST_ABI);
-    let readable = around(Path::new("/"), &rules.hidden);
-    let writable = rules.writable.iter().flat_map(|path| around(path, &[&rules.hidden[..], &rules.protected].concat()));
-    let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
-    let status = Ruleset::default()
-        .handle_access(all)?
-        .scope(Scope::Signal)?
-        .create()?
-        .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules(readable, AccessFs::from_read(OLDEST_ABI)))?
-        .add_rules(path_beneath_rules(
-            writable.chain(rules.own.iter().cloned()).chain(devices.map(PathBuf::from)),
-            all,
-        ))?
-        .restrict_self()?;
-    ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel did not apply the Landlock rules");
-    Ok(())
-}
-
-/// All of `path` but `holes`. Landlock can only allow, so a folder that holds a hole is allowed entry by entry.
-fn around(path: &Path, holes: &[PathBuf]) -> Vec<PathBuf> {
-    if holes.iter().any(|hole| path.starts_with(hole)) {
-        return Vec::new();
-    }
-    if !holes.iter().any(|hole| hole.starts_with(path)) {
-        return vec![path.to_owned()];
-    }
-    (fs::read_dir(path).into_iter().flatten().flatten())
-        // A rule on a link would land on its target, which may hold a hole. The target has its own rule.
-        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
-        .flat_map(|entry| around(&entry.path(), holes))
-        .collect()
 }
