@@ -28,9 +28,7 @@ function terminalView(ctx: ExtensionContext, interrupt: AbortController, steer: 
   const draw = () => {
     // The clock keeps running between events, which a slow model spaces minutes apart.
     const line = progressLine({ ...latest, elapsedMs: latest.elapsedMs + performance.now() - receivedAt });
-    loader?.setMessage(
-      interrupt.signal.aborted ? "UES is stopping" : `UES ${line} (type to steer, esc to stop)`,
-    );
+    loader?.setMessage(interrupt.signal.aborted ? "UES is stopping" : `UES ${line} (type to steer, esc to stop)`);
   };
   ctx.ui.setWidget(KEY, (tui, theme) => {
     editorHasKeys = watchFocus(tui);

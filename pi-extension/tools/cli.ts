@@ -70,6 +70,10 @@ async function review(
     const risk = "`--install-deps yes` installs packages without asking again";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
   }
+  if (args.includes("allow") || valuesOf("--allow", args).length > 0) {
+    const risk = "it changes what this project's checks and models may reach";
+    return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
+  }
   if (args.includes("component") && COMPONENT_APPROVALS.some((word) => args.includes(word))) {
     const risk = "it runs a component's build, or changes which components you trust";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);

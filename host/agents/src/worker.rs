@@ -213,6 +213,11 @@ impl Worker {
         Ok(())
     }
 
+    /// Lets Pi begin to end, which takes it a while.
+    pub fn ask_to_end(&self) {
+        self.rpc.ask_to_end();
+    }
+
     pub async fn shut_down(mut self) {
         self.rpc.end().await;
     }

@@ -91,13 +91,15 @@ async fn start(
         }
     };
     let conclusion = concluded.await.unwrap_or_else(Conclusion::stopped_by);
+    crew.worker.iter().for_each(Worker::ask_to_end);
     gate.tear_down().await;
-    crew.shut_down().await;
 
     let landing = Landing { lock: &lock, start: &base, request, stopped, deep: deep.as_ref() };
-    let report = landing.land(conclusion, attempts, &briefing, &crew, &gate)?;
-    let _ = record.ended(report.ending(&store.secrets())).save(workspace);
-    Ok(report)
+    let report = landing.land(conclusion, attempts, &briefing, &crew, &gate);
+    let _ = report.as_ref().map(|report| record.ended(report.ending(&store.secrets())).save(workspace));
+    drop(gate);
+    crew.shut_down().await;
+    report
 }
 
 fn is_deep(resumed: Option<&Slug>, briefing: &Briefing, gate: &Gate) -> bool {

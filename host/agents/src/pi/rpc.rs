@@ -112,6 +112,10 @@ impl Rpc {
         self.send(&json!({"type": "extension_ui_response", "id": dialog, "cancelled": true})).await;
     }
 
+    pub fn ask_to_end(&self) {
+        process::ask_to_end(&self.child);
+    }
+
     pub async fn end(&mut self) {
         process::end(&mut self.child).await;
     }

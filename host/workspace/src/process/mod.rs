@@ -349,6 +349,11 @@ pub fn serve(argv: &[OsString]) -> Option<i32> {
     }
 }
 
+/// Lets a kept command begin to end, so that `end` has less to wait for.
+pub fn ask_to_end(keeper: &Child) {
+    keeper.id().into_iter().for_each(sys::ask_to_end);
+}
+
 /// Ends a kept command and its whole tree, and waits until they are gone.
 pub async fn end(keeper: &mut Child) {
     if let Some(pid) = keeper.id() {

@@ -39,7 +39,7 @@ impl Service {
 
 impl Drop for Service {
     fn drop(&mut self) {
-        self.keeper.id().into_iter().for_each(sys::ask_to_end);
+        super::ask_to_end(&self.keeper);
     }
 }
 

@@ -118,7 +118,10 @@ pub fn keep(parent: Option<u32>, spawn: impl FnOnce(fn(&mut Command)) -> io::Res
     }
     let ended_by_itself = code;
     let patience = Instant::now() + Duration::from_millis(1500);
-    signal_tree(child, Signal::TERM);
+    // Finding a tree means reading every process, and most commands leave none.
+    if reap(child, &mut code) || cfg!(not(target_os = "linux")) {
+        signal_tree(child, Signal::TERM);
+    }
     while reap(child, &mut code) && Instant::now() < patience + Duration::from_secs(3) {
         if Instant::now() > patience {
             signal_tree(child, Signal::KILL);

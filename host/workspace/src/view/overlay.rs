@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::mount::{self, MountFlags};
@@ -21,6 +21,7 @@ use super::slot::{LAYERS, Slot};
 use super::{Backend, Listing, Views};
 use crate::enclosure::Access;
 use crate::process::Job;
+use crate::sys::namespaces::Holder;
 use crate::{files, sys};
 
 /// The first argument that turns the `ues` binary into a holder.
@@ -37,7 +38,8 @@ struct Layer {
 }
 
 pub(super) struct Overlay {
-    holder: Child,
+    holder: Holder,
+    requests: ChildStdin,
     answers: BufReader<ChildStdout>,
     root: PathBuf,
     /// The folder that has the repository's settings.
@@ -81,8 +83,10 @@ impl Overlay {
         // In a group of its own it outlives Ctrl-C, after which there is still tidying up to do in it.
         command.args([ARGUMENT, &namespaces.to_string()]).env_clear().current_dir("/").process_group(0);
         let mut holder = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let answers = BufReader::new(holder.stdout.take().context("it has no pipe")?);
-        let mut overlay = Self { holder, answers, root: workspace.root().to_owned(), git, layers, folder, _slot: slot };
+        let (requests, answers) = holder.stdin.take().zip(holder.stdout.take()).context("it has no pipes")?;
+        let (holder, answers) = (Holder::new(holder), BufReader::new(answers));
+        let mut overlay =
+            Self { holder, requests, answers, root: workspace.root().to_owned(), git, layers, folder, _slot: slot };
         overlay.answer().context("no mount namespace can be made")?;
         overlay.ask(&serde_json::to_string(&overlay.layers)?).context("this system does not mount an overlay here")?;
         fs::read_dir(overlay.reach(&overlay.root)).context("the overlay cannot be reached through /proc")?;
@@ -90,7 +94,7 @@ impl Overlay {
     }
 
     fn ask(&mut self, request: &str) -> Result<()> {
-        writeln!(self.holder.stdin.as_mut().context("it has no pipe")?, "{request}")?;
+        writeln!(self.requests, "{request}")?;
         self.answer()
     }
 
@@ -158,7 +162,6 @@ impl Backend for Overlay {
 
 impl Drop for Overlay {
     fn drop(&mut self) {
-        let _ = self.holder.wait();
         let _ = files::remove_all(&self.folder);
     }
 }

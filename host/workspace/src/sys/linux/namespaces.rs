@@ -26,7 +26,7 @@ use rustix::thread::{self, LinkNameSpaceType, UnshareFlags};
 pub const ARGUMENT: &str = "__namespaces";
 
 pub struct Namespaces {
-    holder: Child,
+    holder: Holder,
     line: Mutex<UnixStream>,
 }
 
@@ -38,7 +38,7 @@ impl Namespaces {
         command.arg(ARGUMENT).env_clear().current_dir("/").process_group(0);
         let holder = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         drop(command);
-        let opened = Self { holder, line: Mutex::new(line.try_clone()?) };
+        let opened = Self { holder: Holder::new(holder), line: Mutex::new(line.try_clone()?) };
         let answer = || {
             let mut why = String::new();
             BufReader::new(&line).read_line(&mut why)?;
@@ -78,13 +78,6 @@ impl Namespaces {
         let socket = self.socket(address)?;
         net::connect(&socket, &address)?;
         Ok(socket.into())
-    }
-}
-
-impl Drop for Namespaces {
-    fn drop(&mut self) {
-        let _ = self.holder.kill();
-        let _ = self.holder.wait();
     }
 }
 
@@ -168,4 +161,28 @@ pub fn hold() -> i32 {
         }
     };
     serve().map_or(1, |()| 0)
+}
+
+/// A process that keeps namespaces for as long as it lives.
+pub struct Holder(Option<Child>, u32);
+
+impl Holder {
+    pub fn new(child: Child) -> Self {
+        let id = child.id();
+        Self(Some(child), id)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.1
+    }
+}
+
+impl Drop for Holder {
+    /// The kernel takes its time over the end of a namespace, and nothing of ours has to wait for that.
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = child.kill();
+            std::thread::spawn(move || child.wait());
+        }
+    }
 }
