@@ -235,3 +235,15 @@ fn what_a_model_does_to_a_package_cache_or_to_its_home_reaches_neither_the_check
     assert_eq!(run.is("PASS", "verified").tool_results("executor")[0], "spoilt");
     project.sh("grep -q sound ~/.npm/package; test ! -e ~/.bashrc");
 }
+
+#[test]
+fn a_link_in_the_project_opens_installed_packages_and_no_other_place() {
+    let project = Project::python().with(&[(".gitignore", "__pycache__\nnode_modules\n")]);
+    project.sh("mkdir -p node_modules ~/.store/node_modules/a ~/.store/node_modules/b ~/.login");
+    project.sh("echo package > ~/.store/node_modules/b/index.js; echo dummy > ~/.login/key");
+    project.sh("ln -s ~/.store/node_modules/a ~/.login node_modules");
+    let look = "cat node_modules/a/../b/index.js node_modules/.login/key 2>/dev/null; true";
+    let run = project.run(TASK, &[], Script::running(&[look, FIX]));
+
+    assert_eq!(run.is("PASS", "verified").tool_results("executor")[0], "package");
+}

@@ -1,6 +1,7 @@
 //! What a toolchain needs of the user's account in order to work, and where it keeps credentials.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::{Stack, other_tools};
 
@@ -61,4 +62,12 @@ impl Habitat {
         let used = Stack::all().filter(move |(_, it)| it.manifests.iter().any(|name| found.contains(name)));
         used.map(|(_, toolchain)| &toolchain.habitat)
     }
+}
+
+/// The names under which a project keeps its installed packages. Any of them may be a link to a shared folder.
+pub const INSTALL_FOLDERS: [&str; 3] = ["node_modules", ".venv", "venv"];
+
+/// The whole folder of installed packages that `path` is part of. One package is of no use without the others.
+pub fn installation(path: &Path) -> Option<&Path> {
+    path.ancestors().filter(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").is_file()).last()
 }

@@ -8,7 +8,7 @@ mod checks;
 pub mod dependencies;
 mod facts;
 mod go;
-mod habitat;
+pub mod habitat;
 mod javascript;
 mod language;
 mod modules;

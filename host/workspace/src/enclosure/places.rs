@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ues_core::Digest;
-use ues_lang::Habitat;
+use ues_lang::habitat::{Habitat, INSTALL_FOLDERS, installation};
 
 use super::layout::{Access, Layout};
 use super::variables;
@@ -122,6 +122,9 @@ impl Builder<'_> {
         if !(is_home && is_guarded || top.starts_with("/run") || self.is_xdg(top)) {
             return self.layout.show(first);
         }
+        if let Some(packages) = installation(&real).filter(|it| it.starts_with(&first) && !self.is_xdg(it)) {
+            return self.layout.show(packages.to_owned());
+        }
         let programs = real.ancestors().take(2).find(|it| it.ends_with("bin") || it.ends_with("shims"));
         match programs.and_then(Path::parent) {
             Some(tool) if !tool.ends_with(".local") => {
@@ -131,6 +134,19 @@ impl Builder<'_> {
             }
             _ if self.is_xdg(&real) || real.ends_with(".local") => {}
             _ => self.layout.show(real),
+        }
+    }
+
+    /// Follows the project's links to packages that are installed elsewhere. A repository may hold any link, so no
+    /// other kind of place is opened by one.
+    fn show_linked_packages(&mut self, project: &Path) {
+        let folders = INSTALL_FOLDERS.map(|name| project.join(name));
+        let packages = folders.iter().flat_map(|folder| files::entries(folder));
+        for link in packages.chain(folders.clone()).filter(|path| path.is_symlink()) {
+            let real = resolve_links(&link);
+            if !real.starts_with(project) && installation(&real).is_some() {
+                self.need(&real);
+            }
         }
     }
 
@@ -222,6 +238,7 @@ pub(super) fn lay_out(account: &Account, project: &Path, needed: &[PathBuf], sta
     builder.show_tools();
     needed.iter().map(PathBuf::as_path).chain([project]).for_each(|path| builder.need(path));
     builder.layout.show(project.to_owned());
+    builder.show_linked_packages(project);
     builder.show_settings(stand_ins)?;
     builder.hide_stores(project);
     Ok(builder.layout)

@@ -111,6 +111,7 @@ pub fn judge(shell: &mut Shell, call: &Call) -> Judged {
         "ues" if call.values("--install-deps").iter().any(|word| word.text == "yes") => {
             risk(Kind::Install, "it approves installs in the user's place")
         }
+        "ues" if !call.values("--allow").is_empty() => risk(Kind::Approval, "it gives a grant in the user's place"),
         "ues" => {
             call.values("--check").iter().try_for_each(|check| shell.script(&check.text))?;
             let command = args
