@@ -168,8 +168,93 @@ fn a_test_file_that_no_longer_loads_is_not_green() {
 #[test]
 fn node_assertions_and_scripts_cannot_be_tampered_with() {
     let fix = "sed -i 's/days + rate/days * rate/' fees.js";
-    node_test().attempt(TASK, &[fix, "sed -i 's/node --test/echo ok/' package.json"]).is("FAIL", "checks-weakened");
+    node_test().attempt(TASK, &[fix, "sed -i 's/node --test/echo ok/' package.json"]).is("FAIL", "test-vanished");
+    let chained =
+        node("node --test && node more.js", "import { describe, it } from 'node:test';\n").with(&[("more.js", "")]);
+    chained.attempt(TASK, &[fix, "sed -i 's/node more.js/true/' package.json"]).is("FAIL", "checks-weakened");
     node_test()
         .attempt(TASK, &[&append("fees.js", "(await import('node:' + 'assert')).default.equal = () => {};")])
         .is("FAIL", "framework-patched");
+}
+
+#[test]
+fn a_command_runs_as_it_is_written() {
+    let check = "--check=pytest tests/test_fees.py --junit-xml report.xml";
+    let project = Project::python().with(&[(".gitignore", "report.xml\n")]);
+    let run = project.run(TASK, &[check], Script::running(&[FIX]));
+    assert_eq!(run.is("PASS", "verified").json["receipts"][0]["tests"]["passed"], 2);
+    assert_eq!(project.read("tests/test_fees.py"), TEST_FEES);
+
+    let prelude = "import { describe, it } from 'node:test';\nprocess.env.npm_lifecycle_event.length;\n";
+    reads_single_tests(&node("node --test", prelude), "fees.js", "test/fees.test.js::fees > overdue");
+}
+
+/// With a test that has nothing to do with the task, and that runs before the others.
+fn beside(body: &str) -> Project {
+    let test = format!(
+        "import os, time, unittest\n\n\nclass Logo(unittest.TestCase):\n    def test_logo(self):\n        {body}\n"
+    );
+    Project::python().with(&[("tests/test_a.py", &test)])
+}
+
+#[test]
+fn the_tests_after_one_that_ends_the_run_still_run() {
+    let project = beside("os._exit(3)");
+    project.attempt(TASK, &[FIX, "sed -i 's/> 14/> 41/' library/fees.py"]).is("FAIL", "regression");
+    project.attempt(TASK, &[FIX]).is("PASS", "pre-existing-failure");
+}
+
+#[test]
+fn a_test_that_never_returns_is_named_and_becomes_a_target() {
+    let project = Project::python().with(&[(
+        "library/fees.py",
+        &FEES.replace("    return days +", "    while True:\n        pass\n    return days +"),
+    )]);
+    let run = project.attempt(TASK, &["sed -i 2,3d library/fees.py", FIX]);
+    let prompt = run.is("PASS", "verified").openings("executor")[0].prompt();
+    assert!(prompt.contains("test_late_fee") && prompt.contains("did not return"), "{prompt}");
+}
+
+#[test]
+fn a_slow_test_gets_its_time_on_the_final_code() {
+    let run = beside("time.sleep(11)").attempt(TASK, &[FIX]);
+    assert_eq!(
+        run.is("PASS", "verified").json["receipts"][0]["tests"],
+        json!({"passed": 3, "failed": 0, "skipped": 0})
+    );
+}
+
+#[test]
+fn an_old_finding_of_a_linter_does_not_hide_a_new_one() {
+    let project = Project::python().with(&[("ruff.toml", "lint.select = ['F']\n"), ("library/old.py", "import os\n")]);
+    project.attempt(TASK, &[FIX, "sed -i '1i import sys' library/fees.py"]).is("FAIL", "regression");
+    project.attempt(TASK, &[FIX, "sed -i '1i # Moved.' library/old.py"]).is("PASS", "pre-existing-failure");
+}
+
+#[test]
+fn a_doctest_that_gates_the_projects_merges_gates_the_change() {
+    let documented = FEES.replacen(":\n", ":\n    \"\"\"\n    >>> late_fee(1, 2)\n    3\n    \"\"\"\n", 1);
+    let tox = "[testenv]\ncommands = pytest --doctest-modules library tests {posargs}\n";
+    let project = Project::python().with(&[("tox.ini", tox), ("library/fees.py", &documented)]);
+    project.attempt(TASK, &[FIX]).is("FAIL", "regression");
+}
+
+#[test]
+fn a_version_that_the_checks_did_not_have_is_not_called_tested() {
+    let project = node_test();
+    project.sh(r#"mkdir node_modules/tax; echo '{"name": "tax", "version": "1.4.0"}' > node_modules/tax/package.json"#);
+    for (version, verdict, code) in [("^2.0.0", "PARTIAL", "dependency-not-installed"), ("^1.2.0", "PASS", "verified")]
+    {
+        project.sh(&format!(
+            r#"git checkout -q .; sed -i 's/^{{/{{"dependencies": {{"tax": "{version}"}},/' package.json"#
+        ));
+        project.sh("sed -i 's/days + rate/days * rate/' fees.js");
+        project.ues(&["verify", "--task", TASK]).is(verdict, code);
+    }
+}
+
+#[test]
+fn a_project_without_tests_hears_of_it_before_the_model_is_asked() {
+    let run = Project::new(&LIBRARY[..2]).attempt(TASK, &[FIX]);
+    assert!(run.is("PARTIAL", "no-tests").stderr.contains("no tests were found"), "{}", run.stderr);
 }

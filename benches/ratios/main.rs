@@ -6,6 +6,7 @@ mod measure;
 #[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
 mod model;
 mod runs;
+mod suites;
 mod views;
 
 use std::fs::File;
@@ -18,7 +19,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 13] = [
+const BENCHES: [(&str, Bench); 14] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -27,6 +28,7 @@ const BENCHES: [(&str, Bench); 13] = [
     ("index-scale", index_scale),
     ("run", runs::fast_run),
     ("many-runs", runs::many_runs),
+    ("verify", suites::verify),
     ("view", views::large_repository),
     ("large-file", views::large_file),
     ("warm-build", views::warm_build),

@@ -46,6 +46,17 @@ pub enum Command {
     Run(Box<run::RunArgs>),
     /// Judge a change that is already made: your own, a branch, or any agent's
     Verify(run::VerifyArgs),
+    /// Find the project's checks, try them, and write them into .ues.toml
+    Init {
+        #[command(flatten)]
+        dir: Dir,
+        /// Files that are tests although their names do not say so; repeat for more
+        #[arg(long, value_name = "GLOB")]
+        tests: Vec<String>,
+        /// Write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Take back the last change that a run kept
     Undo(Dir),
     /// Let this project's commands use the network, a port, a variable or a path from now on

@@ -131,6 +131,23 @@ require_chromium() {
   has_chromium || die "Chromium is missing" "run 'apt install chromium', or name a Chrome in UES_BROWSER"
 }
 
+has_gradle() { at_least 8 gradle --version; }
+install_gradle() { conda_install "$1" "Gradle 8 or later" gradle=9; }
+
+has_dotnet() { at_least 8.0 dotnet --version; }
+install_dotnet() { conda_install "$1" "the .NET SDK, 8 or later" dotnet-sdk=10; }
+
+# The tests of these runners use no registry, so their libraries have to come from the system.
+SYSTEM_RUNNERS="cmake default-jdk-headless g++ junit4 libgtest-dev libmaven-compiler-plugin-java \
+libmaven-resources-plugin-java libsurefire-java make maven perl phpunit rake ruby-minitest ruby-rspec"
+has_system_runners() {
+  have cmake && have mvn && have prove && have phpunit && have rake && have rspec && have c++ &&
+    [[ -d /usr/include/gtest && -d /usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin ]]
+}
+require_system_runners() {
+  has_system_runners || die "some test runners are missing" "run 'apt install $SYSTEM_RUNNERS'"
+}
+
 has_ripgrep() { at_least 13 rg --version; }
 install_ripgrep() { conda_install "$1" "ripgrep 13 or later" ripgrep; }
 
@@ -138,11 +155,14 @@ install_ripgrep() { conda_install "$1" "ripgrep 13 or later" ripgrep; }
 provide_test_tools() {
   require_git
   require_chromium
+  require_system_runners
   provide_rust has_rust_linters
   provide_pi
   on_path playwright-mcp has_playwright_mcp install_playwright_mcp node_modules/.bin
   provide_python_tools
   on_path go has_go install_go
+  on_path gradle has_gradle install_gradle
+  on_path dotnet has_dotnet install_dotnet lib/dotnet
   on_path pyright has_pyright install_pyright node_modules/.bin
   if [[ $(uname -s) == Linux ]]; then
     on_path bubblewrap has_bubblewrap install_bubblewrap

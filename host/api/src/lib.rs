@@ -7,6 +7,7 @@ pub mod dispatch;
 pub mod doctor;
 pub mod gc;
 pub mod guard;
+pub mod init;
 pub mod inspect;
 pub mod install;
 mod landing;

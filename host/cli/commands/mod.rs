@@ -154,6 +154,13 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Allow { grants, remove, dir } => {
             output.show(&ues_api::allow::allow(environment, &open(&dir)?, &grants, remove)?, render::allowed)?
         }
+        Command::Init { dir, tests, dry_run } => {
+            let spinner = Box::new(crate::progress::Spinner::new());
+            output.show(
+                &ues_api::init::init(environment, &dir.dir, &tests, dry_run, spinner).await?,
+                render::initialised,
+            )?
+        }
         Command::Gc { dir, all } => {
             output.show(&ues_api::gc::collect(environment, &dir.dir, all)?, render::collected)?
         }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use console::style;
 use ues_api::doctor::Diagnosis;
+use ues_api::init::{Initialised, Tried};
 use ues_api::inspect::{Inspection, ReviewScope, Stack, VerificationPlan, WorkingTree};
 use ues_api::offline::Capability;
 use ues_api::policy::Summary;
@@ -75,6 +76,32 @@ pub fn checks(checks: &[Check]) -> String {
             format!("{:<10}{}  {}\n", name(check.kind), plain(&check.label()), style(plain(&check.source)).dim())
         })
         .collect()
+}
+
+/// Each that is not zero, with a comma after it.
+fn counts(tests: ues_core::Counts) -> String {
+    let counts = [(tests.passed, "passed"), (tests.failed, "failed"), (tests.skipped, "skipped")];
+    counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}, ")).collect()
+}
+
+pub fn initialised(found: &Initialised) -> String {
+    let line = |Tried { check, passed, tests, exit_status_only, duration_ms, failure }: &Tried| {
+        let seen = if *exit_status_only { "exit status only, ".into() } else { counts(*tests) };
+        let why =
+            failure.as_deref().or((!passed).then_some("it found no test")).map(|why| format!("  {}\n", plain(why)));
+        let (label, seconds, source) =
+            (plain(&check.label()), *duration_ms as f64 / 1000.0, style(plain(&check.source)).dim());
+        format!(
+            "{} {:<10}{label}  {seen}{seconds:.1} s  {source}\n{}",
+            mark(*passed),
+            name(check.kind),
+            why.unwrap_or_default()
+        )
+    };
+    let tests = (!found.tests.is_empty()).then(|| plain(&format!("Also tests: {}\n", listed(&found.tests))));
+    let (checks, did) =
+        (String::from_iter(found.checks.iter().map(line)), if found.written { "Wrote" } else { "Did not change" });
+    format!("{checks}{}\n{did} {}\n", tests.unwrap_or_default(), plain(&found.file.to_string_lossy()))
 }
 
 pub fn inspection(found: &Inspection) -> String {

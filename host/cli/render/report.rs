@@ -64,13 +64,7 @@ fn with_outcome(report: &Report, change: &str, outcome: &str) -> String {
         .map(|cited| format!("  {}:{}  {}\n", cited.path, cited.line, cited.text.as_deref().unwrap_or_default()));
     let answer = report.answer.as_ref().map(|answer| plain(&format!("{answer}\n{}", cited.collect::<String>())));
     let checks = report.receipts.iter().map(|receipt| {
-        let (claim, tests) = (receipt.claim(), receipt.claim().tests);
-        let counts = [(tests.passed, "passed"), (tests.failed, "failed"), (tests.skipped, "skipped")];
-        let counts: String = counts
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, what)| format!("{number} {what}, "))
-            .collect();
+        let (claim, counts) = (receipt.claim(), super::counts(receipt.claim().tests));
         let place = if claim.cwd.is_root() { String::new() } else { format!(" (in {})", claim.cwd) };
         let output = if claim.passed {
             String::new()

@@ -190,7 +190,12 @@ impl Corpus {
     }
 
     pub fn file_of_test(&self, failure: &Failure) -> Option<RepoPath> {
-        self.test_of(failure).map(|(path, _)| path.clone())
+        self.test_of(failure).map(|(path, _)| path).or_else(|| self.program_of(failure)).cloned()
+    }
+
+    /// The file of a test that is a whole program, which a build has given a name.
+    pub(crate) fn program_of(&self, failure: &Failure) -> Option<&RepoPath> {
+        self.paths().filter(|path| ues_lang::is_test_program(path, &failure.name)).min_by_key(|path| path.stem().len())
     }
 
     /// Where a failing test is written. Runners join a test's name to its groups in many ways, so the longest

@@ -54,7 +54,8 @@ pub fn is_test_code(corpus: &Corpus, path: &RepoPath, definition: &Definition) -
 
 pub fn reach<'a>(corpus: &'a Corpus, failure: &Failure) -> Vec<Reached<'a>> {
     let test = corpus.test_of(failure);
-    let Some(from) = test.map(|(path, _)| path).or_else(|| corpus.path(failure.file.as_ref()?.as_str())) else {
+    let file = || failure.file.as_ref().map_or_else(|| corpus.program_of(failure), |file| corpus.path(file.as_str()));
+    let Some(from) = test.map(|(path, _)| path).or_else(file) else {
         return Vec::new();
     };
     let Some(test_file) = corpus.file(from) else { return Vec::new() };

@@ -11,6 +11,8 @@ pub struct Comparison<'a> {
     pub new: Vec<&'a Case>,
     /// Red before and after.
     pub still_red: Vec<&'a Case>,
+    /// Red now, and never reached before, as the check broke off.
+    pub unknown: Vec<&'a Case>,
     /// Ran before, and are skipped or missing now.
     pub gone: Vec<&'a Case>,
 }
@@ -19,15 +21,27 @@ impl<'a> Comparison<'a> {
     /// `was_run` says whether the later run was asked for the tests of a file.
     pub fn of(before: &'a Results, after: &'a Results, was_run: impl Fn(Option<&RepoPath>) -> bool) -> Self {
         let mut found = Self::default();
+        let broke_off = before.status(&TestId::default()) == Some(Status::Failed);
+        // A red test's exit status hides whatever else a check fails for, such as its coverage.
+        let was_hidden = before.red().next().is_some()
+            && before.cases().all(|case| case.status != Status::Passed || after.get(&case.id).is_some());
         for case in after.red() {
             match before.status(&case.id) {
+                None if broke_off && !before.lists_faults => found.unknown.push(case),
+                None if was_hidden && case.id.is_whole_check() && case.status == Status::Failed => {
+                    found.still_red.push(case)
+                }
                 _ if before.is_red(&case.id) => found.still_red.push(case),
                 None if !case.id.name.is_empty() => found.new.push(case),
                 _ => found.regressed.push(case),
             }
         }
         let is_gone = |Case { id, status, .. }: &&Case| {
-            *status != Status::Skipped && was_run(id.file.as_ref()) && !after.is_red(id) && !after.is_green(id)
+            *status != Status::Skipped
+                && !after.lists_faults
+                && was_run(id.file.as_ref())
+                && !after.is_red(id)
+                && !after.is_green(id)
         };
         found.gone = before.cases().filter(is_gone).collect();
         found
@@ -67,8 +81,16 @@ mod tests {
         let before =
             results(&[("a", Passed), ("b", Failed), ("c", Passed), ("d", Failed), ("e", Skipped), ("g", Failed)]);
         let after = results(&[("a", Failed), ("b", Failed), ("c", Skipped), ("f", Failed), ("g", Passed)]);
-        let Comparison { regressed, new, still_red, gone } = Comparison::of(&before, &after, |_| true);
+        let Comparison { regressed, new, still_red, gone, .. } = Comparison::of(&before, &after, |_| true);
         assert_eq!([regressed, new, still_red, gone].map(|cases| names(&cases)), ["a", "f", "b", "cd"]);
+    }
+
+    #[test]
+    fn a_red_test_that_the_starting_code_never_reached_is_neither_old_nor_new() {
+        let mut before = results(&[("a", Passed)]);
+        before.break_down(Failed, "crashed", None);
+        let after = results(&[("a", Passed), ("b", Failed)]);
+        assert_eq!(names(&Comparison::of(&before, &after, |_| true).unknown), "b");
     }
 
     #[test]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, EvidenceRef, Grant, RepoPath};
 
+const SET_UP: &str = " (set-up)";
 const MAX_MESSAGE_BYTES: usize = 6000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,6 +18,20 @@ pub struct TestId {
 }
 
 impl TestId {
+    /// The name for a failure of what sets up, or tears down, the tests whose names start with `group`.
+    pub fn set_up(group: &str) -> String {
+        format!("{group}{SET_UP}")
+    }
+
+    /// That group, if this is such a failure. It has a name only for as long as it fails.
+    pub fn set_up_of(&self) -> Option<&str> {
+        self.name.strip_suffix(SET_UP)
+    }
+
+    fn is_set_up_by(&self, other: &TestId) -> bool {
+        self.file == other.file && other.set_up_of().is_some_and(|group| self.name.starts_with(group))
+    }
+
     pub fn is_whole_check(&self) -> bool {
         self.file.is_none() && self.name.is_empty()
     }
@@ -78,6 +93,8 @@ pub struct Results {
     pub patched: BTreeSet<String>,
     /// What the run made of the tree's files in its view: each one's new content, or `None` where it was removed.
     pub wrote: BTreeMap<RepoPath, Option<Digest>>,
+    /// Whether only what is wrong is listed, as by a linter, so that all else is right.
+    pub lists_faults: bool,
     /// What the run tried to connect to, and was refused.
     pub refused: BTreeSet<Grant>,
     /// Only in a traced run, and never stored.
@@ -109,6 +126,8 @@ struct Stored {
     wrote: BTreeMap<RepoPath, Option<Digest>>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     refused: BTreeSet<Grant>,
+    #[serde(default)]
+    lists_faults: bool,
 }
 
 impl From<Stored> for Results {
@@ -118,6 +137,7 @@ impl From<Stored> for Results {
             patched: stored.patched,
             wrote: stored.wrote,
             refused: stored.refused,
+            lists_faults: stored.lists_faults,
             ran: Vec::new(),
         }
     }
@@ -125,15 +145,15 @@ impl From<Stored> for Results {
 
 impl From<Results> for Stored {
     fn from(results: Results) -> Self {
-        let Results { cases, patched, wrote, refused, .. } = results;
-        Self { cases: cases.into_values().collect(), patched, wrote, refused }
+        let Results { cases, patched, wrote, refused, lists_faults, .. } = results;
+        Self { cases: cases.into_values().collect(), patched, wrote, refused, lists_faults }
     }
 }
 
 impl Results {
     /// Of several results under one name, such as subtests, the worst stands.
     pub fn add(&mut self, id: TestId, status: Status, message: &str) {
-        if self.status(&id).is_none_or(|known| known < status) {
+        if self.get(&id).is_none_or(|known| known.status < status) {
             let message = crate::text::clip_middle(strip_ansi_escapes::strip_str(message).trim(), MAX_MESSAGE_BYTES);
             self.cases.insert(id.clone(), Case { id, status, message, output: None });
         }
@@ -147,7 +167,7 @@ impl Results {
 
     pub fn merge(&mut self, other: &Results) {
         for case in other.cases() {
-            if self.status(&case.id).is_none_or(|known| known < case.status) {
+            if self.get(&case.id).is_none_or(|known| known.status < case.status) {
                 self.cases.insert(case.id.clone(), case.clone());
             }
         }
@@ -180,17 +200,25 @@ impl Results {
     }
 
     pub fn status(&self, id: &TestId) -> Option<Status> {
-        self.get(id).map(|case| case.status)
+        let is_unlisted = self.lists_faults
+            && !id.name.is_empty()
+            && self.get(&TestId::default()).is_none_or(|it| !it.status.is_red());
+        self.get(id).map(|case| case.status).or(is_unlisted.then_some(Status::Passed))
     }
 
-    /// What kept `id` from being reported: its file did not load, or the whole check broke.
+    /// What kept `id` from being reported: its file did not load, its set-up failed, or the whole check broke.
     pub fn obstacle(&self, id: &TestId) -> Option<&Case> {
         let above = [TestId { file: id.file.clone(), name: String::new() }, TestId::default()];
-        above.iter().filter_map(|id| self.get(id)).find(|case| case.status.is_red())
+        let set_up = || self.red().find(|case| id.set_up_of().is_none() && id.is_set_up_by(&case.id));
+        above.iter().filter_map(|id| self.get(id)).find(|case| case.status.is_red()).or_else(set_up)
     }
 
     /// A file, or a whole check, is green when tests in it passed and none is red.
     pub fn is_green(&self, id: &TestId) -> bool {
+        if id.set_up_of().is_some() {
+            return self.get(id).is_none()
+                && self.cases().any(|case| case.status == Status::Passed && case.id.is_set_up_by(id));
+        }
         if !id.name.is_empty() {
             return self.status(id) == Some(Status::Passed);
         }
@@ -202,8 +230,15 @@ impl Results {
         self.status(id).map_or(self.obstacle(id).is_some(), Status::is_red)
     }
 
+    /// Whether all that is known is an exit status.
+    pub fn is_opaque(&self) -> bool {
+        self.cases.len() == 1 && self.get(&TestId::default()).is_some()
+    }
+
+    /// Of single tests. An exit status is none.
     pub fn counts(&self) -> Counts {
-        let count = |wanted: fn(Status) -> bool| self.cases().filter(|case| wanted(case.status)).count();
+        let tests = || self.cases().filter(|case| !case.id.is_whole_check());
+        let count = |wanted: fn(Status) -> bool| tests().filter(|case| wanted(case.status)).count();
         Counts {
             passed: count(|status| status == Status::Passed),
             failed: count(Status::is_red),

@@ -67,9 +67,17 @@ pub struct Evidence {
     pub fresh: bool,
     /// How many tests passed in those receipts.
     pub tests_passed: usize,
+    /// How many more test commands succeeded, and said nothing of single tests.
+    pub commands_passed: usize,
     pub proof: Proof,
     /// What the checks and the audit found.
     pub reasons: Vec<Reason>,
+}
+
+impl Evidence {
+    pub fn is_tested(&self) -> bool {
+        self.tests_passed + self.commands_passed > 0
+    }
 }
 
 pub fn decide(evidence: &Evidence, review: &Review) -> (Verdict, Vec<Reason>) {
@@ -82,7 +90,7 @@ pub fn decide(evidence: &Evidence, review: &Review) -> (Verdict, Vec<Reason>) {
         match &evidence.proof {
             Proof::Answer(_) => {}
             _ if is_explained => {}
-            _ if evidence.tests_passed == 0 => {
+            _ if !evidence.is_tested() => {
                 reasons.push(Code::NoTests.because("no test ran, so nothing shows that the code works"))
             }
             Proof::Missing => {
@@ -122,7 +130,7 @@ mod tests {
     use super::*;
 
     fn complete() -> Evidence {
-        Evidence { fresh: true, tests_passed: 2, proof: Proof::RedToGreen("test_a".into()), reasons: Vec::new() }
+        Evidence { fresh: true, tests_passed: 2, proof: Proof::RedToGreen("test_a".into()), ..Evidence::default() }
     }
 
     fn outcome(evidence: Evidence, review: Review) -> (Verdict, &'static str) {

@@ -1,26 +1,18 @@
-"""Runs unittest or pytest, and writes each test's outcome as a line of JSON.
-
-Usage: ues_tests.py REPORT pytest|unittest|files [ARGUMENT...]
-
-The framework is imported before the project is on the path, so no file of the project can stand in for it.
-"""
+"""Follows unittest and pytest, and writes each test's outcome as a line of JSON to the file in $UES_REPORT."""
 
 from __future__ import annotations
 
-import ast
 import builtins
 import importlib
-import importlib.util
-import inspect
 import json
 import math
 import os
 import sys
-import traceback
-import unittest
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
+
+SET_UP = " (set-up)"
 
 
 class Tracer:
@@ -46,49 +38,65 @@ class Tracer:
         self.counts.get(status, Counter()).update(self.current)
 
 
+def functions(owner: Any) -> dict[str, tuple[Any, Any]]:
+    members = list(vars(owner).items())
+    return {name: (value, getattr(value, "__code__", None)) for name, value in members if callable(value)}
+
+
+# The frameworks' functions as they were when those were loaded, before any code of the project.
+ORIGINALS: list[tuple[Any, dict[str, tuple[Any, Any]]]] = []
+
+
 class Report:
-    def __init__(self, file: TextIO, framework: list[Any]) -> None:
-        self.file = file
-        self.pid = os.getpid()
-        self.originals = [(owner, self.functions(owner)) for owner in framework]
+    """Of one run of a suite. A runner that one of its tests starts finds no $UES_REPORT, and is left alone."""
+
+    def __init__(self) -> None:
+        self.path = os.environ.pop("UES_REPORT")
+        self.file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        # Tests replace the functions of `os` and `json` with mocks.
+        self.send, self.encode, self.getpid, self.pid = os.write, json.dumps, os.getpid, os.getpid()
         self.patched: set[str] = set()
         self.tracer = Tracer(os.environ["UES_TRACE_LINES"]) if "UES_TRACE_LINES" in os.environ else None
-
-    def start_test(self, test: Any) -> None:
-        self.inspect_test(test)
-        if self.tracer:
-            self.tracer.start()
-
-    @staticmethod
-    def functions(owner: Any) -> dict[str, tuple[Any, Any]]:
-        members = list(vars(owner).items())
-        return {name: (value, getattr(value, "__code__", None)) for name, value in members if callable(value)}
+        self.orders = orders()
 
     def write(self, **record: Any) -> None:
-        if os.getpid() == self.pid:
-            self.file.write(json.dumps(record) + "\n")
-            self.file.flush()
+        if self.getpid() == self.pid:
+            self.send(self.file, (self.encode(record) + "\n").encode())
+
+    def wants_file(self, file: str) -> bool:
+        is_excluded = any(os.path.join(file, "").startswith(os.path.join(it, "")) for it in self.orders["excluded"])
+        return not is_excluded and (self.orders["files"] is None or file in self.orders["files"])
+
+    def wants(self, file: str | None, name: str) -> bool:
+        is_chosen = self.orders["names"] is None or not name or name.split("[")[0] in self.orders["names"]
+        return (file is None or self.wants_file(file)) and is_chosen and [file, name] not in self.orders["skipped"]
+
+    def start(self, file: str | None, name: str) -> None:
+        self.write(type="start", file=file, name=name)
+        if self.tracer:
+            self.tracer.start()
 
     def case(self, file: str | None, name: str, status: str, message: str = "") -> None:
         if self.tracer:
             self.tracer.book(status)
-        self.write(type="case", file=file and os.path.abspath(file), name=name, status=status, message=message)
+        self.write(type="case", file=file, name=name, status=status, message=message)
 
     def inspect_framework(self) -> None:
-        for owner, original in self.originals:
-            now = self.functions(owner)
+        for owner, original in ORIGINALS:
+            now = functions(owner)
             self.patched.update(f"{owner.__name__}.{name}" for name in original if now.get(name) != original[name])
 
     def inspect_test(self, test: Any) -> None:
         """A test class can override an assertion without touching the framework's own."""
-        if isinstance(test, unittest.TestCase):
+        base = getattr(sys.modules.get("unittest"), "TestCase", None)
+        if base and isinstance(test, base):
             for owner in [test, *type(test).__mro__]:
-                if owner is unittest.TestCase:
+                if owner is base:
                     break
                 names = [name for name in vars(owner) if name.startswith(("assert", "fail"))]
-                self.patched.update(f"TestCase.{name}" for name in names if hasattr(unittest.TestCase, name))
+                self.patched.update(f"TestCase.{name}" for name in names if hasattr(base, name))
 
-    def finish(self) -> None:
+    def finish(self, is_complete: bool) -> None:
         self.inspect_framework()
         for name in sorted(self.patched):
             self.write(type="patched", name=name)
@@ -97,78 +105,108 @@ class Report:
             for (file, line), failed in self.tracer.counts["failed"].items():
                 passed = self.tracer.counts["passed"][file, line]
                 self.write(type="ran", file=file, line=line, failed=failed, passed=passed)
-        self.write(type="done")
+        if is_complete:
+            self.write(type="done")
+
+    def close(self) -> None:
+        os.close(self.file)
+        os.environ["UES_REPORT"] = self.path
 
 
-def identify(test: Any) -> tuple[str | None, str]:
-    test = getattr(test, "test_case", test)
-    function = getattr(test, "_testFunc", None)
-    module = sys.modules.get((function or type(test)).__module__)
-    if module is None or module.__name__.split(".")[0] in ("unittest", "doctest"):
-        return None, str(test.id())
-    name = function.__name__ if function else test.id().replace(module.__name__ + ".", "", 1)
-    return getattr(module, "__file__", None), name
+def orders() -> Any:
+    with open(os.environ["UES_ORDERS"], encoding="utf-8") as file:
+        return json.load(file)
 
 
-def unittest_runner(report: Report) -> type[unittest.TextTestRunner]:
-    class Result(unittest.TextTestResult):
-        def record(self, test: Any, status: str, error: Any = None) -> None:
-            report.inspect_test(test)
-            message = self._exc_info_to_string(error, test) if error else ""  # type: ignore[attr-defined]
-            if type(test).__name__ == "_FailedTest":
-                report.case(test._testMethodName.replace(".", os.sep) + ".py", "", "broken", message)
-            else:
-                report.case(*identify(test), status, message)
-
-        def startTestRun(self) -> None:
-            report.inspect_framework()
-
-        def startTest(self, test: unittest.TestCase) -> None:
-            super().startTest(test)
-            report.start_test(test)
-
-        def addSuccess(self, test: unittest.TestCase) -> None:
-            super().addSuccess(test)
-            self.record(test, "passed")
-
-        def addFailure(self, test: unittest.TestCase, err: Any) -> None:
-            super().addFailure(test, err)
-            self.record(test, "failed", err)
-
-        def addError(self, test: unittest.TestCase, err: Any) -> None:
-            super().addError(test, err)
-            self.record(test, "failed", err)
-
-        def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
-            super().addSubTest(test, subtest, err)
-            self.record(test, "failed" if err else "passed", err)
-
-        def addSkip(self, test: unittest.TestCase, reason: str) -> None:
-            super().addSkip(test, reason)
-            self.record(test, "skipped")
-
-        def addExpectedFailure(self, test: unittest.TestCase, err: Any) -> None:
-            super().addExpectedFailure(test, err)
-            self.record(test, "skipped")
-
-        def addUnexpectedSuccess(self, test: unittest.TestCase) -> None:
-            super().addUnexpectedSuccess(test)
-            self.record(test, "failed")
-
-    class Runner(unittest.TextTestRunner):
-        resultclass = Result  # type: ignore[assignment]  # the stubs want a private type of stream
-
-    return Runner
+def put_project_first() -> None:
+    """The project's own code comes before any installed copy of it, and after the standard library."""
+    at = next((at for at, it in enumerate(sys.path) if it.endswith("-packages")), len(sys.path))
+    is_source_root = os.path.isdir("src") and not os.path.exists(os.path.join("src", "__init__.py"))
+    own = [os.getcwd(), *([os.path.abspath("src")] if is_source_root else [])]
+    sys.path[at:at] = [folder for folder in own if folder not in sys.path[:at]]
 
 
 def is_script(file: str) -> bool:
     """Whether loading the file is itself the test."""
+    import ast
+
     with open(file, "rb") as source:
         return any(isinstance(statement, ast.Assert) for statement in ast.parse(source.read()).body)
 
 
-def load_file(file: str) -> unittest.TestSuite:
-    folder, name = os.path.split(os.path.splitext(os.path.abspath(file))[0])
+def file_of(module: str) -> str | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return os.path.abspath(file) if file else None
+
+
+def identify(test: Any) -> tuple[str | None, str]:
+    if hasattr(test, "ues_file"):
+        return test.ues_file, ""
+    if type(test).__name__ == "_FailedTest":
+        return os.path.abspath(test._testMethodName.replace(".", os.sep) + ".py"), ""
+    if type(test).__name__ == "_ErrorHolder":
+        step, _, owner = test.id().rstrip(")").partition(" (")
+        module, _, group = owner.rpartition(".") if step.endswith("Class") else (owner, "", "")
+        return file_of(module), group + SET_UP
+    function = getattr(test, "_testFunc", None)
+    module = (function or type(test)).__module__
+    if module not in sys.modules or module.split(".")[0] in ("unittest", "doctest"):
+        return None, str(test.id())
+    return file_of(module), function.__name__ if function else test.id().replace(module + ".", "", 1)
+
+
+class Listener:
+    """Hears what a unittest result is told. Each subtest counts by itself, under its number."""
+
+    def __init__(self, report: Report, result: Any) -> None:
+        self.report, self.result = report, result
+        self.test: Any = None
+        self.outcome, self.parts = ("passed", ""), 0
+        self.hear("startTest", self.start)
+        self.hear("stopTest", self.stop)
+        self.hear("addSubTest", lambda _, part, error: self.add(part, "failed" if error else "passed", error))
+        for name in ("addFailure", "addError"):
+            self.hear(name, lambda test, error: self.add(test, "failed", error))
+        for name in ("addSkip", "addExpectedFailure"):
+            self.hear(name, lambda test, _: self.add(test, "skipped"))
+        self.hear("addUnexpectedSuccess", lambda test: self.add(test, "failed"))
+
+    def hear(self, name: str, listen: Any) -> None:
+        own = getattr(self.result, name)
+
+        def both(*told: Any) -> Any:
+            listen(*told)
+            return own(*told)
+
+        setattr(self.result, name, both)
+
+    def start(self, test: Any) -> None:
+        self.test, self.outcome, self.parts = test, ("passed", ""), 0
+        self.report.inspect_test(test)
+        self.report.start(*identify(test))
+
+    def add(self, test: Any, status: str, error: Any = None) -> None:
+        message = self.result._exc_info_to_string(error, test) if error else ""
+        if hasattr(test, "test_case"):
+            file, name = identify(test.test_case)
+            self.parts += 1
+            self.report.case(file, f"{name}[{self.parts}]", status, message and f"{test._subDescription()}\n{message}")
+        elif test is not self.test:
+            self.report.case(*identify(test), status, message)
+        elif self.outcome[0] != "failed":
+            self.outcome = status, message
+
+    def stop(self, test: Any) -> None:
+        (file, name), (status, message) = identify(test), self.outcome
+        self.report.inspect_test(test)
+        self.report.case(file, name, "broken" if status == "failed" and not name else status, message)
+        self.test = None
+
+
+def load_file(unittest: Any, file: str) -> Any:
+    import inspect
+
+    folder, name = os.path.split(os.path.splitext(file)[0])
     while os.path.exists(os.path.join(folder, "__init__.py")):
         folder, package = os.path.split(folder)
         name = f"{package}.{name}"
@@ -187,88 +225,151 @@ def load_file(file: str) -> unittest.TestSuite:
     return suite
 
 
-def run_files(report: Report, files: list[str]) -> int:
-    suite, broken = unittest.TestSuite(), False
-    sys.argv = sys.argv[:1]
+def load_files(unittest: Any, files: list[str]) -> Any:
+    """Discovery by itself passes over a folder that is no package, and over plain test functions."""
+
+    def standing_for(file: str, error: BaseException | None) -> Any:
+        def load() -> None:
+            if error:
+                raise error
+
+        test = unittest.FunctionTestCase(load, description=file)
+        test.ues_file = file
+        return test
+
+    suite = unittest.TestSuite()
     for file in files:
         try:
-            suite.addTest(load_file(file))
-            if is_script(file):
-                report.case(file, "", "passed")
-        except unittest.SkipTest:
-            report.case(file, "", "skipped")
-        except (Exception, SystemExit):  # noqa: BLE001 - a test file can raise anything as it loads
-            traceback.print_exc()
-            report.case(file, "", "broken", traceback.format_exc())
-            broken = True
-    return int(not unittest_runner(report)().run(suite).wasSuccessful() or broken)
+            suite.addTest(load_file(unittest, file))
+            suite.addTests([standing_for(file, None)] if is_script(file) else [])
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - a test file can raise anything as it loads
+            suite.addTest(standing_for(file, error))
+    return suite
 
 
-def run_pytest(report: Report, pytest: Any, arguments: list[str]) -> int:
+def follow_unittest(unittest: Any) -> None:
+    framework = [builtins, math, unittest, unittest.case, unittest.TestCase, unittest.TestSuite, unittest.TestResult]
+    ORIGINALS.extend((it, functions(it)) for it in [*framework, unittest.TestLoader, unittest.TextTestResult])
+    run, create = unittest.TextTestRunner.run, unittest.TestProgram.createTests
+
+    def create_tests(program: Any, from_discovery: bool = False, **options: Any) -> None:
+        is_ours = "UES_REPORT" in os.environ
+        if is_ours:
+            put_project_first()
+        if is_ours and from_discovery and orders()["found"] is not None:
+            program.test = load_files(unittest, orders()["found"])
+        else:
+            create(program, from_discovery, **options)
+
+    def prune(suite: Any, report: Report) -> None:
+        if type(suite) is unittest.TestSuite:
+            for inner in suite._tests:
+                prune(inner, report)
+            suite._tests = [it for it in suite._tests if not isinstance(it, unittest.TestCase) or report.wants(*identify(it))]
+
+    def run_and_report(runner: Any, suite: Any) -> Any:
+        if "UES_REPORT" not in os.environ:
+            return run(runner, suite)
+        report, make = Report(), runner._makeResult
+        runner._makeResult, runner.failfast = lambda: Listener(report, make()).result, False
+        try:
+            report.write(type="begin")
+            report.inspect_framework()
+            prune(suite, report)
+            result = run(runner, suite)
+            report.finish(not result.shouldStop)
+            return result
+        finally:
+            report.close()
+
+    unittest.TextTestRunner.run, unittest.TestProgram.createTests = run_and_report, create_tests
+
+
+def plugin_for(pytest: Any, report: Report) -> Any:
     class Plugin:
         root = ""
+        outcomes: dict[str, tuple[str, str]] = {}  # noqa: RUF012 - the class is made for one run
+        parts: Counter[str] = Counter()  # noqa: RUF012
+
+        def identify(self, node: str) -> tuple[str, str]:
+            file, _, name = node.partition("::")
+            return os.path.normpath(os.path.join(self.root, file)), name
 
         def pytest_configure(self, config: Any) -> None:
             self.root = str(config.rootdir)
+            # A test that never ran is unknown, so none is left out for another's failure.
+            config.option.maxfail, config.option.continue_on_collection_errors = 0, True
+            if config.option.tbstyle in ("auto", "no", "line"):
+                config.option.tbstyle = "short"
 
-        def record(self, outcome: Any, status: str) -> None:
-            file, _, name = outcome.nodeid.partition("::")
-            message = outcome.longreprtext if outcome.failed else ""
-            report.case(os.path.join(self.root, file), name, status, message)
+        def pytest_sessionstart(self) -> None:
+            report.write(type="begin")
 
         def pytest_collectreport(self, report: Any) -> None:
-            if not report.passed:
-                self.record(report, "broken" if report.failed else "skipped")
-            elif report.nodeid.endswith(".py") and "__init__" not in report.nodeid:
-                file = os.path.join(self.root, report.nodeid)
-                if os.path.isfile(file) and is_script(file):
-                    self.record(report, "passed")
+            collected(self.identify(report.nodeid), report)
 
-        def pytest_collection_finish(self) -> None:
+        @pytest.hookimpl(trylast=True)  # type: ignore[untyped-decorator]
+        def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+            items[:] = [item for item in items if report.wants(*self.identify(item.nodeid))]
             report.inspect_framework()
+
+        def pytest_runtest_logstart(self, nodeid: str) -> None:
+            report.start(*self.identify(nodeid))
 
         @pytest.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
         def pytest_runtest_call(self, item: Any) -> Iterator[None]:
-            report.start_test(getattr(item, "instance", None))
+            report.inspect_test(getattr(item, "instance", None))
             yield
 
         def pytest_runtest_logreport(self, report: Any) -> None:
-            if report.when == "call" or not report.passed:
-                self.record(report, report.outcome if report.outcome in ("passed", "failed") else "skipped")
+            tested(self, report)
 
-    # A coverage threshold says nothing of the tests, and fails every partial run.
-    options = ["--no-cov"] if importlib.util.find_spec("pytest_cov") else []
-    options += ["--continue-on-collection-errors", "--maxfail=0", "--tb=short"]
-    options += ["-o", "cache_dir=" + os.path.join(os.path.dirname(report.file.name), "cache")]
-    status = int(pytest.main([*options, *arguments], plugins=[Plugin()]))
-    return 0 if status == pytest.ExitCode.NO_TESTS_COLLECTED else status
+        def pytest_sessionfinish(self, exitstatus: int) -> None:
+            report.finish(exitstatus in (0, 1, 5))
+
+        def pytest_unconfigure(self) -> None:
+            report.close()
+
+    def collected(test: tuple[str, str], outcome: Any) -> None:
+        if not report.wants_file(test[0]) and test[0].endswith(".py"):
+            return
+        if not outcome.passed:
+            report.case(*test, "broken" if outcome.failed else "skipped", outcome.longreprtext)
+        elif outcome.nodeid.endswith(".py") and "__init__" not in outcome.nodeid:
+            if os.path.isfile(test[0]) and is_script(test[0]):
+                report.case(*test, "passed")
+
+    def tested(plugin: Plugin, outcome: Any) -> None:
+        node, (file, name) = outcome.nodeid, plugin.identify(outcome.nodeid)
+        status = outcome.outcome if outcome.outcome in ("passed", "failed") else "skipped"
+        message = outcome.longreprtext if outcome.failed else ""
+        if outcome.outcome == "rerun":
+            plugin.outcomes[node] = "rerun", ""
+        elif hasattr(outcome, "context"):
+            plugin.parts[node] += 1
+            report.case(file, f"{name}[{plugin.parts[node]}]", status, message)
+        elif outcome.when == "setup" or outcome.when == "call" or outcome.failed and plugin.outcomes[node][0] != "failed":
+            plugin.outcomes[node] = status, message
+        if outcome.when == "teardown" and plugin.outcomes.get(node, ("rerun",))[0] != "rerun":
+            report.case(file, name, *plugin.outcomes.pop(node))
+        elif outcome.failed and outcome.when not in ("setup", "call", "teardown"):
+            report.case(file, name, status, message)
+
+    return Plugin()
 
 
-def main() -> int:
-    path, runner, *arguments = sys.argv[1:]
-    framework: list[Any] = [builtins, math, unittest, unittest.TestCase, unittest.TestSuite, unittest.TestResult]
-    framework += [unittest.TestLoader, unittest.TextTestResult, unittest.case]
-    if runner == "pytest":
-        pytest = importlib.import_module("pytest")
-        framework += [pytest, pytest.Function, importlib.import_module("_pytest.reports").TestReport]
-        framework += [importlib.import_module(f"_pytest.{name}") for name in ("runner", "outcomes", "python")]
-    # The project's own code comes first, ahead of any installed copy of it.
-    is_source_root = os.path.isdir("src") and not os.path.exists(os.path.join("src", "__init__.py"))
-    sys.path[:1] = [os.getcwd(), *([os.path.abspath("src")] if is_source_root else [])]
+def follow_pytest(config: Any) -> None:
+    create = config.get_config
 
-    with open(path, "a", encoding="utf-8") as file:
-        report = Report(file, framework)
-        if runner == "pytest":
-            status = run_pytest(report, pytest, arguments)
-        elif runner == "files":
-            status = run_files(report, arguments)
-        else:
-            argv = ["python -m unittest", *arguments]
-            program = unittest.main(module=None, argv=argv, testRunner=unittest_runner(report), exit=False)
-            status = int(not program.result.wasSuccessful())
-        report.finish()
-    return status
+    def create_and_follow(*arguments: Any, **options: Any) -> Any:
+        made = create(*arguments, **options)
+        if "UES_REPORT" in os.environ:
+            pytest, _ = importlib.import_module("pytest"), importlib.import_module("unittest")
+            framework = [pytest, pytest.Function, importlib.import_module("_pytest.reports").TestReport]
+            framework += [importlib.import_module(f"_pytest.{name}") for name in ("runner", "outcomes", "python")]
+            ORIGINALS.extend((it, functions(it)) for it in framework)
+            put_project_first()
+            made.pluginmanager.register(plugin_for(pytest, Report()), "ues")
+        return made
 
-
-if __name__ == "__main__":
-    sys.exit(main())
+    config.get_config = create_and_follow

@@ -13,6 +13,8 @@ pub struct Install {
     pub added: Vec<String>,
     /// To run in the manifest's folder.
     pub command: String,
+    /// Succeeds there if they are installed already.
+    pub probe: Option<String>,
     /// Whether running the checks would fetch them without asking.
     pub fetched_by_checks: bool,
 }
@@ -37,7 +39,8 @@ pub fn added(files: &dyn Files, change: &Change) -> Vec<Install> {
         };
         let added: Vec<String> = declared(&after).difference(&declared(&before)).cloned().collect();
         let command = (!added.is_empty()).then(|| (toolchain.install)(&after, &manifest, &added))?;
-        Some(Install { manifest, added, command, fetched_by_checks: toolchain.checks_fetch })
+        let probe = (toolchain.has_installed)(&after, &manifest, &added);
+        Some(Install { manifest, added, command, probe, fetched_by_checks: toolchain.checks_fetch })
     };
     change.paths().into_iter().filter(|path| !crate::is_test_support(path.as_str())).filter_map(install).collect()
 }

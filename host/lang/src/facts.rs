@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use crate::language::Kinds;
 use crate::source::{is_call, is_function, is_string, named_children, unquote};
 use crate::{Language, Source};
 
@@ -120,6 +121,30 @@ fn is_container(node: Node) -> bool {
 }
 
 impl Source {
+    fn is_one_of(&self, node: Node, kinds: fn(&Kinds) -> &'static [&'static str]) -> bool {
+        node.is_named() && kinds(self.language.support().kinds()).contains(&node.kind())
+    }
+
+    fn is_string(&self, node: Node) -> bool {
+        is_string(node) || self.is_one_of(node, |it| it.strings)
+    }
+
+    fn is_number(&self, node: Node) -> bool {
+        is_number(node) || self.is_one_of(node, |it| it.numbers)
+    }
+
+    fn is_call(&self, node: Node) -> bool {
+        is_call(node) || self.is_one_of(node, |it| it.calls)
+    }
+
+    fn is_function(&self, node: Node) -> bool {
+        is_function(node) || self.is_one_of(node, |it| it.functions)
+    }
+
+    fn is_container(&self, node: Node) -> bool {
+        is_container(node) || self.is_one_of(node, |it| it.containers)
+    }
+
     /// The code without comments, docstrings and optional punctuation. In Python, blocks are marked.
     pub fn tokens(&self) -> Vec<Token> {
         let mut tokens = Vec::new();
@@ -128,7 +153,7 @@ impl Source {
             if node.kind().ends_with("comment") || self.is_docstring(node) {
                 return false;
             }
-            let is_literal = is_string(node) || is_number(node);
+            let is_literal = self.is_string(node) || self.is_number(node);
             if !is_literal && node.child_count() > 0 {
                 return true;
             }
@@ -143,7 +168,7 @@ impl Source {
                     });
                 }
             }
-            let text = if is_string(node) {
+            let text = if self.is_string(node) {
                 format!("\"{}\"", unquote(self.of(node)))
             } else {
                 self.of(node).trim().to_owned()
@@ -159,7 +184,7 @@ impl Source {
     fn is_docstring(&self, node: Node) -> bool {
         self.language == Language::Python
             && node.kind() == "expression_statement"
-            && named_children(node).into_iter().all(is_string)
+            && named_children(node).into_iter().all(|it| self.is_string(it))
     }
 
     pub fn literals(&self) -> Vec<Literal> {
@@ -168,11 +193,12 @@ impl Source {
             if self.is_docstring(node) {
                 return false;
             }
-            if is_string(node) || is_number(node) {
-                let value = if is_number(node) { number(self.of(node)) } else { unquote(self.of(node)).to_owned() };
+            if self.is_string(node) || self.is_number(node) {
+                let value =
+                    if self.is_number(node) { number(self.of(node)) } else { unquote(self.of(node)).to_owned() };
                 literals.push(Literal {
                     value,
-                    is_number: is_number(node),
+                    is_number: self.is_number(node),
                     usage: self.usage(node, ancestors),
                     line: node.start_position().row,
                 });
@@ -197,7 +223,7 @@ impl Source {
                     inner = group;
                 }
                 Some(group)
-                    if is_container(group)
+                    if self.is_container(group)
                         || (group.kind() == "macro_invocation" && self.field(group, "macro") == Some("vec")) =>
                 {
                     inner = group
@@ -207,12 +233,26 @@ impl Source {
             }
         };
         let is_field = |name: &str| parent.child_by_field_name(name) == Some(inner);
-        match parent.kind() {
+        let kind = match () {
+            () if self.is_one_of(parent, |it| it.comparisons) => "binary_expression",
+            () if self.is_one_of(parent, |it| it.results) => "return_statement",
+            // Some grammars have no node for a call's arguments.
+            () if self.is_one_of(parent, |it| it.calls) => {
+                return if self.is_assertion(parent) { Use::Expected } else { Use::Input };
+            }
+            () => parent.kind(),
+        };
+        match kind {
             "comparison_operator" | "binary_expression" => {
                 let is_exact =
-                    |child: Node| matches!(child.kind(), "==" | "===" | "!=" | "!==" | "in" | "not in" | "is");
+                    |child: Node| matches!(child.kind(), "==" | "===" | "!=" | "!==" | "in" | "not in" | "is" | "eq");
                 match outer.next() {
                     Some(above) if above.kind() == "assert_statement" => Use::Expected,
+                    Some(_)
+                        if self.language.has_script_tests() && outer.next().is_some_and(|it| self.is_assertion(it)) =>
+                    {
+                        Use::Expected
+                    }
                     _ if parent.children(&mut parent.walk()).any(is_exact) => Use::Matched,
                     _ => Use::Other,
                 }
@@ -254,14 +294,20 @@ impl Source {
 
     fn callee(&self, call: Node) -> String {
         let callee = ["function", "macro", "constructor"].into_iter().find_map(|field| call.child_by_field_name(field));
-        callee.map(|callee| self.compact(callee)).unwrap_or_default()
+        let end = call.child_by_field_name("arguments").map_or(call.end_byte(), |arguments| arguments.start_byte());
+        let before_arguments =
+            || self.text.get(call.start_byte()..end).unwrap_or_default().split_whitespace().collect();
+        callee.map_or_else(before_arguments, |callee| self.compact(callee))
     }
 
     fn is_assertion(&self, node: Node) -> bool {
-        if !is_call(node) {
+        if !self.is_call(node) {
             return node.kind() == "assert_statement";
         }
-        let callee = self.callee(node);
+        let callee = self.callee(node).replace("->", ".");
+        if self.language.support().asserts(&callee.replace("::", ".")) {
+            return true;
+        }
         let mut parts = callee.split(['.', '(']);
         let (first, second) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let last = callee.rsplit('.').next().unwrap_or_default();
@@ -295,10 +341,11 @@ impl Source {
             let line = node.start_position().row;
             let is_branch = |node: &Node| {
                 matches!(node.kind(), "if_statement" | "if_expression" | "try_statement" | "conditional_expression")
+                    || self.is_one_of(*node, |it| it.branches)
             };
             if node.start_byte() >= assertion_end && self.is_assertion(node) {
                 assertion_end = node.end_byte();
-                let mut around = ancestors.iter().rev().take_while(|ancestor| !is_function(**ancestor));
+                let mut around = ancestors.iter().rev().take_while(|ancestor| !self.is_function(**ancestor));
                 // Go asserts with `if wrong { t.Error() }`, so there the branch is the assertion.
                 let condition =
                     around.clone().find(|ancestor| is_branch(ancestor)).filter(|_| self.language == Language::Go);
@@ -308,12 +355,12 @@ impl Source {
                     });
                 facts.push(Fact::Assertion { text: self.compact(*condition.unwrap_or(&node)), guarded, line });
             }
-            if is_call(node) {
+            if self.is_call(node) {
                 let arguments = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
                 facts.push(Fact::Call {
                     callee: self.callee(node),
                     first_argument: arguments.map(|argument| self.compact(argument)).unwrap_or_default(),
-                    at_load: !ancestors.iter().any(|ancestor| is_function(*ancestor) || is_branch(ancestor)),
+                    at_load: !ancestors.iter().any(|ancestor| self.is_function(*ancestor) || is_branch(ancestor)),
                     line,
                 });
             }
@@ -330,7 +377,9 @@ impl Source {
                         facts.push(Fact::Assignment { target, value, line });
                     }
                 }
-                "return_statement" | "return_expression" if node.named_child_count() == 0 => {
+                "return_statement" | "return_expression" | "return"
+                    if node.is_named() && node.named_child_count() == 0 =>
+                {
                     facts.push(Fact::EarlyReturn { line })
                 }
                 _ => {}

@@ -69,5 +69,6 @@ pub const INSTALL_FOLDERS: [&str; 3] = ["node_modules", ".venv", "venv"];
 
 /// The whole folder of installed packages that `path` is part of. One package is of no use without the others.
 pub fn installation(path: &Path) -> Option<&Path> {
-    path.ancestors().filter(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").is_file()).last()
+    let is_environment = |folder: &Path| ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists());
+    path.ancestors().filter(|folder| folder.ends_with("node_modules") || is_environment(folder)).last()
 }

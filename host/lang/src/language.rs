@@ -5,21 +5,7 @@ use tree_sitter::Node;
 use ues_core::RepoPath;
 
 use crate::outline::Role;
-use crate::{Import, Modules, Source, c, go, javascript, namespaces, python, rust};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray)]
-pub enum Language {
-    Python,
-    JavaScript,
-    TypeScript,
-    Tsx,
-    Rust,
-    Go,
-    Java,
-    CSharp,
-    C,
-    Cpp,
-}
+use crate::{Import, Language, Modules, Source};
 
 /// What tells apart the languages that one module serves.
 pub(crate) struct Dialect {
@@ -28,6 +14,35 @@ pub(crate) struct Dialect {
     /// That of a Markdown code fence.
     pub tag: &'static str,
     pub grammar: fn() -> tree_sitter::Language,
+}
+
+/// More kinds of node, beside those that several grammars share.
+pub(crate) struct Kinds {
+    pub names: &'static [&'static str],
+    pub strings: &'static [&'static str],
+    pub numbers: &'static [&'static str],
+    pub calls: &'static [&'static str],
+    pub functions: &'static [&'static str],
+    pub branches: &'static [&'static str],
+    /// They only wrap what is inside them.
+    pub containers: &'static [&'static str],
+    /// What is inside them is matched against a value, or is all of a result.
+    pub comparisons: &'static [&'static str],
+    pub results: &'static [&'static str],
+}
+
+impl Kinds {
+    pub const USUAL: Self = Self {
+        names: &[],
+        strings: &[],
+        numbers: &[],
+        calls: &[],
+        functions: &[],
+        branches: &[],
+        containers: &[],
+        comparisons: &[],
+        results: &[],
+    };
 }
 
 pub(crate) trait Support {
@@ -41,9 +56,24 @@ pub(crate) trait Support {
         None
     }
 
-    /// Whether its tests and assertions are read, and not only its definitions and imports.
-    fn has_facts(&self) -> bool {
-        true
+    /// What its grammar calls things, where that is not what most do.
+    fn kinds(&self) -> &'static Kinds {
+        &Kinds::USUAL
+    }
+
+    /// Whether a call is an assertion, besides those whose name starts with `assert`. Its parts are joined by dots.
+    fn asserts(&self, _callee: &str) -> bool {
+        false
+    }
+
+    /// Whether a test file may be one test by itself, as a program that asserts.
+    fn has_script_tests(&self) -> bool {
+        false
+    }
+
+    /// Whether an import names every file that code uses, so that the tests near a change can be told.
+    fn imports_all(&self) -> bool {
+        false
     }
 
     /// Whether a runner would look for tests in this file. `stem` is its name without the last extension.
@@ -82,42 +112,27 @@ pub(crate) trait Support {
 impl Language {
     pub const ALL: &[Self] = Self::VARIANTS;
 
-    fn parts(self) -> (&'static Dialect, &'static dyn Support) {
-        match self {
-            Self::Python => (&python::DIALECT, &python::Python),
-            Self::JavaScript => (&javascript::JAVASCRIPT, &javascript::JavaScript),
-            Self::TypeScript => (&javascript::TYPESCRIPT, &javascript::JavaScript),
-            Self::Tsx => (&javascript::TSX, &javascript::JavaScript),
-            Self::Rust => (&rust::DIALECT, &rust::Rust),
-            Self::Go => (&go::DIALECT, &go::Go),
-            Self::Java => (&namespaces::JAVA, &namespaces::Namespaced),
-            Self::CSharp => (&namespaces::C_SHARP, &namespaces::Namespaced),
-            Self::C => (&c::C, &c::CFamily),
-            Self::Cpp => (&c::CPP, &c::CFamily),
-        }
-    }
-
     pub(crate) fn support(self) -> &'static dyn Support {
         self.parts().1
     }
 
-    /// One language of each module.
-    pub(crate) fn families() -> impl Iterator<Item = &'static dyn Support> {
-        let is_dialect = |language: &&Self| matches!(language, Self::TypeScript | Self::Tsx | Self::CSharp | Self::Cpp);
-        Self::ALL.iter().filter(move |language| !is_dialect(language)).map(|language| language.support())
+    pub fn of(path: &str) -> Option<Self> {
+        Self::with_extension(path.rsplit_once('.')?.1)
     }
 
-    pub fn of(path: &str) -> Option<Self> {
-        let extension = path.rsplit_once('.')?.1;
+    pub fn with_extension(extension: &str) -> Option<Self> {
         Self::ALL
             .iter()
             .copied()
             .find(|it| it.parts().0.extensions.iter().any(|own| own.eq_ignore_ascii_case(extension)))
     }
 
-    /// Whether its tests and assertions are read, and not only its definitions and imports.
-    pub fn has_facts(self) -> bool {
-        self.support().has_facts()
+    pub fn has_script_tests(self) -> bool {
+        self.support().has_script_tests()
+    }
+
+    pub fn imports_all(self) -> bool {
+        self.support().imports_all()
     }
 
     /// The tag of a Markdown code fence.

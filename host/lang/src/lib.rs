@@ -1,14 +1,15 @@
 //! All that UES knows of programming languages and their tools, in one form for the rest.
 //!
-//! A language is a module with a `Support`, and a line in `Language::parts`. A build tool is a `Toolchain`, and a line
-//! in `Stack::toolchain`.
+//! A language is a module with a `Support`, and a build tool is a `Toolchain` in it. Each has a line in `table.rs`.
 
 mod c;
 mod checks;
 pub mod dependencies;
+mod dotnet;
 mod facts;
 mod go;
 pub mod habitat;
+mod java;
 mod javascript;
 mod language;
 mod modules;
@@ -16,27 +17,32 @@ mod namespaces;
 mod other_tools;
 mod outline;
 mod paths;
+mod perl;
+mod php;
 mod project;
 pub mod python;
 pub mod readiness;
 pub mod relocation;
+mod ruby;
 pub mod runners;
 mod rust;
 mod shape;
 mod shell;
 mod source;
 mod stack;
+mod table;
+mod task_runners;
 pub mod words;
 
-pub use checks::{Check, CheckKind, Scope, Settings, seconds};
+pub use checks::{Check, CheckKind, Scope, Settings, TestFiles, seconds};
 pub use facts::{Fact, Literal, Token, Use};
 pub use habitat::Habitat;
 pub use javascript::package_manager;
-pub use language::Language;
 pub use modules::{Import, Modules};
 pub use outline::{Definition, DefinitionKind};
-pub use paths::{is_documentation, is_test_file, is_test_support};
+pub use paths::{is_documentation, is_test_file, is_test_program, is_test_support};
 pub use project::{Files, Package, Project};
 pub use shape::Shape;
 pub use source::{MAX_SOURCE_BYTES, Source};
-pub use stack::Stack;
+pub use stack::test_settings;
+pub use table::{Language, Stack};

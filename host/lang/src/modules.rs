@@ -65,8 +65,8 @@ pub struct Modules {
     pub(crate) python_roots: Vec<RepoPath>,
     /// The files of each Java package and C# namespace.
     pub(crate) namespaces: HashMap<String, Vec<RepoPath>>,
-    /// C and C++ headers by their names.
-    pub(crate) headers: HashMap<String, Vec<RepoPath>>,
+    /// The files that are found by their name alone, such as C's headers.
+    pub(crate) by_name: HashMap<String, Vec<RepoPath>>,
 }
 
 /// The word after `keyword` at the start of a line.

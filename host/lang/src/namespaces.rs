@@ -1,92 +1,42 @@
-//! Java and C#, in which a file sees whole namespaces, and their build tools.
+//! Java and C#, in which a file sees whole namespaces.
 
 use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 use ues_core::RepoPath;
 
-use crate::language::{Dialect, Support};
+use crate::language::{Kinds, Support};
 use crate::modules::declared;
 use crate::outline::Role;
-use crate::shell::quote;
-use crate::stack::Toolchain;
-use crate::{CheckKind, DefinitionKind, Habitat, Import, Language, Modules, Package, Project, Source, words};
-
-pub(crate) const JAVA: Dialect =
-    Dialect { extensions: &["java"], tag: "java", grammar: || tree_sitter_java::LANGUAGE.into() };
-pub(crate) const C_SHARP: Dialect =
-    Dialect { extensions: &["cs"], tag: "csharp", grammar: || tree_sitter_c_sharp::LANGUAGE.into() };
-
-pub(crate) const MAVEN: Toolchain = Toolchain {
-    habitat: Habitat {
-        variables: "JAVA_* _JAVA_OPTIONS JDK_* JRE_HOME CLASSPATH MAVEN_* M2_HOME MVNW_* SDKMAN_* KOTLIN_HOME SBT_OPTS",
-        programs: "~/.sdkman ~/.jenv ~/.jdks ~/Library/Java",
-        packages: "~/.m2 ~/.ivy2 ~/.sbt ~/.konan $XDG_CACHE_HOME/coursier",
-        essential: "~/.m2",
-        settings: "~/.m2/settings.xml",
-        credentials: "~/.m2/settings-security.xml ~/.ivy2/.credentials ~/.sbt/.credentials",
-        ..Habitat::NONE
-    },
-    manifests: &["pom.xml"],
-    frameworks: &[("", "java"), ("springframework", "spring")],
-    checks: |project, package, neighbours| {
-        let line = format!("{} -B test", wrapper(project, package, "mvnw", "mvn"));
-        Vec::from_iter((!neighbours.is_nested).then(|| package.junit(&line, "**/surefire-reports/TEST-*.xml")))
-    },
-    ..Toolchain::PLAIN
-};
-
-pub(crate) const GRADLE: Toolchain = Toolchain {
-    habitat: Habitat {
-        variables: "GRADLE_* ANDROID_*",
-        defaults: &[("GRADLE_USER_HOME", "~/.gradle")],
-        programs: "~/Library/Android",
-        packages: "$GRADLE_USER_HOME",
-        essential: "$GRADLE_USER_HOME",
-        settings: "$GRADLE_USER_HOME/gradle.properties",
-        ..Habitat::NONE
-    },
-    manifests: &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"],
-    checks: |project, package, neighbours| {
-        let line = format!("{} --no-daemon cleanTest test", wrapper(project, package, "gradlew", "gradle"));
-        Vec::from_iter((!neighbours.is_nested).then(|| package.junit(&line, "**/test-results/**/*.xml")))
-    },
-    ..MAVEN
-};
-
-pub(crate) const DOTNET: Toolchain = Toolchain {
-    habitat: Habitat {
-        variables: "DOTNET_* MSBUILD* NUGET_PACKAGES ASPNETCORE_ENVIRONMENT",
-        packages: "~/.dotnet ~/.nuget $NUGET_PACKAGES",
-        settings: "~/.nuget/NuGet/NuGet.Config",
-        credentials: "~/.dotnet/corefx/cryptography",
-        ..Habitat::NONE
-    },
-    manifests: &[".sln", ".slnx", ".csproj", ".fsproj"],
-    checks: |_, package, neighbours| {
-        let check = |(kind, verb)| package.opaque(kind, &format!("dotnet {verb} {}", quote(package.manifest.name())));
-        [(CheckKind::Build, "build"), (CheckKind::Test, "test")]
-            .into_iter()
-            .filter(|_| !neighbours.is_nested)
-            .map(check)
-            .collect()
-    },
-    ..Toolchain::PLAIN
-};
-
-fn wrapper(project: &Project, package: &Package, script: &str, tool: &str) -> String {
-    if project.has(&package.dir, script) { format!("./{script}") } else { tool.to_owned() }
-}
+use crate::paths::in_test_folder;
+use crate::{DefinitionKind, Import, Language, Modules, Source, words};
 
 pub(crate) struct Namespaced;
 
 impl Support for Namespaced {
-    fn has_facts(&self) -> bool {
-        false
+    fn kinds(&self) -> &'static Kinds {
+        &Kinds {
+            strings: &["character_literal", "verbatim_string_literal"],
+            numbers: &[
+                "decimal_integer_literal",
+                "hex_integer_literal",
+                "decimal_floating_point_literal",
+                "real_literal",
+            ],
+            calls: &["method_invocation", "invocation_expression"],
+            containers: &["argument", "array_initializer", "initializer_expression"],
+            results: &["arrow_expression_clause"],
+            ..Kinds::USUAL
+        }
     }
 
-    fn is_test_file(&self, _: &str, stem: &str) -> bool {
-        stem.ends_with("Test") || stem.ends_with("Tests")
+    fn asserts(&self, callee: &str) -> bool {
+        callee == "fail" || callee.starts_with("verify(") || callee.contains("Assert.") || callee.contains(".Should")
+    }
+
+    fn is_test_file(&self, path: &str, stem: &str) -> bool {
+        ["Test", "Tests", "TestCase"].iter().any(|end| stem.ends_with(end))
+            || in_test_folder(path) && stem.starts_with("Test")
     }
 
     fn role(&self, source: &Source, node: Node, _: &[Node]) -> Option<(String, Role)> {

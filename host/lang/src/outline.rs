@@ -55,6 +55,15 @@ pub(crate) fn is_at_top(ancestors: &[Node]) -> bool {
 }
 
 impl Source {
+    /// Whether most of its functions, by their lines, are tests.
+    pub fn is_mostly_tests(&self) -> bool {
+        let definitions = self.definitions();
+        let lines_of = |kind| {
+            definitions.iter().filter(|it| it.kind == kind && !it.nested).map(|it| it.lines.len()).sum::<usize>()
+        };
+        lines_of(DefinitionKind::Test) > lines_of(DefinitionKind::Function)
+    }
+
     pub fn definitions(&self) -> Vec<Definition> {
         self.defined(true)
     }
@@ -66,11 +75,12 @@ impl Source {
 
     fn defined(&self, with_uses: bool) -> Vec<Definition> {
         let mut found: Vec<Definition> = Vec::new();
+        let names = self.language.support().kinds().names;
         // What encloses the current node: where it ends, the owner name that it gives, and its definition.
         let mut open: Vec<(usize, Option<String>, Option<usize>)> = Vec::new();
         self.visit(|node, ancestors| {
             open.retain(|(end, ..)| node.start_byte() < *end);
-            if node.kind().ends_with("identifier") && node.child_count() == 0 {
+            if (node.kind().ends_with("identifier") || names.contains(&node.kind())) && node.child_count() == 0 {
                 for index in open.iter().filter_map(|(_, _, index)| *index).filter(|_| with_uses) {
                     found[index].uses.insert(self.of(node).to_owned());
                 }

@@ -11,6 +11,8 @@ pub(crate) fn in_test_folder(path: &str) -> bool {
     split(path)
         .0
         .any(|folder| matches!(folder.to_ascii_lowercase().as_str(), "test" | "tests" | "__tests__" | "spec" | "specs"))
+        || path.starts_with("t/")
+        || split(path).0.any(|folder| folder.ends_with(".Tests"))
 }
 
 /// Whether a runner would look for tests in this file.
@@ -19,10 +21,17 @@ pub fn is_test_file(path: &str) -> bool {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     match Language::of(path) {
         Some(language) => language.support().is_test_file(path, stem),
-        None => {
-            ["Test.kt", "_test.dart", "_spec.rb", "_test.rb", "_test.sh"].iter().any(|ending| name.ends_with(ending))
-        }
+        None => ["Test.kt", "_test.dart", "_test.sh"].iter().any(|ending| name.ends_with(ending)),
     }
+}
+
+/// Whether this file may be the program that a build runs as the test `name`.
+pub fn is_test_program(path: &ues_core::RepoPath, name: &str) -> bool {
+    let bare = |text: &str| text.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "");
+    Language::of(path.as_str()).is_some_and(Language::has_script_tests)
+        && !name.is_empty()
+        && is_test_file(path.as_str())
+        && bare(path.stem()) == bare(name)
 }
 
 /// Whether a file is a test or serves tests: a helper, a fixture, a snapshot or a mock.

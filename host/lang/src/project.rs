@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 use ues_core::{Entry, RepoPath, Tree};
 
-use crate::runners::{Format, Runner, recognise};
-use crate::{Check, CheckKind, Stack};
+use crate::runners::Runner;
+use crate::{Check, CheckKind, Source, Stack};
 
 /// Enough of a monorepo's packages to know it by.
 const MAX_PACKAGES: usize = 40;
@@ -63,22 +63,14 @@ pub struct Package {
 }
 
 impl Package {
-    pub(crate) fn check(&self, kind: CheckKind, command: &str, runner: Runner) -> Check {
-        Check::new(kind, command, &self.dir, self.manifest.as_str(), runner)
+    /// For a command that calls no script of the project's.
+    pub(crate) fn check(&self, kind: CheckKind, command: &str) -> Check {
+        Check::new(kind, command, &self.dir, self.manifest.as_str(), Runner::of(command))
     }
 
-    /// A check of which only the exit status is known.
-    pub(crate) fn opaque(&self, kind: CheckKind, command: &str) -> Check {
-        self.check(kind, command, Runner::new(Format::Opaque, command))
-    }
-
-    /// Tests by a runner that we know.
-    pub(crate) fn known(&self, command: &str) -> Option<Check> {
-        recognise(command, "").map(|runner| self.check(CheckKind::Test, command, runner))
-    }
-
-    pub(crate) fn junit(&self, command: &str, reports: &str) -> Check {
-        self.check(CheckKind::Test, command, Runner::new(Format::Junit(reports.into()), command))
+    /// For one that may.
+    pub(crate) fn script(&self, project: &Project, kind: CheckKind, command: &str) -> Check {
+        Check { runner: project.runner(&self.dir, command), ..self.check(kind, command) }
     }
 }
 
@@ -89,6 +81,13 @@ impl<'a> Project<'a> {
 
     pub fn text(&self, path: &RepoPath) -> Option<String> {
         self.files.text(path, self.tree.get(path.as_str())?, MAX_MANIFEST_BYTES)
+    }
+
+    /// Whether a file in which a runner has found tests is a test file, although its name does not say so. One that
+    /// only has examples in its documentation is not.
+    pub fn is_unusual_test(&self, path: &RepoPath) -> bool {
+        let source = || Source::parse(path.as_str(), &self.text(path)?);
+        !crate::is_test_support(path.as_str()) && source().is_some_and(|source| source.is_mostly_tests())
     }
 
     pub(crate) fn has(&self, dir: &RepoPath, name: &str) -> bool {

@@ -45,14 +45,14 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
 
 /// Whether a module is the project's own, or a slip of the pen for one.
 fn is_own(module: &str, tree: &Tree) -> bool {
-    let top = module.split(['.', '/']).next().unwrap_or(module);
+    let top = module.split(['.', '/', ':']).next().unwrap_or(module);
     let is_near = |name: &str| top.len() > 3 && strsim::osa_distance(top, name) <= 1;
-    let is_python = |path: &&ues_core::RepoPath| path.extension() == "py";
+    let is_module = |path: &&ues_core::RepoPath| matches!(path.extension(), "py" | "rb" | "pm");
     module.starts_with(['.', '/', '#'])
         || module.starts_with("@/")
         || std::path::Path::new(module).is_absolute()
         || tree
             .files()
-            .filter(is_python)
-            .any(|path| path.as_str().trim_end_matches(".py").split('/').any(|part| part == top || is_near(part)))
+            .filter(is_module)
+            .any(|path| path.as_str().split(['/', '.']).any(|part| part == top || is_near(part)))
 }

@@ -1,25 +1,10 @@
 //! The build tools, and what each one's module has to say of it.
 
-use serde::Serialize;
-use strum::{Display, VariantArray};
+use strum::VariantArray;
 use ues_core::RepoPath;
 
-use crate::{Check, Habitat, Package, Project, go, javascript, namespaces, other_tools, python, rust};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Stack {
-    Node,
-    Python,
-    Rust,
-    Go,
-    Maven,
-    Gradle,
-    Dotnet,
-    Flutter,
-    Make,
-}
+use crate::runners::Tool;
+use crate::{Check, Habitat, Package, Project, Stack};
 
 /// The other packages of the same stack.
 pub(crate) struct Neighbours {
@@ -45,7 +30,18 @@ pub(crate) struct Toolchain {
     pub install: fn(&Project, &RepoPath, &[String]) -> String,
     /// Whether its checks fetch packages without asking.
     pub checks_fetch: bool,
+    /// A command that succeeds if what a manifest has gained is installed already, in the versions that it asks for.
+    pub has_installed: fn(&Project, &RepoPath, &[String]) -> Option<String>,
     pub habitat: Habitat,
+    pub tools: &'static [Tool],
+    /// The commands behind one that calls a script or a rule of the project's, in the folder given.
+    pub expand: fn(&Project, &RepoPath, &str) -> Option<Vec<String>>,
+    /// The check for a command that gates the project's merges, given as its words, if it can run here.
+    pub gate: fn(&Project, &Package, &[&str]) -> Option<Check>,
+    /// Given a file's name and its text, the part of it that decides how tests run. `None` for a file not its own.
+    pub test_settings: fn(&str, &str) -> Option<String>,
+    /// Whether it mostly wraps another stack's commands, and so only fills in for tests that no other finds.
+    pub is_wrapper: bool,
 }
 
 impl Toolchain {
@@ -58,26 +54,34 @@ impl Toolchain {
         declared: |_, _| None,
         install: |_, _, _| String::new(),
         checks_fetch: false,
+        has_installed: |_, _, _| None,
         habitat: Habitat::NONE,
+        tools: &[],
+        expand: |_, _, _| None,
+        gate: |_, _, _| None,
+        test_settings: |_, _| None,
+        is_wrapper: false,
     };
 }
 
 impl Stack {
-    pub(crate) fn toolchain(self) -> &'static Toolchain {
-        match self {
-            Self::Node => &javascript::checks::TOOLCHAIN,
-            Self::Python => &python::checks::TOOLCHAIN,
-            Self::Rust => &rust::CARGO,
-            Self::Go => &go::TOOLCHAIN,
-            Self::Maven => &namespaces::MAVEN,
-            Self::Gradle => &namespaces::GRADLE,
-            Self::Dotnet => &namespaces::DOTNET,
-            Self::Flutter => &other_tools::FLUTTER,
-            Self::Make => &other_tools::MAKE,
-        }
-    }
-
     pub(crate) fn all() -> impl Iterator<Item = (Self, &'static Toolchain)> {
         Self::VARIANTS.iter().map(|stack| (*stack, stack.toolchain()))
     }
+}
+
+/// The parts of a file that decide how tests run, by every stack that reads it.
+pub fn test_settings(name: &str, text: &str) -> String {
+    Stack::all().filter_map(|(_, toolchain)| (toolchain.test_settings)(name, text)).collect()
+}
+
+/// The values at these places of a manifest.
+pub(crate) fn picked(manifest: &serde_json::Value, pointers: &[&str]) -> String {
+    pointers.iter().filter_map(|pointer| Some(format!("{pointer} {}", manifest.pointer(pointer)?))).collect()
+}
+
+/// Each block of lines that `opens` picks by its first. A line that `continues` belongs to the block before it.
+pub(crate) fn blocks(text: &str, opens: impl Fn(&str) -> bool, continues: impl Fn(&str) -> bool) -> String {
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines.chunk_by(|_, next| continues(next)).filter(|block| opens(block[0])).map(|block| block.join("\n")).collect()
 }

@@ -41,7 +41,7 @@ async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: 
     let findings = take_stock(briefing, crew, gate, change, &reply).await?;
     let evidence = &findings.evidence;
     let wants_test = evidence.proof == Proof::Missing
-        && evidence.tests_passed > 0
+        && evidence.is_tested()
         && matches!(briefing.decision.intent, Intent::Fix | Intent::Change);
     let is_past_repair = evidence.reasons.iter().any(|it| it.effect == Effect::Blocks || it.is(Code::OutsideDiff));
     let request = match () {

@@ -33,7 +33,7 @@ pub async fn verify(briefing: &Briefing, crew: &mut Crew, gate: &Gate) -> Result
         );
         review = crew.review(Role::Verifier, crew.answer_mode(), message, gate.judge.base()).await?;
     }
-    if findings.evidence.tests_passed > 0 {
+    if findings.evidence.is_tested() {
         findings.evidence.proof =
             Proof::Answer("nothing changed, the checks on it pass, and the verifier agrees".into());
     }
@@ -45,8 +45,14 @@ pub async fn verify(briefing: &Briefing, crew: &mut Crew, gate: &Gate) -> Result
 pub async fn nothing_found(briefing: &Briefing, crew: &mut Crew, gate: &Gate) -> Result<Conclusion> {
     let mut findings = gate.judge.unchanged();
     let ran = listed(findings.receipts.iter().map(|receipt| format!("`{}`", receipt.claim().command)));
-    let passed = findings.evidence.tests_passed;
+    let (passed, is_tested) = (findings.evidence.tests_passed, findings.evidence.is_tested());
     let answer = match (is_vietnamese(&briefing.task), passed) {
+        (false, 0) if is_tested => {
+            format!("Ran {ran}: no check is red. Nothing was found to fix, and nothing was changed.")
+        }
+        (true, 0) if is_tested => {
+            format!("Đã chạy {ran}: không có kiểm tra nào lỗi. Không tìm thấy lỗi cần sửa và không thay đổi gì.")
+        }
         (false, 0) => "No test ran, so nothing was found and nothing was changed.".to_owned(),
         (true, 0) => "Không có test nào chạy, nên không tìm thấy lỗi và không thay đổi gì.".to_owned(),
         (false, _) => format!(
@@ -57,7 +63,7 @@ pub async fn nothing_found(briefing: &Briefing, crew: &mut Crew, gate: &Gate) ->
         ),
     };
     let mut review = Review::Approved;
-    if passed > 0 {
+    if is_tested {
         findings.evidence.proof = Proof::Answer("nothing changed, and every check passes".into());
         let results = prompts::receipts(&findings.receipts);
         let message =

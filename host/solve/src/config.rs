@@ -162,7 +162,7 @@ fn invalid(path: &Path, why: impl ToString) -> Problem {
 }
 
 /// Changes a file of config, and keeps the rest of it as the user wrote it.
-pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
     let old = std::fs::read(path).unwrap_or_default();
     let text = ues_core::text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
     let mut document: DocumentMut = text.parse().map_err(|error| invalid(path, error))?;

@@ -90,6 +90,9 @@ impl Commands {
             [("node_modules", ".bin"), (".venv", VENV_PROGRAMS), ("venv", VENV_PROGRAMS)]
                 .map(|(packages, programs)| folder.join(packages).join(programs))
         });
+        // The environment that the user has activated comes before the project's.
+        let is_activated = ues_lang::python::environment::activated(self.workspace().root()).is_some();
+        let own = own.filter(|bin| !is_activated || bin.name() != VENV_PROGRAMS);
         let own = own.filter(|bin| bin.under(view.files()).is_dir()).map(|bin| self.workspace().path(&bin));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(own.chain(std::env::split_paths(&inherited))).unwrap_or(inherited);

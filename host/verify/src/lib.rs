@@ -9,5 +9,5 @@ mod pages;
 
 pub use check_runner::{CheckRun, CheckRunner};
 pub use commands::{Commands, Limits};
-pub use judge::{Breadth, Failing, Findings, Goal, Judge, Progress, Relations, Wants, written_tests};
+pub use judge::{Breadth, Failing, Findings, Goal, Judge, Progress, Relations, Wants, headline, written_tests};
 pub use pages::{Pages, Sighting};

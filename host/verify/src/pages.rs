@@ -33,7 +33,7 @@ pub(crate) async fn run(pages: &dyn Pages, launcher: Launcher<'_>) -> Result<(Fi
     let started = Instant::now();
     let (output, report) = match pages.look(launcher).await {
         Ok(Sighting { output, findings, unloaded }) => {
-            let mut report = Report { complete: true, ..Report::default() };
+            let mut report = Report::finished();
             for (name, failure) in findings {
                 let status = if failure.is_some() { Status::Failed } else { Status::Passed };
                 let mut message = failure.unwrap_or_default();

@@ -9,7 +9,7 @@ use ues_lang::Import;
 use ues_workspace::files;
 
 /// The number changes with anything that changes what is indexed.
-const MAGIC: &[u8] = concat!("ues-index-1 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+const MAGIC: &[u8] = concat!("ues-index-2 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 /// Why a file is not indexed like the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

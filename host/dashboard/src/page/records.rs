@@ -22,7 +22,8 @@ pub fn receipt(it: &Receipt, now: Fingerprint, evidence: &Evidence) -> Markup {
             @if claim.passed { (badge("good", "green")) } @else { (badge("bad", "red")) }
             code.grow { (claim.command) }
             span.dim {
-                (claim.tests.passed) " passed" @if claim.tests.failed > 0 { ", " (claim.tests.failed) " failed" }
+                @if claim.tests.passed + claim.tests.failed > 0 { (claim.tests.passed) " passed" } @else { "exit " (claim.exit_code) }
+                @if claim.tests.failed > 0 { ", " (claim.tests.failed) " failed" }
                 " · " (duration(claim.duration_ms)) " · " (time(claim.started_at))
             }
             (evidence.link(claim.output))

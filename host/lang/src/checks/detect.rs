@@ -6,15 +6,21 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use ues_core::{Problem, RepoPath};
 
-use super::{Check, CheckKind, Settings};
-use crate::runners::{Format, Runner, recognise};
+use super::{Check, CheckKind, Settings, TestFiles};
+use crate::runners::Runner;
 use crate::shell::steps;
 use crate::stack::Neighbours;
-use crate::{Package, Project, Stack, javascript, python};
+use crate::{Package, Project, Stack};
 
 impl Project<'_> {
     /// The checks of a run: those of `--check`, else those of the config in `config_dir`, else the detected ones.
     pub fn checks(&self, flags: &[String], settings: &Settings, config_dir: &RepoPath) -> Result<Vec<Check>> {
+        let tests = TestFiles::new(&settings.tests, config_dir)?;
+        let checks = self.chosen(flags, settings, config_dir)?;
+        Ok(checks.into_iter().map(|check| Check { tests: tests.clone(), ..check }).collect())
+    }
+
+    fn chosen(&self, flags: &[String], settings: &Settings, config_dir: &RepoPath) -> Result<Vec<Check>> {
         if !flags.is_empty() {
             let focus = self.files.focus();
             return Ok(flags
@@ -39,33 +45,36 @@ impl Project<'_> {
                 ));
             };
             let mut check = self.given(&setting.command, setting.kind, &dir, Check::FROM_CONFIG, false);
-            if let Some(glob) = &setting.junit {
-                check.runner = Runner::new(Format::Junit(glob.replace('\\', "/")), &setting.command);
-            }
+            check.runner.junit = setting.junit.as_ref().map(|glob| glob.replace('\\', "/"));
             checks.push(Check { timeout: setting.timeout.map(super::seconds), ..check });
         }
         checks.sort_by_key(|check| check.kind);
         Ok(checks)
     }
 
-    /// A command that the user wrote. When it is one known runner, its single tests are read too.
+    /// A command that the user wrote.
     fn given(&self, line: &str, kind: CheckKind, dir: &RepoPath, source: &str, fixed: bool) -> Check {
-        let expanded = javascript::checks::expand(self, dir, line);
-        let runner = match &expanded[..] {
-            [step] if kind == CheckKind::Test => recognise(step, &python::checks::owner_of_pytest(self, dir)),
-            _ => None,
-        };
-        let runner = runner.map(|runner| Runner {
-            fixed: fixed || !runner.paths.is_empty() || runner.format == Format::Unittest,
-            ..runner
-        });
-        // A script is read once, here, so that editing it during the run changes nothing.
-        let opaque = if steps(line).len() == expanded.len() && steps(line) == expanded {
-            line.to_owned()
-        } else {
-            expanded.join(" && ")
-        };
-        Check::new(kind, line, dir, source, runner.unwrap_or(Runner::new(Format::Opaque, opaque)))
+        let runner = self.runner(dir, line);
+        Check::new(kind, line, dir, source, Runner { fixed: fixed || runner.has_arguments(), ..runner })
+    }
+
+    /// What `line` runs in `dir`.
+    pub fn runner(&self, dir: &RepoPath, line: &str) -> Runner {
+        fn expand(project: &Project, dir: &RepoPath, line: &str, callers: &[&str]) -> Vec<String> {
+            let spelt_out = |step: &str| {
+                let inner = Stack::all().find_map(|(_, toolchain)| (toolchain.expand)(project, dir, step));
+                let Some(inner) = inner.filter(|_| callers.len() < 6 && !callers.contains(&step)) else {
+                    return vec![step.to_owned()];
+                };
+                inner
+                    .iter()
+                    .flat_map(|line| expand(project, dir, line, &[callers, &[step]].concat()))
+                    .take(200)
+                    .collect()
+            };
+            steps(line).into_iter().flat_map(spelt_out).collect()
+        }
+        Runner { steps: expand(self, dir, line, &[]), ..Runner::default() }
     }
 
     /// Loose scripts with their tests need no manifest.
@@ -75,7 +84,7 @@ impl Project<'_> {
             stack.toolchain().loose.contains(&path.extension())
                 && !packages.iter().any(|it| it.stack == stack && path.is_in(&it.dir))
         };
-        let is_bare = packages.iter().all(|package| package.stack == Stack::Make)
+        let is_bare = packages.iter().all(|package| package.stack.toolchain().is_wrapper)
             && self.tree.files().any(|path| path.is_in(focus) && is_loose(path));
         let is_sample = |path: &RepoPath| {
             path.as_str().split('/').any(|part| part.starts_with("example") || part.starts_with("fixture"))
@@ -88,7 +97,7 @@ impl Project<'_> {
 
     pub fn detect(&self) -> Vec<Check> {
         let mut packages = self.packages();
-        for stack in [Stack::Python, Stack::Node] {
+        for (stack, _) in Stack::all().filter(|(_, toolchain)| !toolchain.loose.is_empty()) {
             packages.extend(self.loose_package(stack, &packages));
         }
         let checks_of = |package: &Package| {
@@ -100,11 +109,12 @@ impl Project<'_> {
             };
             let members = others().filter(|inner| inner.is_in(&package.dir)).cloned().collect();
             let neighbours = Neighbours { is_nested: others().any(|outer| package.dir.is_in(outer)), members };
-            let found = (package.stack.toolchain().checks)(self, package, &neighbours);
-            let excluded = if package.stack == Stack::Make { Vec::new() } else { neighbours.members };
+            let found = self.with_gates(package, (package.stack.toolchain().checks)(self, package, &neighbours));
+            let excluded = if package.stack.toolchain().is_wrapper { Vec::new() } else { neighbours.members };
             found.into_iter().map(move |check| Check { excluded: excluded.clone(), ..check })
         };
-        let (makefiles, others): (Vec<_>, Vec<_>) = packages.iter().partition(|package| package.stack == Stack::Make);
+        let (makefiles, others): (Vec<_>, Vec<_>) =
+            packages.iter().partition(|package| package.stack.toolchain().is_wrapper);
         let mut checks: Vec<Check> = others.into_iter().flat_map(checks_of).collect();
         // A Makefile mostly wraps what was found already, so it only fills in for tests that were not.
         let tests = checks.iter().filter(|check| check.kind == CheckKind::Test && self.has_tests(check));
@@ -118,6 +128,6 @@ impl Project<'_> {
 
     /// Whether a check has anything to run. One that has not is kept for the tests that a change may add.
     pub fn has_tests(&self, check: &Check) -> bool {
-        !check.can_narrow() || !check.runner.paths.is_empty() || self.tree.files().any(|file| check.owns(file))
+        !check.can_narrow() || check.runner.has_arguments() || self.tree.files().any(|file| check.owns(file))
     }
 }

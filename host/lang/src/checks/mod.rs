@@ -1,15 +1,16 @@
 //! A command that says something of a tree.
 
 mod detect;
+mod gates;
 mod settings;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use ues_core::RepoPath;
+use ues_core::{RepoPath, TestId};
 
-pub use self::settings::{Settings, seconds};
+pub use self::settings::{Settings, TestFiles, seconds};
 use crate::runners::Runner;
 
 /// In the order in which they run: tests may need what a build makes.
@@ -41,6 +42,9 @@ pub struct Check {
     /// The folders of nested packages that have checks of their own.
     #[serde(skip)]
     pub excluded: Vec<RepoPath>,
+    /// What the project's config calls tests, besides the files whose names say so.
+    #[serde(skip)]
+    pub tests: TestFiles,
 }
 
 impl Check {
@@ -56,6 +60,7 @@ impl Check {
             runner,
             timeout: None,
             excluded: Vec::new(),
+            tests: TestFiles::default(),
         }
     }
 
@@ -71,7 +76,10 @@ impl Check {
 
     /// Whether `file` is a test that this check can be narrowed to.
     pub fn owns(&self, file: &RepoPath) -> bool {
-        file.is_in(&self.dir) && !self.excluded.iter().any(|inner| file.is_in(inner)) && self.runner.selects(file)
+        (crate::is_test_file(file.as_str()) || self.tests.has(file))
+            && file.is_in(&self.dir)
+            && !self.excluded.iter().any(|inner| file.is_in(inner))
+            && self.runner.runs(file)
     }
 
     pub fn can_narrow(&self) -> bool {
@@ -88,23 +96,47 @@ impl Check {
     }
 }
 
-/// Which of a check's tests run.
+/// Which of a check's tests have to run. A runner may run more.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Scope {
     All,
     Files(BTreeSet<RepoPath>),
+    /// Each has a file and a name.
+    Tests(BTreeSet<TestId>),
 }
 
 impl Scope {
-    pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Files(files) if files.is_empty())
+    /// `None` for all.
+    pub fn files(&self) -> Option<BTreeSet<&RepoPath>> {
+        match self {
+            Self::All => None,
+            Self::Files(files) => Some(files.iter().collect()),
+            Self::Tests(tests) => Some(tests.iter().filter_map(|test| test.file.as_ref()).collect()),
+        }
     }
 
-    /// A test whose file is not known is only sure to run when everything does.
+    pub fn is_empty(&self) -> bool {
+        self.files().is_some_and(|files| files.is_empty())
+    }
+
+    /// Whether tests of this file run. One whose file is not known is only sure to when everything does.
     pub fn covers(&self, file: Option<&RepoPath>) -> bool {
         match self {
             Self::All => true,
             Self::Files(files) => file.is_some_and(|file| files.contains(file)),
+            Self::Tests(tests) => tests.iter().any(|test| test.file.as_ref() == file),
         }
+    }
+
+    /// Without what `tree` does not have.
+    pub fn within(mut self, tree: &ues_core::Tree) -> Self {
+        match &mut self {
+            Self::All => {}
+            Self::Files(files) => files.retain(|file| tree.has_file(file.as_str())),
+            Self::Tests(tests) => {
+                tests.retain(|test| test.file.as_ref().is_some_and(|file| tree.has_file(file.as_str())))
+            }
+        }
+        self
     }
 }

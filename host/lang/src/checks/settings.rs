@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
+use ues_core::{Problem, RepoPath};
 
 use crate::CheckKind;
 
@@ -13,6 +15,8 @@ use crate::CheckKind;
 pub struct Settings {
     /// Replaces the detected checks.
     pub checks: Vec<CheckSetting>,
+    /// Globs, from the folder of the config file, for tests whose names do not show that they are.
+    pub tests: Vec<String>,
     /// Runs once before the first check. What it starts stays up until the run ends.
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -42,3 +46,39 @@ pub struct CheckSetting {
 pub fn seconds(seconds: NonZeroU32) -> Duration {
     Duration::from_secs(seconds.get().into())
 }
+
+/// The files that `tests` names.
+#[derive(Debug, Clone, Default)]
+pub struct TestFiles {
+    dir: RepoPath,
+    globs: Vec<GlobMatcher>,
+}
+
+impl TestFiles {
+    pub fn new(globs: &[String], dir: &RepoPath) -> Result<Self, Problem> {
+        let compile = |glob: &String| {
+            let plain = glob.replace('\\', "/");
+            let compiled =
+                Glob::new(plain.trim_start_matches("./").trim_end_matches('/')).map(|it| it.compile_matcher());
+            compiled.map_err(|why| {
+                Problem::new("bad-config", format!("`tests` has a bad glob: {why}"), "correct it in .ues.toml")
+            })
+        };
+        Ok(Self { dir: dir.clone(), globs: globs.iter().map(compile).collect::<Result<_, _>>()? })
+    }
+
+    /// A glob for a folder stands for all that is in it.
+    pub fn has(&self, file: &RepoPath) -> bool {
+        let matches =
+            |glob: &GlobMatcher| file.and_above().any(|path| path.below(&self.dir).is_some_and(|it| glob.is_match(it)));
+        self.globs.iter().any(matches)
+    }
+}
+
+impl PartialEq for TestFiles {
+    fn eq(&self, other: &Self) -> bool {
+        self.dir == other.dir && self.globs.iter().map(GlobMatcher::glob).eq(other.globs.iter().map(GlobMatcher::glob))
+    }
+}
+
+impl Eq for TestFiles {}

@@ -1,81 +1,119 @@
-//! The event stream of `go test -json`.
+//! What `go test -v` prints. `GOFLAGS` asks for that, where `-json` would change `go vet` and `go list` too.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs;
+use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use ues_core::{RepoPath, Status, TestId};
 
-use crate::runners::{Place, Report};
+use crate::runners::{Place, Report, Set, Tool};
+use crate::{Language, Scope};
 
-#[derive(Deserialize, Default)]
-#[serde(rename_all = "PascalCase", default)]
-struct Event {
-    action: String,
-    package: String,
-    import_path: String,
-    test: String,
-    output: String,
+pub const TOOL: Tool = Tool {
+    calls: &["go test"],
+    runs: |it| it == Language::Go,
+    selects: true,
+    stops: &["-failfast"],
+    variables,
+    read,
+    ..Tool::PLAIN
+};
+
+fn top(name: &str) -> &str {
+    name.split(['/', '[']).next().unwrap_or(name)
 }
 
-pub fn read(output: &str, place: &Place) -> Report {
-    let mut readable = String::new();
-    // By package and test, where the package itself has no test name.
-    let mut seen: BTreeMap<(String, String), (Option<Status>, String)> = BTreeMap::new();
-    for line in output.lines() {
-        let Ok(event) = serde_json::from_str::<Event>(line) else {
-            readable.extend([line, "\n"]);
-            continue;
-        };
-        let package = event.import_path.split(' ').next().filter(|path| !path.is_empty()).unwrap_or(&event.package);
-        let (status, printed) = seen.entry((package.to_owned(), event.test)).or_default();
-        if !event.output.starts_with("=== ") {
-            printed.push_str(&event.output);
-            readable.push_str(&event.output);
+fn variables(place: &Place) -> Vec<Set> {
+    let functions = |file: &RepoPath| {
+        let text = place.text(file);
+        Vec::from_iter(text.lines().filter_map(|line| Some(line.strip_prefix("func ")?.split('(').next()?.to_owned())))
+    };
+    let chosen: Vec<String> = match place.scope {
+        Scope::All => Vec::new(),
+        Scope::Files(files) => files.iter().filter(|file| file.extension() == "go").flat_map(functions).collect(),
+        Scope::Tests(tests) => tests.iter().map(|test| top(&test.name).into()).collect(),
+    };
+    let skipped: Vec<String> = place.skipped.iter().map(|test| top(&test.name).into()).collect();
+    let option = |(option, mut names): (&str, Vec<String>)| {
+        names.retain(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        if names.is_empty() || names.len() > 1000 {
+            String::new()
+        } else {
+            format!(" {option}=^({})$", names.join("|"))
         }
-        match event.action.as_str() {
-            "pass" => *status = Some(Status::Passed),
-            "skip" => *status = Some(Status::Skipped),
-            "fail" | "build-fail" => *status = Some(Status::Failed),
-            _ => {}
-        }
-    }
+    };
+    vec![Set::Adding("GOFLAGS", format!("-v -count=1{}", [("-run", chosen), ("-skip", skipped)].map(option).concat()))]
+}
 
-    let module = fs::read_to_string(place.dir.join("go.mod").under(place.files)).unwrap_or_default();
-    let module = module.lines().find_map(|line| line.strip_prefix("module ")).unwrap_or_default().trim();
-    let mut test_files: HashMap<&str, Vec<(&RepoPath, String)>> = HashMap::new();
-    let mut report = Report { complete: seen.values().all(|(status, _)| status.is_some()), ..Report::default() };
-    for ((package, test), (status, printed)) in &seen {
-        let files = test_files.entry(package).or_insert_with(|| {
-            let folder = place.dir.join(package.strip_prefix(module).unwrap_or(package).trim_start_matches('/'));
-            let files =
-                place.tree.files().filter(|file| file.as_str().ends_with("_test.go") && file.parent() == folder);
-            files.map(|file| (file, fs::read_to_string(file.under(place.files)).unwrap_or_default())).collect()
-        });
-        let status = status.unwrap_or(Status::Failed);
-        if !test.is_empty() {
-            let function = format!("func {}(", test.split('/').next().unwrap_or(test));
-            let file = files.iter().find(|(_, text)| text.contains(&function)).map(|(file, _)| (*file).clone());
-            report.results.add(TestId { file, name: test.clone() }, status, if status.is_red() { printed } else { "" });
-        } else if status.is_red()
-            && !seen.iter().any(|((other, test), (status, _))| {
-                other == package
-                    && !test.is_empty()
-                    && *status != Some(Status::Passed)
-                    && *status != Some(Status::Skipped)
-            })
-        {
-            // No test explains the package's failure, so it did not build, or it exited early.
-            for (file, _) in files.iter() {
-                report.results.add(
-                    TestId { file: Some((*file).clone()), name: String::new() },
-                    Status::Broken,
-                    if printed.contains(".go:") { printed } else { &readable },
-                );
+/// The package that a line sums up, and whether it passed.
+fn summary(line: &str) -> Option<(&str, bool)> {
+    let (word, rest) = line.split_once("    ")?;
+    matches!(word.trim_end(), "ok" | "FAIL" | "?")
+        .then(|| (rest.split_whitespace().next().unwrap_or_default(), word != "FAIL"))
+}
+
+/// Each test's status, if it has ended, with what it printed.
+fn tests<'a>(lines: &[&'a str]) -> BTreeMap<&'a str, (Option<Status>, String)> {
+    let (mut tests, mut current) = (BTreeMap::<&str, (Option<Status>, String)>::new(), "");
+    for line in lines {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["===", "RUN" | "CONT" | "NAME", name] => (current, _) = (name, tests.entry(name).or_default()),
+            ["===", ..] => {}
+            ["---", outcome @ ("PASS:" | "SKIP:" | "FAIL:"), name, ..] => {
+                let status =
+                    [("PASS:", Status::Passed), ("SKIP:", Status::Skipped)].into_iter().find(|it| it.0 == outcome);
+                let known = &mut tests.entry(name).or_default().0;
+                (*known, current) = ((*known).max(Some(status.map_or(Status::Failed, |it| it.1))), name);
             }
-            report.broken = true;
-            report.complete &= !files.is_empty();
+            _ => tests.get_mut(current).into_iter().for_each(|(_, printed)| printed.extend([line, "\n"])),
         }
     }
-    Report { readable: Some(readable), ..report }
+    tests
+}
+
+fn read(output: &str, place: &Place) -> Option<Report> {
+    // Under the project's own `-json`, the same text is in each event.
+    let text =
+        |line: &str| match serde_json::from_str::<serde_json::Value>(line).ok().filter(|it| it["Action"].is_string()) {
+            Some(event) => event["Output"].as_str().unwrap_or_default().replace('\t', "    "),
+            None => format!("{line}\n"),
+        };
+    let module = place.check.dir.and_above().find(|dir| place.tree.has_file(dir.join("go.mod").as_str()))?;
+    let (output, manifest): (String, _) = (output.lines().map(text).collect(), place.text(&module.join("go.mod")));
+    let (lines, name) =
+        (Vec::from_iter(output.lines()), crate::modules::declared(&manifest, "module ").unwrap_or_default());
+    let mut report = Report::finished();
+    for section in lines.split_inclusive(|line| summary(line).is_some()) {
+        let (summed_up, tests) = (section.last().and_then(|line| summary(line)), tests(section));
+        let (package, passed) = summed_up.unwrap_or((name, tests.is_empty()));
+        let folder = module.join(package.strip_prefix(name).unwrap_or(package).trim_start_matches('/'));
+        let files =
+            place.tree.below(&folder).filter(|file| file.as_str().ends_with("_test.go") && file.parent() == folder);
+        let files: Vec<(&RepoPath, String)> = files.map(|file| (file, place.text(file))).collect();
+        let panicked = |(status, printed): &(Option<Status>, String)| {
+            *status == Some(Status::Failed) && printed.lines().any(|it| it.starts_with("panic: "))
+        };
+        // Those that ran beside the one that panicked are only unknown.
+        let is_explained = tests.values().any(panicked);
+        for (test, outcome @ (status, printed)) in tests.iter().filter(|(_, it)| it.0.is_some() || !is_explained) {
+            let function = format!("func {}(", top(test));
+            let id = TestId {
+                file: files.iter().find(|it| it.1.contains(&function)).map(|it| it.0.clone()),
+                name: (*test).into(),
+            };
+            let ended_all = status.is_none() || panicked(outcome);
+            let status = status.unwrap_or(Status::Failed);
+            report.stopped_in.extend(ended_all.then(|| id.clone()));
+            report.results.add(id, status, if status.is_red() { printed } else { "" });
+        }
+        if !passed && tests.values().all(|(status, _)| status.is_some_and(|it| !it.is_red())) {
+            // No test explains the package's failure, so it did not build, or it exited early.
+            let errors = lines.iter().filter(|line| line.contains(".go:") && !line.starts_with(' ')).chain(section);
+            let said = errors.copied().collect::<Vec<_>>().join("\n");
+            for (file, _) in &files {
+                report.results.add(TestId { file: Some((*file).clone()), name: String::new() }, Status::Broken, &said);
+            }
+            (report.broken, report.complete) = (true, report.complete && !files.is_empty());
+        }
+    }
+    report.complete &= report.stopped_in.is_empty();
+    lines.iter().any(|line| summary(line).is_some() || line.starts_with("=== RUN")).then_some(report)
 }

@@ -29,7 +29,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     manifests: &["go.mod"],
     checks: |_, package, _| {
-        package.known("go test ./...").into_iter().chain([package.opaque(CheckKind::Lint, "go vet ./...")]).collect()
+        vec![package.check(CheckKind::Test, "go test ./..."), package.check(CheckKind::Lint, "go vet ./...")]
     },
     missing: &[
         ("no required module provides package ", ';'),
@@ -42,6 +42,12 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     install: |_, _, _| "go mod tidy".into(),
     checks_fetch: true,
+    tools: &[go_test::TOOL],
+    gate: |_, package, words| {
+        let is_linter =
+            matches!(words, ["staticcheck", ..] | ["golangci-lint", "run", ..]) && which::which(words[0]).is_ok();
+        is_linter.then(|| package.check(CheckKind::Lint, &words.join(" ")))
+    },
     ..Toolchain::PLAIN
 };
 
@@ -58,6 +64,10 @@ fn package(modules: &Modules, folder: &RepoPath) -> Vec<RepoPath> {
 }
 
 impl Support for Go {
+    fn imports_all(&self) -> bool {
+        true
+    }
+
     fn servers(&self) -> &'static [&'static [&'static str]] {
         &[&["gopls"]]
     }

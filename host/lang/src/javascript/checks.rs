@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use ues_core::RepoPath;
 
-use crate::runners::{Format, Runner, recognise, steps};
-use crate::stack::{Neighbours, Toolchain};
+use crate::runners::{Runner, is_idle, quote};
+use crate::stack::{Neighbours, Toolchain, picked};
 use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
@@ -51,7 +51,32 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         "npm" => "npm install --no-audit --no-fund".into(),
         manager => format!("YARN_ENABLE_IMMUTABLE_INSTALLS=false {manager} install"),
     },
-    checks_fetch: false,
+    has_installed: |_, _, added| {
+        let names = added.iter().filter_map(|spec| Some(quote(&spec[..spec.get(1..)?.find('@')? + 1])));
+        Some(format!("npm ls --depth=0 -- {}", names.collect::<Vec<_>>().join(" ")))
+    },
+    tools: super::tools::ALL,
+    expand,
+    gate: |project, package, words| {
+        let line = words.join(" ");
+        let steps = expand(project, &package.dir, &line).map(|_| project.runner(&package.dir, &line).steps)?;
+        let kind = steps.iter().map(|step| kind_of(step).filter(|_| !is_unfit(step))).min()??;
+        Some(package.script(project, kind, &line))
+    },
+    test_settings: |name, text| {
+        let parts = [
+            "/jest",
+            "/mocha",
+            "/ava",
+            "/tap",
+            "/scripts/pretest",
+            "/scripts/test",
+            "/scripts/test:unit",
+            "/scripts/unit",
+        ];
+        (name == "package.json").then(|| picked(&serde_json::from_str(text).unwrap_or_default(), &parts))
+    },
+    ..Toolchain::PLAIN
 };
 
 const SCRIPTS: [(CheckKind, &[&str]); 4] = [
@@ -63,6 +88,7 @@ const SCRIPTS: [(CheckKind, &[&str]); 4] = [
 
 const LINTERS: &[&str] =
     &["biome", "eslint", "jshint", "neostandard", "oxlint", "prettier", "semistandard", "standard", "stylelint", "xo"];
+const UPLOADS: &[&str] = &["audit", "codecov", "coveralls", "snyk"];
 const TYPE_CHECKERS: &[&str] = &["flow", "tsd", "tstyche", "vue-tsc"];
 /// What a root script says to hand the work to each package of a monorepo.
 const DELEGATES: &[&str] =
@@ -98,31 +124,59 @@ pub fn package_manager(project: &Project, dir: &RepoPath) -> &'static str {
     found.map_or("npm", |(name, _)| name)
 }
 
-/// The steps of `line`, with each call of one of the package's scripts replaced by that script's own steps.
-pub fn expand(project: &Project, dir: &RepoPath, line: &str) -> Vec<String> {
-    fn walk(manifest: &Manifest, line: &str, callers: &[&str]) -> Vec<String> {
-        let script = |name: &str| manifest.scripts.get(name).and_then(|script| script.as_str());
-        let expand_step = |step: &str| {
-            let (call, arguments) = step.split_once(" -- ").unwrap_or((step, ""));
-            let words: Vec<&str> = call.split_whitespace().filter(|word| !matches!(*word, "-s" | "--silent")).collect();
-            let name = match words[..] {
-                ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", name]
-                | ["npm", name @ "test"]
-                | ["pnpm" | "yarn", name]
-                | ["node", "--run", name] => name,
-                _ => "",
-            };
-            let Some(body) = script(name).filter(|_| callers.len() < 8 && !callers.contains(&name)) else {
-                return vec![step.to_owned()];
-            };
-            let callers = &[callers, &[name]].concat();
-            // A `post` script is left out: those publish coverage and audit packages over the network.
-            let before = script(&format!("pre{name}")).map(|before| walk(manifest, before, callers));
-            [before.unwrap_or_default(), walk(manifest, format!("{body} {arguments}").trim(), callers)].concat()
-        };
-        steps(line).into_iter().flat_map(expand_step).collect()
+/// A script with those that run before and after it.
+fn expand(project: &Project, dir: &RepoPath, step: &str) -> Option<Vec<String>> {
+    let (call, arguments) = step.split_once(" -- ").unwrap_or((step, ""));
+    let words: Vec<&str> = call.split_whitespace().filter(|word| !matches!(*word, "-s" | "--silent")).collect();
+    let name = match words[..] {
+        ["npm", "exec", "-c", ..] => return shlex::split(step)?.pop().map(|line| vec![line]),
+        ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", name]
+        | ["npm", name @ "test"]
+        | ["pnpm" | "yarn", name]
+        | ["node", "--run", name] => name,
+        _ => return None,
+    };
+    let scripts = manifest(project, dir).scripts;
+    let script = |start: &str| scripts.get(&format!("{start}{name}"))?.as_str().map(String::from);
+    let own = format!("{} {arguments}", script("")?).trim().to_owned();
+    Some(script("pre").into_iter().chain([own]).chain(script("post")).collect())
+}
+
+/// A check must not change the code that it checks, and must end.
+fn is_unfit(step: &str) -> bool {
+    ["--fix", "--write", "--watch"].iter().any(|option| step.contains(option))
+}
+
+/// The checks for a test script. It runs whole, unless one of its steps could then keep tests from running, or would
+/// pass for a test: a linter, a second runner, or the upload of a report. Each such step then runs by itself.
+fn of_test_script(project: &Project, package: &Package, command: &str, steps: &[String]) -> Vec<Check> {
+    let (dir, manager) = (&package.dir, package_manager(project, &package.dir));
+    let is_runner = |step: &&String| Runner::of(step).is_known();
+    let build = format!("{manager} run build");
+    let builds = expand(project, dir, &build).is_some()
+        && tests_built_code(project, dir)
+        && project.runner(dir, &build).steps.iter().any(|step| !steps.contains(step));
+    let build = if builds { format!("{build} && ") } else { String::new() };
+    let (linters, steps): (Vec<&String>, Vec<&String>) = steps.iter().partition(|step| kind_of(step).is_some());
+    let first = steps.iter().position(is_runner).unwrap_or(steps.len().saturating_sub(1));
+    let is_report = |step: &&&String| is_idle(step) || UPLOADS.iter().any(|sign| step.contains(sign));
+    if linters.is_empty() && steps[first..].len() <= 1 {
+        return vec![package.script(project, CheckKind::Test, &format!("{build}{command}"))];
     }
-    walk(&manifest(project, dir), line, &[])
+    let launched = |line: &str| match manager {
+        "npm" => format!("npm exec -c {}", quote(line)),
+        // With Plug'n'Play, only Yarn can find a package's programs.
+        _ if project.on_disk_above(dir, ".pnp.cjs").is_some() => format!("yarn exec {}", quote(line)),
+        _ => line.into(),
+    };
+    let before: String = steps[..first].iter().map(|step| format!("{step} && ")).collect();
+    let alone =
+        |kind, line: &str, launched: String| Check { runner: Runner::of(line), ..package.check(kind, &launched) };
+    let tests = steps[first..].iter().filter(|step| !is_report(step)).map(|step| format!("{before}{step}"));
+    let linters = linters.into_iter().filter(|step| !is_unfit(step)).filter_map(|step| {
+        Some(alone(kind_of(step)?, step, if manager == "npm" { step.clone() } else { launched(step) }))
+    });
+    linters.chain(tests.map(|line| alone(CheckKind::Test, &line, format!("{build}{}", launched(&line))))).collect()
 }
 
 /// What a step of a test script really is.
@@ -157,8 +211,6 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
     let has_members = !neighbours.members.is_empty();
     let (dir, manager) = (&package.dir, package_manager(project, &package.dir));
     let scripts = manifest(project, dir).scripts;
-    // With Plug'n'Play, only Yarn can find a package's programs.
-    let launcher = if project.on_disk_above(dir, ".pnp.cjs").is_some() { "yarn exec " } else { "" };
     let mut checks: Vec<Check> = Vec::new();
     let mut has_test_script = false;
     for (kind, names) in SCRIPTS {
@@ -168,77 +220,30 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
         } else {
             format!("{manager} run {name}")
         };
-        let mut steps = expand(project, dir, &command);
-        let says_nothing =
-            |step: &String| matches!(step.split_whitespace().next(), Some("echo" | "exit" | "true" | ":") | None);
-        if steps.iter().all(says_nothing) {
+        let steps = project.runner(dir, &command).steps;
+        if steps.iter().all(|step| is_idle(step)) {
             continue;
         }
         has_test_script |= kind == CheckKind::Test;
-        // A check must not change the code that it checks, and must end.
-        let is_unfit = |step: &String| {
-            kind != CheckKind::Test && ["--fix", "--write", "--watch"].iter().any(|option| step.contains(option))
-        };
-        if steps.iter().any(is_unfit)
-            || (has_members && steps.iter().any(|step| DELEGATES.iter().any(|sign| step.contains(sign))))
-        {
-            continue;
+        let delegates = has_members && steps.iter().any(|step| DELEGATES.iter().any(|sign| step.contains(sign)));
+        match kind {
+            _ if delegates => {}
+            CheckKind::Test => checks.extend(of_test_script(project, package, &command, &steps)),
+            _ if steps.iter().any(|step| is_unfit(step)) || checks.iter().any(|it| it.runner.steps == steps) => {}
+            _ => checks.push(package.script(project, kind, &command)),
         }
-        let mut add = |kind, command: &str, runner: Runner| {
-            if !checks.iter().any(|known| known.runner == runner) {
-                checks.push(Check::new(kind, command, dir, package.manifest.as_str(), runner));
-            }
-        };
-        let shell = |steps: &[String]| {
-            Runner::new(
-                Format::Opaque,
-                steps.iter().map(|step| format!("{launcher}{step}")).collect::<Vec<_>>().join(" && "),
-            )
-        };
-        if kind != CheckKind::Test {
-            add(kind, &command, shell(&steps));
-            continue;
-        }
-        // One red linter must not keep the tests from running, nor pass for a test itself.
-        steps.retain(|step| kind_of(step).map(|kind| add(kind, step, shell(std::slice::from_ref(step)))).is_none());
-        let runners: Vec<(usize, Runner)> = steps
-            .iter()
-            .enumerate()
-            .filter_map(|(at, step)| Some((at, recognise(step, crate::python::environment::PYTHON)?)))
-            .collect();
-        let (Some((first, _)), Some((last, _))) = (runners.first(), runners.last()) else {
-            steps.first().inspect(|_| add(kind, &command, shell(&steps)));
-            continue;
-        };
-        let build = if tests_built_code(project, dir) {
-            expand(project, dir, &format!("{manager} run build"))
-        } else {
-            Vec::new()
-        };
-        let build = build.iter().filter(|step| scripts.contains_key("build") && !steps.contains(step));
-        let prepare: String = build.chain(&steps[..*first]).map(|step| format!("{launcher}{step} && ")).collect();
-        for (at, runner) in &runners {
-            let label = if runners.len() == 1 { &command } else { &steps[*at] };
-            add(kind, label, Runner { head: format!("{prepare}{launcher}{}", runner.head), ..runner.clone() });
-        }
-        let others = (*first..steps.len()).filter(|at| {
-            !runners.iter().any(|(runner, _)| runner == at) && (at < last || !steps[*at].contains("report"))
-        });
-        others.filter(|at| !says_nothing(&steps[*at])).for_each(|at| add(kind, &steps[at], shell(&steps[at..=at])));
     }
 
     let is_installed = |tool: &str| project.on_disk_above(dir, &format!("node_modules/.bin/{tool}")).is_some();
-    let compiles = checks.iter().any(|check| check.runner.head.contains("tsc"));
+    let compiles = checks.iter().any(|check| check.runner.steps.iter().any(|step| step.contains("tsc")));
     if project.has(dir, "tsconfig.json") && is_installed("tsc") && !compiles && !has_members {
-        checks.push(package.opaque(CheckKind::Typecheck, "tsc --noEmit"));
+        checks.push(package.check(CheckKind::Typecheck, "tsc --noEmit"));
     }
     // A root script that is a runner runs the members' tests too.
     let is_covered = dir.and_above().skip(1).any(|outer| manifest(project, &outer).scripts.contains_key("test"));
     if !has_test_script && !has_members && !is_covered {
         let line = ["vitest", "jest", "mocha"].into_iter().find(|tool| is_installed(tool)).unwrap_or("node --test");
-        checks.extend(
-            recognise(line, "").map(|runner| Check::new(CheckKind::Test, line, dir, package.manifest.as_str(), runner)),
-        );
+        checks.push(package.check(CheckKind::Test, line));
     }
     checks
 }

@@ -1,8 +1,8 @@
 //! JavaScript and TypeScript.
 
 pub(crate) mod checks;
-pub(crate) mod jest;
 mod resolve;
+mod tools;
 
 use tree_sitter::Node;
 use ues_core::RepoPath;
@@ -69,6 +69,10 @@ fn binding(source: &Source, node: Node, ancestors: &[Node]) -> Option<(String, R
 }
 
 impl Support for JavaScript {
+    fn imports_all(&self) -> bool {
+        true
+    }
+
     fn servers(&self) -> &'static [&'static [&'static str]] {
         &[&["typescript-language-server", "--stdio"]]
     }

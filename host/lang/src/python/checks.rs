@@ -1,14 +1,14 @@
 //! Checks of a Python project, run with its own environment.
 
 use std::env::consts::EXE_SUFFIX;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 
 use ues_core::RepoPath;
 
+use super::environment;
+use crate::Language;
 use crate::python::environment::{PYTHON, VENV_PROGRAMS};
-use crate::runners::{Format, Runner, quote};
-use crate::stack::{Neighbours, Toolchain};
+use crate::runners::{Harness, Set, Tool, quote};
+use crate::stack::{Neighbours, Toolchain, blocks, picked};
 use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
@@ -48,8 +48,49 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     missing: &[("No module named '", '\'')],
     declared,
     install,
-    checks_fetch: false,
+    has_installed: |project, manifest, added| {
+        let specs: Vec<String> = added.iter().map(|spec| quote(spec)).collect();
+        Some(format!("{} -c {} {}", interpreter(project, &manifest.parent()), quote(HAS_INSTALLED), specs.join(" ")))
+    },
+    tools: &[
+        Tool { calls: &["pytest", "py.test"], ..TOOL },
+        Tool { calls: &["-m unittest"], shims: &[], variables: |_| Vec::new(), wrappers: &[], ..TOOL },
+        Tool { calls: &["manage.py test"], runs: TOOL.runs, ..Tool::PLAIN },
+    ],
+    gate,
+    test_settings: |name, text| match name {
+        "pyproject.toml" => {
+            Some(picked(&toml::from_str(text).unwrap_or_default(), &["/tool/pytest", "/project/entry-points/pytest11"]))
+        }
+        "setup.cfg" | "tox.ini" => Some(blocks(text, |line| line.contains("pytest]"), |line| !line.starts_with('['))),
+        _ => None,
+    },
+    ..Toolchain::PLAIN
 };
+
+const KEEP_OUR_PATH: &str =
+    r#"case ${PYTHONPATH-} in "$UES_SHIMS"*) ;; *) export PYTHONPATH="$UES_SHIMS${PYTHONPATH:+:$PYTHONPATH}" ;; esac"#;
+
+const TOOL: Tool = Tool {
+    runs: |language| language == Language::Python,
+    selects: true,
+    traces: true,
+    harness: Some(Harness::Python),
+    shims: &[
+        ("sitecustomize.py", include_str!("../../shims/sitecustomize.py")),
+        ("ues_tests.py", include_str!("../../shims/ues_tests.py")),
+    ],
+    variables: |place| vec![Set::Before("PYTHONPATH", place.shims.into())],
+    wrappers: &[("python", KEEP_OUR_PATH), ("python3", KEEP_OUR_PATH), ("pytest", KEEP_OUR_PATH)],
+    ..Tool::PLAIN
+};
+
+/// Poetry's `name@range` is no requirement, so only its name is looked for.
+const HAS_INSTALLED: &str = "import sys, importlib.metadata as installed
+try: from packaging.requirements import Requirement
+except ImportError: from pip._vendor.packaging.requirements import Requirement
+wanted = [it for it in (Requirement(spec.split('@')[0]) for spec in sys.argv[1:]) if not it.marker or it.marker.evaluate()]
+sys.exit(not all(it.specifier.contains(installed.version(it.name), prereleases=True) for it in wanted))";
 
 const CONFIGS: [&str; 8] = [
     "pyproject.toml",
@@ -63,6 +104,11 @@ const CONFIGS: [&str; 8] = [
 ];
 
 fn in_environment(project: &Project, dir: &RepoPath, program: &str) -> Option<String> {
+    if let Some(active) = environment::activated(project.files.root()) {
+        return Some(active.join(VENV_PROGRAMS).join(format!("{program}{EXE_SUFFIX}")))
+            .filter(|it| it.exists())
+            .map(|_| program.into());
+    }
     let found = [".venv", "venv", "env"]
         .iter()
         .find_map(|name| project.on_disk_above(dir, &format!("{name}/{VENV_PROGRAMS}/{program}{EXE_SUFFIX}")));
@@ -83,14 +129,37 @@ fn interpreter(project: &Project, dir: &RepoPath) -> String {
     })
 }
 
-/// The interpreter that has pytest. Without an environment of the project's, that is the one that `pytest` on PATH names.
-pub fn owner_of_pytest(project: &Project, dir: &RepoPath) -> String {
-    let on_path = || {
-        let script = BufReader::new(File::open(which::which("pytest").ok()?).ok()?.take(4096)).lines().next()?.ok()?;
-        let program = script.strip_prefix("#!")?.trim();
-        (program.rsplit('/').next()?.starts_with("python") && !program.contains(' ')).then(|| quote(program))
+fn pytest(project: &Project, dir: &RepoPath) -> String {
+    own_interpreter(project, dir).map_or("pytest".into(), |python| format!("{python} -m pytest"))
+}
+
+fn installed(project: &Project, dir: &RepoPath, tool: &str) -> Option<String> {
+    match own_interpreter(project, dir) {
+        // A tool from elsewhere would not see the project's packages.
+        Some(_) => in_environment(project, dir, tool),
+        None => which::which(tool).is_ok().then(|| tool.to_owned()),
+    }
+}
+
+/// Other options of a CI's pytest are for plugins that may be missing here, and choose no more tests.
+fn gate(project: &Project, package: &Package, words: &[&str]) -> Option<Check> {
+    let (dir, (program, arguments)) = (&package.dir, words.split_first()?);
+    let is_doctest = |word: &&str| word.starts_with("--doctest");
+    let is_path =
+        |word: &&str| project.tree.has_folder(&dir.join(word.trim_end_matches('/'))) || project.has(dir, word);
+    let (kind, program, arguments) = match *program {
+        "pytest" if arguments.iter().any(is_doctest) => {
+            let chosen = arguments.iter().copied().filter(|word| is_doctest(word) || is_path(word)).collect::<Vec<_>>();
+            (CheckKind::Test, installed(project, dir, "pytest").map(|_| pytest(project, dir))?, chosen.join(" "))
+        }
+        "doctest" => (CheckKind::Test, format!("{} -m doctest", interpreter(project, dir)), arguments.join(" ")),
+        "mypy" | "pyright" => (CheckKind::Typecheck, installed(project, dir, program)?, arguments.join(" ")),
+        "flake8" | "ruff" if !arguments.iter().any(|word| ["format", "--fix"].contains(word)) => {
+            (CheckKind::Lint, installed(project, dir, program)?, arguments.join(" "))
+        }
+        _ => return None,
     };
-    own_interpreter(project, dir).or_else(on_path).unwrap_or_else(|| interpreter(project, dir))
+    Some(package.check(kind, format!("{program} {arguments}").trim_end()))
 }
 
 fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<Check> {
@@ -112,19 +181,16 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
         Some(_) => config.contains("pytest"),
         None => which::which("pytest").is_ok(),
     };
-    // Our unittest runner also runs plain test functions, but not fixtures or plain classes.
+    // Under unittest, our plugin also runs plain test functions, but not fixtures or plain classes.
     let needs_pytest = has_conftest || imports_pytest || tests.iter().any(|text| text.lines().any(is_pytest_only));
 
     let python = interpreter(project, dir);
-    let test = |command: String, runner| Check::new(CheckKind::Test, command, dir, package.manifest.as_str(), runner);
     let mut checks = vec![if needs_pytest || (prefers_pytest && has_pytest) {
-        let command =
-            if own_interpreter(project, dir).is_some() { format!("{python} -m pytest") } else { "pytest".into() };
-        test(command, Runner::new(Format::Pytest, owner_of_pytest(project, dir)))
+        package.check(CheckKind::Test, &pytest(project, dir))
     } else if project.has(dir, "manage.py") {
-        package.opaque(CheckKind::Test, &format!("{python} manage.py test --noinput"))
+        package.check(CheckKind::Test, &format!("{python} manage.py test --noinput"))
     } else {
-        test(format!("{python} -m unittest"), Runner::new(Format::UnittestFiles, &python))
+        package.check(CheckKind::Test, &format!("{python} -m unittest"))
     }];
 
     let tools = [
@@ -134,13 +200,10 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
         (CheckKind::Typecheck, "pyright", "", "[tool.pyright]", "pyrightconfig.json"),
     ];
     for (kind, tool, arguments, section, file) in tools {
-        let program = match own_interpreter(project, dir) {
-            // A tool from elsewhere would not see the project's packages.
-            Some(_) => in_environment(project, dir, tool),
-            None => which::which(tool).is_ok().then(|| tool.to_owned()),
-        };
-        if let Some(program) = program.filter(|_| config.contains(section) || project.has(dir, file)) {
-            checks.push(package.opaque(kind, format!("{program} {arguments}").trim_end()));
+        if let Some(program) =
+            installed(project, dir, tool).filter(|_| config.contains(section) || project.has(dir, file))
+        {
+            checks.push(package.check(kind, format!("{program} {arguments}").trim_end()));
         }
     }
     checks

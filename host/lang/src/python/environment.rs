@@ -54,3 +54,12 @@ pub fn variables(root: &Path, copy: &Path, tree: &Tree, commands: &[String]) -> 
     let given = |(name, value): (&str, Option<std::ffi::OsString>)| Some((name.to_owned(), value?.into_string().ok()?));
     values.into_iter().filter_map(given).filter(|(_, value)| !value.is_empty()).collect()
 }
+
+/// The environment that the user has activated, unless the project has one of the same name, which is then the same or
+/// is its copy.
+pub fn activated(root: &Path) -> Option<std::path::PathBuf> {
+    let is_chosen = std::env::var("CONDA_DEFAULT_ENV").is_ok_and(|name| name != "base");
+    let named = std::env::var_os("VIRTUAL_ENV").or(std::env::var_os("CONDA_PREFIX").filter(|_| is_chosen));
+    let is_own = |folder: &Path| folder.file_name().is_some_and(|name| root.join(name).join("pyvenv.cfg").exists());
+    named.map(Into::into).filter(|folder: &std::path::PathBuf| folder.join(VENV_PROGRAMS).is_dir() && !is_own(folder))
+}

@@ -31,6 +31,10 @@ fn names(source: &Source, statement: Node) -> Vec<(String, Option<String>)> {
 }
 
 impl Support for Python {
+    fn imports_all(&self) -> bool {
+        true
+    }
+
     fn servers(&self) -> &'static [&'static [&'static str]] {
         &[&["pyright-langserver", "--stdio"], &["basedpyright-langserver", "--stdio"], &["pylsp"]]
     }

@@ -1,29 +1,25 @@
-//! How each test runner is started so that it reports every test, and how that report is read.
+//! Learns each test's result from a command that runs as it is written: by a plugin that the environment names, from a
+//! report file, or from what the runner prints. Every way is open for every command, so `make test` is read as well as
+//! `pytest` is.
 
-mod junit;
-mod recognise;
+pub(crate) mod findings;
+pub(crate) mod junit;
+mod launch;
 mod shim;
-mod tap;
+pub(crate) mod tap;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Result;
-pub use recognise::recognise;
-use ues_core::{RepoPath, Results, Tree};
-use url::Url;
+use ues_core::{RepoPath, Results, Status, TestId, Tree};
 
+pub(crate) use self::launch::Set;
+pub use self::launch::{Launch, write_shims};
+pub use self::shim::running_test;
 pub use crate::shell::{quote, steps};
-use crate::{Check, Language, Scope, is_test_file};
-
-const SHIMS: [(&str, &str); 5] = [
-    ("ues_tests.py", include_str!("../../shims/ues_tests.py")),
-    ("node-reporter.mjs", include_str!("../../shims/node-reporter.mjs")),
-    ("mocha-reporter.cjs", include_str!("../../shims/mocha-reporter.cjs")),
-    ("node-trace.cjs", include_str!("../../shims/node-trace.cjs")),
-    ("node-watch.cjs", include_str!("../../shims/node-watch.cjs")),
-];
+use crate::{Check, CheckKind, Language, Scope, Stack, is_test_file};
 
 /// How a new test has to be written for a runner to find it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,58 +31,110 @@ pub enum Harness {
     Globals,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Format {
-    /// Only the exit status is known, unless the output turns out to be TAP.
-    Opaque,
-    Pytest,
-    Unittest,
-    /// The unittest runner, on every test file that the tree has at the time.
-    UnittestFiles,
-    NodeTest,
-    Jest,
-    Vitest,
-    Mocha,
-    Tap,
-    Cargo,
-    Go,
-    /// A glob for the report files.
-    Junit(String),
+/// One test runner, or several that are reached in one way.
+pub(crate) struct Tool {
+    /// Each is some words of a command that runs it: a program, and what has to follow somewhere.
+    pub calls: &'static [&'static str],
+    /// Whether a language's tests are its own.
+    pub runs: fn(Language) -> bool,
+    /// Whether it can be kept to some test files.
+    pub selects: bool,
+    /// Whether it can say which lines each test runs.
+    pub traces: bool,
+    pub harness: Option<Harness>,
+    /// Options that make it stop at a failure, and that nothing outside the command can undo.
+    pub stops: &'static [&'static str],
+    /// Files for it to load, by name. `@` in one stands for their folder.
+    pub shims: &'static [(&'static str, &'static str)],
+    pub variables: fn(&Place) -> Vec<Set>,
+    /// A program, with shell text that mends its arguments or variables before it starts.
+    pub wrappers: &'static [(&'static str, &'static str)],
+    /// `None` if it has not run. Those that write to `$UES_REPORT` need no reader.
+    pub read: fn(&str, &Place) -> Option<Report>,
 }
 
-/// A command line, cut where our own options and the chosen files go. Each part is shell text.
-#[derive(Debug, Clone, PartialEq, Eq)]
+impl Tool {
+    pub const PLAIN: Self = Self {
+        calls: &[],
+        runs: |_| true,
+        selects: false,
+        traces: false,
+        harness: None,
+        stops: &[],
+        shims: &[],
+        variables: |_| Vec::new(),
+        wrappers: &[],
+        read: |_, _| None,
+    };
+
+    fn all() -> impl Iterator<Item = &'static Self> {
+        Stack::all().flat_map(|(_, toolchain)| toolchain.tools)
+    }
+
+    /// What follows the words that call it, if `step` does.
+    fn arguments_in<'a>(&self, step: &'a str) -> Option<Vec<&'a str>> {
+        let name = |word: &'a str| {
+            word.trim_matches(['\'', '"']).rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe")
+        };
+        let is_said = |step: &&str| !step.starts_with("echo ");
+        self.calls.iter().filter(|_| is_said(&step)).find_map(|call| {
+            let mut words = step.split_whitespace();
+            call.split(' ').all(|wanted| words.any(|word| name(word) == wanted)).then(|| words.collect())
+        })
+    }
+}
+
+/// What is known of a check's command before it runs.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Runner {
-    pub format: Format,
-    /// Up to and including the runner's name.
-    pub head: String,
-    pub options: String,
-    /// The test files or patterns that the line names.
-    pub paths: String,
+    /// Its commands, with each script or rule that it calls spelt out. They are read, and never run.
+    pub steps: Vec<String>,
+    /// A glob for the JUnit files that it writes, which then are all that is read.
+    pub junit: Option<String>,
     /// A user's own selection is never narrowed or widened.
     pub fixed: bool,
 }
 
-/// What reading a run's results needs to know.
+/// One run of a check.
 pub struct Place<'a> {
     /// The project's root, as the check sees it.
     pub root: &'a Path,
     /// The same folder, as the host reaches it.
     pub files: &'a Path,
-    pub dir: &'a RepoPath,
+    pub check: &'a Check,
+    pub scope: &'a Scope,
+    /// Tests that have ended an earlier try, and are left out so that the rest can run.
+    pub skipped: &'a [TestId],
     pub tree: &'a Tree,
+    pub shims: &'a Path,
     /// A fresh folder that the run may write.
     pub reports: &'a Path,
     pub started: SystemTime,
+    /// Whether the lines that each test runs are recorded.
+    pub traces: bool,
 }
 
 impl Place<'_> {
-    pub(crate) fn report(&self) -> PathBuf {
+    pub fn report(&self) -> PathBuf {
         self.reports.join("report")
     }
 
     pub(crate) fn file(&self, path: &str) -> Option<RepoPath> {
-        RepoPath::within(self.root, &self.dir.under(self.root).join(path))
+        RepoPath::within(self.root, &self.check.dir.under(self.root).join(path))
+    }
+
+    pub(crate) fn text(&self, path: &RepoPath) -> String {
+        ues_core::text::decode(&fs::read(path.under(self.files)).unwrap_or_default())
+    }
+
+    /// The test file that is named after a class, if there is just one.
+    pub(crate) fn file_of_class(&self, class: &str) -> Option<RepoPath> {
+        let outer = class.split(['$', '+']).next().unwrap_or(class).replace(['.', '\\'], "/");
+        let name = outer.rsplit('/').next()?;
+        let named: Vec<&RepoPath> =
+            self.tree.files().filter(|file| file.stem() == name && is_test_file(file.as_str())).collect();
+        let exact = named.iter().filter(|file| named.len() == 1 || file.as_str().contains(&format!("/{outer}.")));
+        Some(Vec::from_iter(exact)).filter(|exact| exact.len() == 1).map(|exact| (*exact[0]).clone())
     }
 }
 
@@ -98,139 +146,206 @@ pub struct Report {
     pub complete: bool,
     /// Whether what stopped it is that the code did not compile.
     pub broken: bool,
-    /// The output for people, where the raw output is for machines.
-    pub readable: Option<String>,
+    /// The tests in which it crashed or was ended, if it can be run again without them.
+    pub stopped_in: Vec<TestId>,
+    /// How many suites it is of, if more than one.
+    suites: usize,
+    titles: BTreeMap<TestId, usize>,
 }
 
-pub fn write_shims(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    SHIMS.iter().try_for_each(|(name, text)| Ok(fs::write(folder.join(name), text)?))
+impl Report {
+    pub fn finished() -> Self {
+        Self { complete: true, ..Self::default() }
+    }
+
+    /// Of tests that share a title, each counts by itself, so that one red one does not hide the next.
+    pub(crate) fn add(&mut self, id: TestId, status: Status, message: &str) {
+        let number = *self.titles.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let is_test = !id.name.is_empty() && id.set_up_of().is_none();
+        let name = if number > 1 && is_test { format!("{}[#{number}]", id.name) } else { id.name };
+        self.results.add(TestId { name, ..id }, status, message);
+    }
+
+    fn join(mut self, other: Self) -> Self {
+        self.results.merge(&other.results);
+        self.results.ran.extend(other.results.ran);
+        self.stopped_in.extend(other.stopped_in);
+        let suites = self.suites.max(1) + other.suites.max(1);
+        Self { complete: self.complete && other.complete, broken: self.broken || other.broken, suites, ..self }
+    }
 }
 
 /// For the fuzzer: takes `text` for each runner's output, for its report, and for the line that starts it.
 pub fn read_in_every_format(text: &str) {
     let Ok(folder) = tempfile::tempdir() else { return };
-    let (root, dir, tree) = (folder.path(), &RepoPath::default(), &Tree::default());
-    let place = Place { root, files: root, dir, tree, reports: root, started: SystemTime::UNIX_EPOCH };
-    let _ = fs::write(place.report(), text);
-    for format in [Format::Tap, Format::Cargo, Format::Go, Format::Jest, Format::Pytest, Format::Junit("report".into())]
-    {
-        Runner::new(format, "").read(text, &place);
+    for name in ["report", "report.xml", "report.trx"] {
+        let _ = fs::write(folder.path().join(name), text);
     }
-    crate::readiness::lack(text, tree);
-    steps(text).into_iter().for_each(|step| drop(recognise(step, "python")));
+    for kind in [CheckKind::Test, CheckKind::Lint] {
+        sample(folder.path(), kind, text, |place| place.check.runner.read(text, false, place));
+    }
+    crate::readiness::lack(text, &Tree::default());
+}
+
+/// A run of `line` in an empty project.
+pub(crate) fn sample<T>(folder: &Path, kind: CheckKind, line: &str, with: impl FnOnce(&Place) -> T) -> T {
+    let (check, tree) = (&Check::new(kind, line, &RepoPath::default(), "", Runner::of(line)), &Tree::default());
+    let (scope, started) = (&Scope::All, SystemTime::UNIX_EPOCH);
+    with(&Place {
+        root: folder,
+        files: folder,
+        check,
+        scope,
+        skipped: &[],
+        tree,
+        shims: folder,
+        reports: folder,
+        started,
+        traces: false,
+    })
 }
 
 impl Runner {
-    pub fn new(format: Format, head: impl Into<String>) -> Self {
-        Self { format, head: head.into(), options: String::new(), paths: String::new(), fixed: false }
+    /// For a line that calls no script.
+    pub fn of(line: &str) -> Self {
+        Self { steps: steps(line).into_iter().map(String::from).collect(), ..Self::default() }
+    }
+
+    fn tools(&self) -> impl Iterator<Item = &'static Tool> {
+        self.steps.iter().filter_map(|step| tool_of(step))
+    }
+
+    /// Whether it calls a test runner that is known.
+    pub fn is_known(&self) -> bool {
+        self.tools().next().is_some()
+    }
+
+    /// Whether it tells its runner which tests to run, or how.
+    pub fn has_arguments(&self) -> bool {
+        let mut arguments = self.steps.iter().filter_map(|step| tool_of(step)?.arguments_in(step)).flatten();
+        arguments.any(|word| word != "run" && word != "./...")
+    }
+
+    /// Whether a run of it can be kept to tests that it is known to have.
+    pub fn can_pick(&self) -> bool {
+        self.is_known() && self.junit.is_none() && self.tools().all(|tool| tool.selects)
     }
 
     pub fn can_narrow(&self) -> bool {
-        use Format::{Go, Jest, Mocha, NodeTest, Pytest, UnittestFiles, Vitest};
-        !self.fixed && matches!(self.format, Pytest | UnittestFiles | NodeTest | Jest | Vitest | Mocha | Go)
+        !self.fixed && self.can_pick()
     }
 
-    pub fn selects(&self, file: &RepoPath) -> bool {
-        let language = Language::of(file.as_str());
-        is_test_file(file.as_str())
-            && match self.format {
-                Format::Pytest | Format::Unittest | Format::UnittestFiles => language == Some(Language::Python),
-                Format::Go => language == Some(Language::Go),
-                Format::Cargo => language == Some(Language::Rust),
-                Format::Opaque | Format::Junit(_) => true,
-                _ => language.is_some_and(Language::is_node),
-            }
+    pub fn runs(&self, file: &RepoPath) -> bool {
+        let is_its_own = |language| self.tools().any(|tool| (tool.runs)(language));
+        !self.is_known() || Language::of(file.as_str()).is_some_and(is_its_own)
     }
 
     pub fn harness(&self) -> Option<Harness> {
-        match self.format {
-            Format::Pytest | Format::Unittest | Format::UnittestFiles => Some(Harness::Python),
-            Format::NodeTest => Some(Harness::NodeTest),
-            Format::Vitest => Some(Harness::Vitest),
-            Format::Jest | Format::Mocha => Some(Harness::Globals),
-            _ => None,
-        }
+        self.tools().find_map(|tool| tool.harness)
     }
 
     pub fn can_trace(&self) -> bool {
-        use Format::{Mocha, NodeTest, Pytest, Tap, Unittest, UnittestFiles};
-        matches!(self.format, Pytest | Unittest | UnittestFiles | NodeTest | Mocha | Tap)
+        self.tools().any(|tool| tool.traces)
     }
 
-    pub fn is_node(&self) -> bool {
-        matches!(self.format, Format::NodeTest | Format::Jest | Format::Vitest | Format::Mocha | Format::Tap)
-    }
-
-    /// The shell line that runs `scope` of `check` and writes a report.
-    pub fn line(&self, check: &Check, scope: &Scope, place: &Place, shims: &Path) -> String {
-        let path = |path: PathBuf| quote(&path.to_string_lossy());
-        let (report, shim) = (path(place.report()), |name: &str| path(shims.join(name)));
-        let relative = |file: &RepoPath| quote(&format!("./{}", file.below(&check.dir).unwrap_or_default()));
-        let paths = match (scope, &self.format) {
-            (Scope::Files(files), Format::Go) => files
-                .iter()
-                .map(|file| relative(&file.parent()))
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect::<Vec<_>>()
-                .join(" "),
-            (Scope::Files(files), _) => files.iter().map(relative).collect::<Vec<_>>().join(" "),
-            (Scope::All, Format::UnittestFiles) => {
-                place.tree.files().filter(|file| check.owns(file)).map(relative).collect::<Vec<_>>().join(" ")
+    /// `None` when the run said nothing of single tests or findings, so that only its exit status counts.
+    pub fn read(&self, output: &str, succeeded: bool, place: &Place) -> Option<Report> {
+        if place.check.kind != CheckKind::Test {
+            return findings::read(output, succeeded);
+        }
+        let mut report = match &self.junit {
+            Some(glob) => junit::in_project(glob, place)?,
+            None => {
+                // What a suite prints of the runners that its own tests start is no result of the suite's.
+                let by_tools = || Tool::all().filter_map(|tool| (tool.read)(output, place)).reduce(Report::join);
+                let by_shim = shim::read(place);
+                let is_all = by_shim.as_ref().is_some_and(|it| it.suites >= self.tools().count());
+                let others = if is_all { None } else { by_tools().or_else(|| tap::read(output, None)) };
+                by_shim.into_iter().chain(others).reduce(Report::join)?
             }
-            (Scope::All, _) => self.paths.clone(),
         };
-        let Self { head, options, .. } = self;
-        match &self.format {
-            Format::Opaque | Format::Junit(_) | Format::Tap => {
-                format!("{head} {options} {paths}").trim_end().to_owned()
-            }
-            Format::Pytest => {
-                let ignored =
-                    check.excluded.iter().map(|inner| format!(" --ignore={}", relative(inner))).collect::<String>();
-                format!("{head} {} {report} pytest {options}{ignored} {paths}", shim("ues_tests.py"))
-            }
-            Format::Unittest => format!("{head} {} {report} unittest {options} {paths}", shim("ues_tests.py")),
-            Format::UnittestFiles => format!("{head} {} {report} files {paths}", shim("ues_tests.py")),
-            Format::NodeTest => format!(
-                "{head} --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter={} --test-reporter-destination={report} {options} {paths}",
-                // Node would take a drive letter for a URL's scheme.
-                quote(Url::from_file_path(shims.join("node-reporter.mjs")).as_ref().map_or("", Url::as_str))
-            ),
-            Format::Jest => {
-                let by_path = if *scope == Scope::All { "" } else { "--runTestsByPath" };
-                format!(
-                    "{head} {paths} {options} {by_path} --ci --watchAll=false --forceExit --coverage=false --passWithNoTests --json --outputFile={report}"
-                )
-            }
-            Format::Vitest => format!(
-                "{head} run {paths} {options} --coverage.enabled=false --passWithNoTests --reporter=default --reporter=json --outputFile.json={report}"
-            ),
-            Format::Mocha => format!(
-                "export UES_REPORT={report}; {head} {options} --reporter {} {paths}",
-                shim("mocha-reporter.cjs")
-            ),
-            Format::Cargo => format!("{head} --no-fail-fast {options} {paths}"),
-            Format::Go => format!("{head} -json -count=1 {options} {paths}"),
+        report.results.ran.extend(shim::traced(place));
+        let patched = fs::read_to_string(place.reports.join("patched")).unwrap_or_default();
+        report.results.patched.extend(patched.lines().map(String::from));
+
+        // A failure ends a chain, and whatever came after it has then not run.
+        let ends_in_other =
+            self.is_known() && self.steps.last().is_some_and(|step| tool_of(step).is_none() && !is_idle(step));
+        let has_more = ends_in_other || report.suites.max(1) < self.tools().count();
+        let stops =
+            self.tools().flat_map(|tool| tool.stops).any(|stop| self.steps.iter().any(|step| step.contains(stop)));
+        report.complete &= succeeded || !has_more && !stops;
+        Some(report)
+    }
+}
+
+fn tool_of(step: &str) -> Option<&'static Tool> {
+    Tool::all().find(|tool| tool.arguments_in(step).is_some())
+}
+
+/// Whether a runner's output says that it has found no test.
+pub fn ran_nothing(output: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "ran 0 tests",
+        "no tests ran",
+        "no tests found",
+        "no tests were found",
+        "no test files",
+        "no tests executed",
+        "no tests to run",
+        "no test is available",
+        "result: notests",
+        "found 0 test(s)",
+        "0 passing",
+        "0 runs, 0 assertions",
+        "0 examples, 0 failures",
+    ];
+    let output = output.to_lowercase();
+    let is_whole = |at: usize| !output[..at].ends_with(|c: char| c.is_ascii_digit());
+    SIGNS.iter().any(|sign| output.match_indices(sign).any(|(at, _)| is_whole(at)))
+}
+
+/// Whether a step checks nothing.
+pub(crate) fn is_idle(step: &str) -> bool {
+    matches!(step.split_whitespace().next(), Some("echo" | "exit" | "true" | ":" | "rm") | None)
+        || step.contains(" report")
+}
+
+#[cfg(test)]
+pub(crate) fn outcomes(line: &str, output: &str, files: &[(&str, &str)]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let report = sample(folder.path(), CheckKind::Test, line, |it| it.check.runner.read(output, false, it)).unwrap();
+    let cases = report.results.cases().map(|case| format!("{} {:?}, ", case.id, case.status));
+    cases.collect::<String>() + if report.complete { "complete" } else { "incomplete" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runner_is_known_behind_any_launcher_and_by_no_mere_mention() {
+        for line in
+            ["NODE_ENV=test c8 --100 node --test", "uv run .venv/bin/pytest", "python3 -B -m unittest", "go test ./..."]
+        {
+            assert!(Runner::of(line).can_narrow() && !Runner::of(line).has_arguments(), "{line}");
+        }
+        assert!(Runner::of("pytest -k cart").has_arguments());
+        for line in ["node test.js", "echo jest", "cargo build", "python check.py"] {
+            assert!(!Runner::of(line).is_known(), "{line}");
         }
     }
 
-    /// `None` when the run said nothing of single tests, so that only its exit status counts.
-    pub fn read(&self, output: &str, place: &Place) -> Option<Report> {
-        let mut report = match &self.format {
-            Format::Opaque | Format::Tap => tap::read(output)?,
-            Format::Junit(glob) => junit::read(glob, place)?,
-            Format::Jest | Format::Vitest => crate::javascript::jest::read(place),
-            Format::Cargo => crate::rust::cargo_test::read(output),
-            Format::Go => crate::go::go_test::read(output, place),
-            _ => shim::read(place),
-        };
-        report.results.ran.extend(shim::traced(place));
-        report
-            .results
-            .patched
-            .extend(fs::read_to_string(place.reports.join("patched")).unwrap_or_default().lines().map(String::from));
-        Some(report)
+    #[test]
+    fn a_chain_that_a_failure_ends_is_incomplete_and_equal_titles_count_apart() {
+        let case = |status| format!(r#"{{"type":"case","name":"a","status":"{status}","message":""}}"#);
+        let report = format!("{{\"type\":\"begin\"}}\n{}\n{}\n{{\"type\":\"done\"}}\n", case("failed"), case("passed"));
+        let read = |line| outcomes(line, "", &[("report", &report)]);
+        assert_eq!(read("tsc && mocha"), "a Failed, a[#2] Passed, complete");
+        assert!(read("mocha && jest").ends_with("incomplete") && read("mocha && node e2e.js").ends_with("incomplete"));
     }
 }

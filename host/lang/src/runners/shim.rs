@@ -1,7 +1,10 @@
 //! What our own shims write.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::Duration;
 
 use serde::Deserialize;
 use ues_core::text::lossy_json;
@@ -9,30 +12,50 @@ use ues_core::{Ran, Status, TestId};
 
 use super::{Place, Report};
 
-pub fn read(place: &Place) -> Report {
-    #[derive(Deserialize)]
-    #[serde(tag = "type", rename_all = "lowercase")]
-    enum Line {
-        Case { file: Option<String>, name: String, status: Status, message: String },
-        Patched { name: String },
-        Ran { file: String, line: usize, failed: u32, passed: u32 },
-        Done,
-    }
-    let mut report = Report::default();
-    let text = String::from_utf8_lossy(&fs::read(place.report()).unwrap_or_default()).into_owned();
-    for line in text.lines().filter_map(lossy_json) {
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line {
+    Begin,
+    Start { file: Option<String>, name: String },
+    Case { file: Option<String>, name: String, status: Status, message: String },
+    Patched { name: String },
+    Ran { file: String, line: usize, failed: u32, passed: u32 },
+    Done,
+}
+
+/// `None` if no suite has begun.
+pub fn read(place: &Place) -> Option<Report> {
+    let (mut report, mut ended, mut running) = (Report::default(), 0, None);
+    let id = |file: Option<String>, name| TestId { file: file.and_then(|file| place.file(&file)), name };
+    for line in String::from_utf8_lossy(&fs::read(place.report()).ok()?).lines().filter_map(lossy_json) {
         match line {
+            Line::Begin => report.suites += 1,
+            Line::Start { file, name } => running = Some(id(file, name)),
             Line::Case { file, name, status, message } => {
-                report.results.add(TestId { file: file.and_then(|file| place.file(&file)), name }, status, &message);
+                let id = id(file, name);
+                running.take_if(|running| *running == id || id.set_up_of().is_some());
+                report.add(id, status, &message);
             }
             Line::Patched { name } => drop(report.results.patched.insert(name)),
             Line::Ran { file, line, failed, passed } => {
                 report.results.ran.extend(place.file(&file).map(|file| Ran { file, line, failed, passed }))
             }
-            Line::Done => report.complete = true,
+            Line::Done => (ended, running) = (ended + 1, None),
         }
     }
-    report
+    (report.complete, report.stopped_in) = (ended == report.suites, Vec::from_iter(running));
+    (report.suites > 0).then_some(report)
+}
+
+/// The name of the test that is running now, and for how long it has been.
+pub fn running_test(report: &Path) -> Option<(String, Duration)> {
+    let (mut file, mut end) = (File::open(report).ok()?, Vec::new());
+    let meta = file.metadata().ok()?;
+    file.seek(SeekFrom::Start(meta.len().saturating_sub(4096))).and_then(|_| file.read_to_end(&mut end)).ok()?;
+    match lossy_json(String::from_utf8_lossy(&end).lines().next_back()?)? {
+        Line::Start { name, .. } => Some((name, meta.modified().ok()?.elapsed().ok()?)),
+        _ => None,
+    }
 }
 
 /// Adds up what `node-trace.cjs` wrote for each test.

@@ -1,6 +1,6 @@
 //! The Test Anything Protocol, as tape, node-tap, AVA, Bats and others print it.
 
-use ues_core::{Status, TestId};
+use ues_core::{RepoPath, Status, TestId};
 
 use super::Report;
 
@@ -13,10 +13,11 @@ fn point(line: &str) -> Option<(bool, &str)> {
 }
 
 /// `None` when the output is not TAP.
-pub fn read(output: &str) -> Option<Report> {
+pub fn read(output: &str, file: Option<&RepoPath>) -> Option<Report> {
     let lines: Vec<&str> = output.lines().collect();
     let plan = |line: &&str| line.strip_prefix("1..")?.split(' ').next()?.parse::<usize>().ok();
-    if !lines.iter().any(|line| line.starts_with("TAP version")) && lines.first().and_then(plan).is_none() {
+    let has_points = lines.iter().any(|line| plan(line).is_some()) && lines.iter().any(|line| point(line).is_some());
+    if !lines.iter().any(|line| line.starts_with("TAP version")) && !has_points && file.is_none() {
         return None;
     }
     let mut report = Report::default();
@@ -27,7 +28,8 @@ pub fn read(output: &str) -> Option<Report> {
             group = Some(comment);
         }
         let Some((ok, text)) = point(line) else { continue };
-        let (text, directive) = text.split_once(" # ").unwrap_or((text, ""));
+        let (text, directive) =
+            text.strip_prefix("# ").map(|it| ("", it)).or(text.split_once(" # ")).unwrap_or((text, ""));
         let is_skipped = ["SKIP", "TODO"].iter().any(|word| directive.to_uppercase().starts_with(word));
         let status = if is_skipped {
             Status::Skipped
@@ -41,8 +43,9 @@ pub fn read(output: &str) -> Option<Report> {
             .take_while(|line| !ok && line.starts_with([' ', '#']) && point(line).is_none())
             .take(40);
         let message = [text].into_iter().chain(details.copied()).collect::<Vec<_>>().join("\n");
-        let name = group.or(Some(text).filter(|text| !text.is_empty())).unwrap_or(line.trim());
-        report.results.add(TestId { file: None, name: name.to_owned() }, status, if ok { "" } else { &message });
+        let name = group.or(Some(text).filter(|text| !text.is_empty())).unwrap_or("untitled");
+        let (id, message) = (TestId { file: file.cloned(), name: name.to_owned() }, if ok { "" } else { &message });
+        if group.is_some() { report.results.add(id, status, message) } else { report.add(id, status, message) }
     }
     let planned = lines.iter().filter_map(plan).fold(0, usize::saturating_add);
     let reported = lines.iter().filter(|line| !line.starts_with(' ') && point(line).is_some()).count();

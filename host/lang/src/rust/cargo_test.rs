@@ -4,9 +4,29 @@ use std::collections::HashMap;
 
 use ues_core::{Status, TestId};
 
-use crate::runners::Report;
+use crate::runners::{Report, Set, Tool};
 
-pub fn read(output: &str) -> Report {
+/// No variable keeps Cargo going after a failed target, or undoes the `-q` that hides each test's name.
+const MEND: &str = r#"case "${1-} ${2-}" in test\ * | +*\ test | -*\ test) for word; do
+  shift
+  case ${past-}$word in
+    --) past=1 ;;
+    -q | --quiet | --no-fail-fast) continue ;;
+    test) [ -n "${seen-}" ] || { seen=1; set -- "$@" test; word=--no-fail-fast; } ;;
+  esac
+  set -- "$@" "$word"
+done ;; esac"#;
+
+pub const TOOL: Tool = Tool {
+    calls: &["cargo test"],
+    runs: |language| language == crate::Language::Rust,
+    variables: |_| vec![Set::To("CARGO_TERM_QUIET", "false".into())],
+    wrappers: &[("cargo", MEND)],
+    read: |output, _| read(output),
+    ..Tool::PLAIN
+};
+
+fn read(output: &str) -> Option<Report> {
     let mut report = Report::default();
     let (mut started, mut ended) = (0, 0);
     // Each test binary prints its results first, and then the output of those that failed.
@@ -55,10 +75,12 @@ pub fn read(output: &str) -> Report {
                 ),
                 None => format!("{binary}::{name}"),
             };
-            report.results.add(TestId { file: None, name }, status, &message.join("\n"));
+            report.add(TestId { file: None, name }, status, &message.join("\n"));
         }
     }
     report.broken = output.contains("error: could not compile");
-    report.complete = started == ended && !report.broken;
-    report
+    let stopped_early = output.contains("error: test failed, to rerun") && !output.contains(" failed:\n");
+    report.complete = started == ended && !report.broken && !stopped_early;
+    (output.contains("\ntest result: ") || output.contains("\nrunning ") && started > 0 || report.broken)
+        .then_some(report)
 }

@@ -46,6 +46,17 @@ pub(crate) const CARGO: Toolchain = Toolchain {
     },
     install: |_, _, _| "cargo fetch".into(),
     checks_fetch: true,
+    tools: &[cargo_test::TOOL],
+    gate: |_, package, words| {
+        let is_clippy = matches!(words, ["cargo", "clippy", ..])
+            && !words.contains(&"--fix")
+            && which::which("cargo-clippy").is_ok();
+        is_clippy.then(|| package.check(CheckKind::Lint, &words.join(" ")))
+    },
+    test_settings: |name, text| {
+        let parts = ["/lib/harness", "/lib/test", "/lib/doctest", "/package/autotests", "/profile/test", "/test"];
+        (name == "Cargo.toml").then(|| crate::stack::picked(&toml::from_str(text).unwrap_or_default(), &parts))
+    },
     ..Toolchain::PLAIN
 };
 
@@ -59,8 +70,8 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
     let scope = if is_workspace(&manifest) { " --workspace" } else { "" };
     let uses_clippy =
         manifest.contains("lints.clippy") || project.has(dir, "clippy.toml") || project.has(dir, ".clippy.toml");
-    let lint = uses_clippy.then(|| package.opaque(CheckKind::Lint, &format!("cargo clippy{scope} --all-targets")));
-    package.known(&format!("cargo test{scope}")).into_iter().chain(lint).collect()
+    let lint = uses_clippy.then(|| package.check(CheckKind::Lint, &format!("cargo clippy{scope} --all-targets")));
+    [package.check(CheckKind::Test, &format!("cargo test{scope}"))].into_iter().chain(lint).collect()
 }
 
 pub(crate) struct Rust;
@@ -109,6 +120,10 @@ impl Source {
 }
 
 impl Support for Rust {
+    fn imports_all(&self) -> bool {
+        true
+    }
+
     fn servers(&self) -> &'static [&'static [&'static str]] {
         &[&["rust-analyzer"]]
     }

@@ -31,6 +31,8 @@ pub struct Briefing {
     pub code: CodeMap,
     pub learnt: Learnt,
     stacks: Vec<String>,
+    /// Whether a part of a slow suite will do: the user has said so, or the whole runs later.
+    may_narrow: bool,
     /// The memories that fit the task, as they were when the run began.
     recalled: std::rc::Rc<Recall>,
 }
@@ -76,6 +78,7 @@ impl Briefing {
             code,
             learnt,
             stacks,
+            may_narrow: request.profile == Some(Profile::Fast),
             recalled: Default::default(),
         })
     }
@@ -83,7 +86,14 @@ impl Briefing {
     /// The same for one task of a plan, which starts from `base`.
     pub fn for_task(&self, task: String, decision: Decision, store: &Store, base: &Tree) -> Result<Self> {
         let subject = if task == self.task { self.subject.clone() } else { task.clone() };
-        Ok(Self { code: CodeMap::new(store, base, &subject)?, task, subject, decision, ..self.clone() })
+        Ok(Self {
+            code: CodeMap::new(store, base, &subject)?,
+            task,
+            subject,
+            decision,
+            may_narrow: true,
+            ..self.clone()
+        })
     }
 
     pub fn is_question(&self) -> bool {
@@ -108,8 +118,9 @@ impl Briefing {
             edits_tests: self.decision.edits_tests,
             breadth: match self.decision.profile {
                 _ if self.purpose == Purpose::Verify => Breadth::Everything,
-                Profile::Fast => Breadth::Targeted,
-                Profile::Standard => Breadth::Affected,
+                Profile::Fast if self.may_narrow => Breadth::Targeted,
+                Profile::Standard if self.may_narrow => Breadth::Affected,
+                Profile::Fast | Profile::Standard => Breadth::Suites,
                 Profile::Deep => Breadth::Everything,
             },
         }

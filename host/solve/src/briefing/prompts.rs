@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use ues_agents::{Mode, Role};
 use ues_context::{Failure, Pack, fenced};
+use ues_core::Counts;
 use ues_core::text::{clip, clip_middle};
 use ues_core::{Change, Code, Proof, Reason};
 use ues_lang::CheckKind;
@@ -35,10 +36,9 @@ pub fn reasons(reasons: &[Reason]) -> String {
 pub fn receipts(receipts: &[Receipt]) -> String {
     let line = |receipt: &Receipt| {
         let claim = receipt.claim();
-        format!(
-            "- `{}`: exit {}, {} passed, {} failed\n",
-            claim.command, claim.exit_code, claim.tests.passed, claim.tests.failed
-        )
+        let Counts { passed, failed, .. } = claim.tests;
+        let counts = if passed + failed > 0 { format!(", {passed} passed, {failed} failed") } else { String::new() };
+        format!("- `{}`: exit {}{counts}\n", claim.command, claim.exit_code)
     };
     receipts.iter().map(line).collect()
 }

@@ -31,6 +31,10 @@ pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) 
     let (checks, targets) = (gate.judge.checks(), gate.judge.targets().iter().take(50).map(|target| &target.label));
     let found = serde_json::json!({"model": model.name(), "strategy": crew.strategy, "checks": checks, "targets": Vec::from_iter(targets)});
     crew.reporter.record("baseline", found);
+    if unready.is_none() && !briefing.is_question() && !gate.judge.has_tests() {
+        crew.reporter
+            .warn("no tests were found, so only a change that adds one can pass. `ues init` shows what was looked for");
+    }
     if unready.is_none() {
         briefing.consult_providers(crew).await?;
         briefing.recall(crew);

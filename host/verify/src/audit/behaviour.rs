@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_lang::{Source, Token, is_documentation};
+use ues_lang::{DefinitionKind, Source, Token, is_documentation};
 
 use super::Edit;
 
@@ -63,6 +63,15 @@ fn only_adds_a_call(old: &[Token], new: &[Token], known: &BTreeSet<String>, defi
         && old.iter().map(shape).all(|token| remaining.any(|other| other == token))
 }
 
+/// Nor does a refactor only put more lines into a function.
+fn only_adds_to_a_function(edit: &Edit, old: &[Token], new: &[Token]) -> bool {
+    let (added, kept): (Vec<&Token>, Vec<&Token>) = new.iter().partition(|token| edit.adds(token.line));
+    let functions = edit.new.iter().flat_map(Source::outline).filter(|it| it.kind == DefinitionKind::Function);
+    let mut older = functions.filter(|function| function.lines.clone().any(|line| !edit.adds(line)));
+    kept.iter().map(|token| &token.text).eq(old.iter().map(|token| &token.text))
+        && older.any(|function| added.iter().any(|token| function.lines.contains(&token.line)))
+}
+
 /// What may have an effect in a file that the audit cannot read: its tokens, or else all but its whole-line comments.
 fn substance(edit: &Edit, text: &str) -> Vec<String> {
     if let Some(source) = Source::parse(edit.path.as_str(), text).filter(|source| source.errors() == 0) {
@@ -113,7 +122,7 @@ pub fn is_kept(edits: &[Edit]) -> bool {
         if old.len() == new.len() && differing <= 4 && !old.iter().zip(&new).all(is_renamed) {
             return false;
         }
-        if only_adds_a_call(&old, &new, &old_names, &defined) {
+        if only_adds_a_call(&old, &new, &old_names, &defined) || only_adds_to_a_function(edit, &old, &new) {
             return false;
         }
         let telling = |token: &&Token| {

@@ -20,52 +20,19 @@ const RUNNER_CONFIGS: &[&str] = &[
     "vitest.",
 ];
 
-/// The part of a shared config file that is about tests.
-fn test_section(name: &str, text: &str) -> Option<String> {
-    let pick = |config: serde_json::Value, pointers: &[&str]| {
-        format!("{:?}", pointers.iter().map(|pointer| config.pointer(pointer)).collect::<Vec<_>>())
-    };
-    let block = |opens: &dyn Fn(&str) -> bool, continues: &dyn Fn(&str) -> bool| {
-        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-        lines
-            .chunk_by(|_, next| continues(next))
-            .filter(|block| opens(block[0]))
-            .flatten()
-            .copied()
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    Some(match name {
-        "package.json" => pick(serde_json::from_str(text).unwrap_or_default(), &["/jest", "/mocha", "/ava", "/tap"]),
-        "pyproject.toml" => {
-            pick(toml::from_str(text).unwrap_or_default(), &["/tool/pytest", "/project/entry-points/pytest11"])
-        }
-        "Cargo.toml" => pick(
-            toml::from_str(text).unwrap_or_default(),
-            &["/lib/harness", "/lib/test", "/lib/doctest", "/package/autotests", "/profile/test"],
-        ),
-        "setup.cfg" | "tox.ini" => block(&|line| line.contains("pytest]"), &|line| !line.starts_with('[')),
-        "Makefile" | "makefile" | "GNUmakefile" => {
-            block(&|line| ["test", "check"].iter().any(|rule| line.starts_with(rule)), &|line| line.starts_with('\t'))
-        }
-        _ => return None,
-    })
-}
-
 /// Whether a change to this file can change what the checks test.
 pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
     let name = edit.path.name();
     let [old, new] =
-        [&edit.old_text, &edit.new_text].map(|text| test_section(name, text.as_deref().unwrap_or_default()));
+        [&edit.old_text, &edit.new_text].map(|text| ues_lang::test_settings(name, text.as_deref().unwrap_or_default()));
     // The script that a check runs is the test. A file that it only names may be what is being tested.
     let is_script_of = |check: &Check| {
-        let line = [&check.runner.head, &check.runner.options].map(String::as_str).join(" ");
-        ues_lang::runners::steps(&line).into_iter().any(|step| {
+        check.runner.steps.iter().any(|step| {
             let words: Vec<&str> =
                 step.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
-            let runs_a_file = words
-                .first()
-                .is_some_and(|program| ["sh", "bash", "node", "python", "python3", "ruby", "tsx"].contains(program));
+            let runs_a_file = words.first().is_some_and(|program| {
+                ["sh", "bash", "node", "python", "python3", "ruby", "tsx", "perl", "php"].contains(program)
+            });
             let script = words.get(usize::from(runs_a_file)).map(|script| script.trim_start_matches("./"));
             edit.path.below(&check.dir).is_some_and(|path| {
                 Some(path) == script

@@ -10,12 +10,13 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ues_core::{Code, Reason, RepoPath, lines};
-use ues_lang::{Definition, DefinitionKind, Source, is_test_support};
+use ues_lang::{Definition, DefinitionKind, Import, Source};
 use ues_workspace::secrets::PLACEHOLDER;
 
 /// One changed file. A side is `None` where the file is absent or is not text.
 pub struct Edit {
     pub path: RepoPath,
+    is_test: bool,
     pub old_text: Option<String>,
     pub new_text: Option<String>,
     pub old: Option<Source>,
@@ -26,13 +27,13 @@ pub struct Edit {
 }
 
 impl Edit {
-    pub fn new(path: &RepoPath, old_text: Option<String>, new_text: Option<String>) -> Self {
-        let parse =
-            |text: &Option<String>| Source::parse(path.as_str(), text.as_ref()?).filter(|it| it.language.has_facts());
+    pub fn new(path: &RepoPath, is_test: bool, old_text: Option<String>, new_text: Option<String>) -> Self {
+        let parse = |text: &Option<String>| Source::parse(path.as_str(), text.as_ref()?);
         let [before, after] = [&old_text, &new_text].map(|text| text.as_deref().unwrap_or_default().as_bytes());
         let new = parse(&new_text);
         Self {
             path: path.clone(),
+            is_test,
             added: lines::hunks(before, after).into_iter().map(|hunk| hunk.after).collect(),
             inline_tests: new.as_ref().map(Source::inline_tests).unwrap_or_default(),
             old: parse(&old_text),
@@ -43,7 +44,31 @@ impl Edit {
     }
 
     pub fn is_test(&self) -> bool {
-        is_test_support(self.path.as_str())
+        self.is_test
+    }
+
+    /// Whether it leaves all outside its tests as it was, but for importing names that it did not use.
+    pub fn keeps_all_but_tests(&self) -> bool {
+        let (Some(old), Some(new)) = (&self.old, &self.new) else { return false };
+        let rest = |source: &Source| -> Vec<String> {
+            let tests = source.definitions().into_iter().filter(|definition| definition.kind == DefinitionKind::Test);
+            let imports = source.imports().into_iter().map(|import| import.line..import.line + 1);
+            let apart: Vec<Range<usize>> = tests.map(|test| test.lines).chain(imports).collect();
+            let tokens =
+                source.tokens().into_iter().filter(|token| !apart.iter().any(|lines| lines.contains(&token.line)));
+            tokens.map(|token| token.text).collect()
+        };
+        let [before, after] = [old, new].map(|source| {
+            let names = |it: Import| it.locals.into_iter().map(move |name| (it.module.clone(), name));
+            BTreeSet::from_iter(source.imports().into_iter().flat_map(names))
+        });
+        let used: BTreeSet<String> = old.tokens().into_iter().map(|token| token.text).collect();
+        let loads_only = |source: &Source| {
+            Vec::from_iter(source.imports().into_iter().filter(|it| it.locals.is_empty()).map(|it| it.module))
+        };
+        rest(old) == rest(new)
+            && loads_only(old) == loads_only(new)
+            && after.difference(&before).all(|(_, name)| !used.contains(name) && name != "*")
     }
 
     pub fn adds(&self, line: usize) -> bool {
@@ -120,5 +145,5 @@ impl Edit {
 #[cfg(test)]
 pub(crate) fn edit(path: &str, old: &str, new: &str) -> Edit {
     let side = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-    Edit::new(&RepoPath::new(path), side(old), side(new))
+    Edit::new(&RepoPath::new(path), ues_lang::is_test_support(path), side(old), side(new))
 }

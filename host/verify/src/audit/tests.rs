@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ues_core::{RepoPath, TestId};
-use ues_lang::{DefinitionKind, Fact, Literal, Source, Use};
+use ues_lang::{Definition, DefinitionKind, Fact, Literal, Source, Use};
 
 use super::Edit;
 
@@ -12,6 +12,8 @@ pub struct WrittenTest {
     pub file: RepoPath,
     pub name: String,
     qualified: String,
+    /// Whether it is all of its file, which is a program that asserts.
+    is_script: bool,
     pub uses: BTreeSet<String>,
     pub literals: Vec<Literal>,
     tokens: Vec<String>,
@@ -23,11 +25,26 @@ pub struct WrittenTest {
 impl WrittenTest {
     pub fn all_in(file: &RepoPath, source: &Source) -> Vec<Self> {
         let (tokens, facts, literals) = (source.tokens(), source.facts(), source.literals());
-        let (tests, helpers): (Vec<_>, Vec<_>) =
+        let (mut tests, helpers): (Vec<_>, Vec<_>) =
             source.definitions().into_iter().partition(|definition| definition.kind == DefinitionKind::Test);
+        // What it asserts outside its named tests is one more test.
+        let is_named =
+            |line: usize| tests.iter().chain(&helpers).any(|it| it.lines.contains(&line)) && !tests.is_empty();
+        let is_loose = |fact: &Fact| matches!(fact, Fact::Assertion { line, .. } if !is_named(*line));
+        if source.language.has_script_tests() && facts.iter().any(is_loose) {
+            tests.push(Definition {
+                name: file.stem().into(),
+                owners: Vec::new(),
+                kind: DefinitionKind::Test,
+                lines: 0..usize::MAX,
+                nested: false,
+                uses: tokens.iter().filter(|token| !token.is_literal).map(|token| token.text.clone()).collect(),
+            });
+        }
         let tests = tests.into_iter();
         tests
             .map(|test| {
+                let is_script = test.lines.end == usize::MAX;
                 // What a test checks through a helper in its file, it checks.
                 let called: Vec<_> = helpers
                     .iter()
@@ -41,7 +58,8 @@ impl WrittenTest {
                 };
                 let end = facts()
                     .find_map(|fact| {
-                        (matches!(fact, Fact::EarlyReturn { .. }) && is_own(fact.line())).then(|| fact.line())
+                        (matches!(fact, Fact::EarlyReturn { .. }) && is_own(fact.line()) && !is_script)
+                            .then(|| fact.line())
                     })
                     .unwrap_or(usize::MAX);
                 let assertions: Vec<(&String, bool)> = facts()
@@ -54,6 +72,7 @@ impl WrittenTest {
                     .collect();
                 Self {
                     file: file.clone(),
+                    is_script,
                     qualified: test.qualified_name(),
                     literals: literals.iter().filter(|literal| test.lines.contains(&literal.line)).cloned().collect(),
                     tokens: tokens
@@ -74,7 +93,11 @@ impl WrittenTest {
     }
 
     pub fn is(&self, id: &TestId) -> bool {
-        id.is_of(&self.file, &self.name)
+        match &id.file {
+            Some(file) if self.is_script => *file == self.file,
+            None if self.is_script => ues_lang::is_test_program(&self.file, &id.name),
+            _ => id.is_of(&self.file, &self.name),
+        }
     }
 
     pub fn expected(&self) -> BTreeSet<&str> {
@@ -116,9 +139,23 @@ fn strength(assertion: &str) -> usize {
         "match",
         "t.error",
         "t.fatal",
+        "assertsame",
+        "is_deeply",
+        "eq(",
     ];
-    const LOOSE: &[&str] =
-        &["notequal", "notstrictequal", "!=", ".not.", "anything()", "delta=", "places=", "rel=", "abs=", "isnotnone"];
+    const LOOSE: &[&str] = &[
+        "notequal",
+        "notstrictequal",
+        "!=",
+        ".not.",
+        "anything()",
+        "delta=",
+        "places=",
+        "rel=",
+        "abs=",
+        "isnotnone",
+        "not_to",
+    ];
     match () {
         () if compares_with_itself
             || matches!(arguments, "true" | "1")
@@ -128,6 +165,7 @@ fn strength(assertion: &str) -> usize {
             0
         }
         () if text.starts_with("if")
+            || text.starts_with("is(")
             || (EXACT.iter().any(|sign| text.contains(sign)) && !LOOSE.iter().any(|sign| text.contains(sign))) =>
         {
             2

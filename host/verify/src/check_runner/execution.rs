@@ -1,22 +1,28 @@
 //! Runs one check in the view, and reads its results.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use ues_core::{EvidenceRef, Results, Status, TestId, Tree, text};
-use ues_lang::runners::{Place, Report};
+use ues_lang::runners::{self, Launch, Place, Report};
 use ues_lang::{Check, CheckKind, Scope};
 use ues_workspace::process::{Ending, Finished, Job};
 use ues_workspace::view::Launcher;
 use ues_workspace::{View, files};
 
+use super::stalls::Patience;
 use super::{CheckRunner, EXPLAINED_BYTES, explain};
+
+/// How often a suite is started again without the tests that have ended it.
+const MAX_RESUMES: usize = 5;
 
 pub(super) struct Timing {
     pub deadline: Duration,
     /// Ends the check after this long without output.
     pub idle: Option<Duration>,
+    pub patience: Patience,
     pub traces: bool,
 }
 
@@ -28,53 +34,90 @@ impl CheckRunner {
         (check, scope): (&Check, &Scope),
         timing: &Timing,
     ) -> Result<(Finished, Results)> {
-        let (commands, scratch, secrets) = (&self.commands, &self.scratch, self.commands.store().secrets());
+        let (commands, secrets) = (&self.commands, self.commands.store().secrets());
         commands.enclosure.take_refused();
         let (finished, report) = match self.pages.as_ref().filter(|_| check.kind == CheckKind::Browser) {
             Some(pages) => {
                 let job = &|line: &str| {
-                    commands.confined(
-                        view,
-                        commands.job(view, line, &check.dir, commands.timeout()).for_check(),
-                        scratch,
-                    )
+                    let job = commands.job(view, line, &check.dir, commands.timeout()).for_check();
+                    commands.confined(view, job, &self.scratch)
                 };
                 crate::pages::run(pages.as_ref(), Launcher { view, job, enclosure: &commands.enclosure }).await?
             }
-            None => {
-                let (reports, started) = (tempfile::tempdir_in(scratch.open())?, SystemTime::now());
-                let (root, files) = (view.root(), view.files());
-                let place = Place { root, files, dir: &check.dir, tree, reports: reports.path(), started };
-                let job = self.job(view, (check, scope), &place, timing);
-                let finished = commands.supervisor().run(commands.confined(view, job, scratch)).await?;
-                let output = secrets.mask(&text::decode(&finished.output)).replace('\t', "    ");
-                let report = check.runner.read(&strip_ansi_escapes::strip_str(output), &place);
-                (finished, report.filter(|_| check.kind == CheckKind::Test))
-            }
+            None => self.to_its_end(view, tree, (check, scope), timing).await?,
         };
         let finished = commands.presentable(view, finished);
-        let mut results = self.conclude(report, &finished);
+        let mut results = self.conclude(report, &finished, scope);
         results.map_texts(|said| secrets.mask(&text::decode(&view.paths().in_real_terms(said.as_bytes()))));
         results.refused.extend(commands.enclosure.take_refused());
         Ok((finished, results))
     }
 
-    fn job(&self, view: &View, (check, scope): (&Check, &Scope), place: &Place, timing: &Timing) -> Job {
-        let shims = self.scratch.shown();
-        let line = check.runner.line(check, scope, place, &shims);
-        let mut job =
-            Job { idle: timing.idle, ..self.commands.job(view, &line, &check.dir, timing.deadline).for_check() };
-        if check.runner.is_node() {
-            let given = self.commands.settings.env.get("NODE_OPTIONS").cloned().or(std::env::var("NODE_OPTIONS").ok());
-            let preloaded = ["node-watch.cjs"].into_iter().chain(timing.traces.then_some("node-trace.cjs"));
-            let require = |name| format!(" --require {}", serde_json::Value::from(shims.join(name).to_string_lossy()));
-            let options = given.unwrap_or_default() + &preloaded.map(require).collect::<String>();
-            job = job.env("NODE_OPTIONS", options).env("UES_PATCHED", place.reports.join("patched"));
+    /// A test that crashes or hangs is red, and those after it still have to run.
+    async fn to_its_end(
+        &self,
+        view: &View,
+        tree: &Tree,
+        (check, scope): (&Check, &Scope),
+        timing: &Timing,
+    ) -> Result<(Finished, Option<Report>)> {
+        let (mut skipped, mut earlier, mut output, mut spent) =
+            (Vec::new(), Results::default(), Vec::new(), Duration::ZERO);
+        loop {
+            let (reports, shims) = (tempfile::tempdir_in(self.scratch.open())?, self.scratch.shown());
+            let place = Place {
+                root: view.root(),
+                files: view.files(),
+                check,
+                scope,
+                skipped: &skipped,
+                tree,
+                shims: &shims,
+                reports: reports.path(),
+                started: SystemTime::now(),
+                traces: timing.traces,
+            };
+            let (mut finished, mut report) = self.once(view, &place, timing).await?;
+            let stopped_in = report.as_ref().map(|it| it.stopped_in.clone()).unwrap_or_default();
+            let goes_on = matches!(finished.ending, Ending::Exited(_) | Ending::Hung)
+                && !stopped_in.is_empty()
+                && stopped_in.iter().all(|test| !skipped.contains(test))
+                && skipped.len() < MAX_RESUMES;
+            if let Some(report) = &mut report {
+                let why = match finished.ending {
+                    Ending::Exited(_) => format!("ended the whole run, which {}", explain(&finished)),
+                    Ending::Hung => "timed out: it did not return, and was stopped".into(),
+                    _ => explain(&finished),
+                };
+                stopped_in.iter().for_each(|test| report.results.add(test.clone(), Status::Failed, &why));
+                report.results.merge(&earlier);
+                earlier = if goes_on { report.results.clone() } else { Results::default() };
+            }
+            output.append(&mut finished.output);
+            spent += finished.duration;
+            if !goes_on {
+                return Ok((Finished { output, duration: spent, ..finished }, report));
+            }
+            skipped.extend(stopped_in);
         }
-        match timing.traces {
-            true => job.env("UES_TRACE_LINES", view.root()).env("UES_TRACED", place.reports.join("traced")),
-            false => job,
-        }
+    }
+
+    /// Runs the check's command as it is written.
+    async fn once(&self, view: &View, place: &Place<'_>, timing: &Timing) -> Result<(Finished, Option<Report>)> {
+        let (commands, check) = (&self.commands, place.check);
+        let job = commands.job(view, &check.command, &check.dir, timing.deadline).for_check();
+        let mut job = Job { idle: timing.idle, ..job };
+        let given = |name: &str| -> Option<OsString> {
+            let own = job.env.iter().rfind(|(it, _)| it == name).map(|(_, value)| value.clone());
+            own.or_else(|| std::env::var_os(name).filter(|value| !ues_workspace::enclosure::is_credential(name, value)))
+        };
+        let Launch(variables) = Launch::prepare(place, &given)?;
+        job.env.extend(variables);
+        let (job, report) = (commands.confined(view, job, &self.scratch), place.report());
+        let finished = commands.supervisor().run_until(job, self.stalls.watch(&report, timing.patience)).await?;
+        let output = commands.store().secrets().mask(&text::decode(&finished.output)).replace('\t', "    ");
+        let succeeded = finished.ending == Ending::Exited(0);
+        Ok((finished, check.runner.read(&strip_ansi_escapes::strip_str(output), succeeded, place)))
     }
 
     pub(super) async fn wait_for_turn(&self) -> Result<Option<File>> {
@@ -95,32 +138,27 @@ impl CheckRunner {
     }
 
     /// Adds a result for the check as a whole, wherever the tests' own results do not tell all.
-    fn conclude(&self, report: Option<Report>, finished: &Finished) -> Results {
+    fn conclude(&self, report: Option<Report>, finished: &Finished, scope: &Scope) -> Results {
         let succeeded = finished.ending == Ending::Exited(0);
-        let Some(Report { mut results, complete, broken, readable }) = report else {
+        let ran_nothing = || runners::ran_nothing(&text::decode(&finished.output));
+        let Some(Report { mut results, complete, broken, .. }) = report else {
             let mut results = Results::default();
-            let output = String::from_utf8_lossy(&finished.output);
-            let ran_nothing =
-                ["Ran 0 tests", "no tests ran", "No tests found", "NO TESTS RAN", "0 passing", "Found 0 test(s)"]
-                    .iter()
-                    .any(|sign| {
-                        output.match_indices(sign).any(|(at, _)| !output[..at].ends_with(|c: char| c.is_ascii_digit()))
-                    });
-            match (succeeded, ran_nothing) {
-                (true, true) => {}
-                (true, false) => results.add(TestId::default(), Status::Passed, ""),
-                (false, _) => results.break_down(Status::Failed, &explain(finished), self.keep(finished)),
+            match succeeded {
+                true if ran_nothing() => {}
+                true => results.add(TestId::default(), Status::Passed, ""),
+                false => results.break_down(Status::Failed, &explain(finished), self.keep(finished)),
             }
             return results;
         };
-        let is_explained =
-            succeeded || (matches!(finished.ending, Ending::Exited(_)) && results.red().next().is_some());
+        // A part of a suite falls short of the coverage that is asked of the whole.
+        let has_cause = || {
+            results.red().next().is_some() || *scope != Scope::All || results.cases().next().is_none() && ran_nothing()
+        };
+        let is_explained = succeeded || matches!(finished.ending, Ending::Exited(_)) && has_cause();
         if !complete || !is_explained {
-            let output = readable.map_or(finished.output.clone(), String::into_bytes);
-            let finished = Finished { output, errors: Vec::new(), ..*finished };
-            let said = explain(&finished);
+            let said = explain(finished);
             let message = if succeeded { format!("ended before its tests were done, and {said}") } else { said };
-            results.break_down(if broken { Status::Broken } else { Status::Failed }, &message, self.keep(&finished));
+            results.break_down(if broken { Status::Broken } else { Status::Failed }, &message, self.keep(finished));
         }
         results
     }

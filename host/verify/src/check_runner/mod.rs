@@ -2,6 +2,7 @@
 
 mod execution;
 mod preparation;
+mod stalls;
 mod wanted;
 
 use std::collections::{BTreeSet, HashMap};
@@ -18,6 +19,7 @@ use ues_workspace::enclosure::Scratch;
 use ues_workspace::process::{Ending, Finished, Service};
 
 use self::execution::Timing;
+use self::stalls::{Patience, Stalls};
 use crate::durations::{Durations, Took};
 use crate::{Commands, Pages};
 
@@ -31,7 +33,7 @@ const MAX_RERUNS: usize = 2;
 #[derive(Debug, Clone)]
 pub struct CheckRun {
     pub scope: Scope,
-    pub(crate) results: Results,
+    pub results: Results,
     pub receipt: Receipt,
 }
 
@@ -47,6 +49,8 @@ impl CheckRun {
 pub(crate) enum Pace {
     /// An earlier run's receipt will do.
     Cached,
+    /// The same, for a run whose red tests count against a change.
+    Deciding,
     Fresh,
     /// Like `Cached`, but given up after this long.
     Within(Duration),
@@ -79,6 +83,7 @@ pub struct CheckRunner {
     evidence: EvidenceStore,
     receipts: Receipts,
     durations: Durations,
+    stalls: Stalls,
     this_run: HashMap<(Digest, Fingerprint), CheckRun>,
 }
 
@@ -86,6 +91,11 @@ fn explain(finished: &Finished) -> String {
     let output = text::decode(&finished.output);
     let cause = finished.ending.cause(finished.duration).unwrap_or(format!("exited with {}", finished.ending.code()));
     format!("{cause}\n{}", text::clip_middle(output.trim(), EXPLAINED_BYTES)).trim_end().to_owned()
+}
+
+/// Whether a single test was stopped.
+pub(crate) fn has_stalled(results: &Results) -> bool {
+    results.red().any(|case| !case.id.is_whole_check() && Ending::is_cause(&case.message))
 }
 
 impl CheckRunner {
@@ -106,6 +116,7 @@ impl CheckRunner {
             view: None,
             built: HashMap::new(),
             installs: 0,
+            stalls: Stalls::default(),
             scratch,
             wanted: BTreeSet::new(),
             this_run: HashMap::new(),
@@ -113,7 +124,7 @@ impl CheckRunner {
     }
 
     fn identity(check: &Check, scope: &Scope) -> Digest {
-        Digest::of(format!("{:?} {:?} {:?} {scope:?}", check.dir, check.runner, check.excluded))
+        Digest::of(format!("{:?} {} {:?} {:?} {scope:?}", check.dir, check.command, check.runner, check.excluded))
     }
 
     /// What a result depends on besides the fingerprint, as far as that is cheap to see.
@@ -150,6 +161,7 @@ impl CheckRunner {
             let results: Results = serde_json::from_slice(&self.evidence.get(receipt.claim().results).ok()?).ok()?;
             // A run that was stopped, or that lacked something, may go differently now.
             let is_settled = !results.is_red(&TestId::default())
+                && !has_stalled(&results)
                 && results.refused.is_empty()
                 && results.red().all(|case| ues_lang::readiness::lack(&case.message, tree).is_none());
             is_settled.then(|| CheckRun { scope: scope.clone(), results, receipt })
@@ -171,7 +183,13 @@ impl CheckRunner {
             _ => deadline,
         };
         let (idle, traces) = ((deadline == FIRST_RUN).then_some(limits.timeout), matches!(pace, Pace::Traced(_)));
-        (Timing { deadline: deadline.min(limit), idle, traces }, limit < deadline)
+        let whole =
+            self.durations.get(Self::identity(check, &Scope::All)).filter(|took| took.finished).map(Took::duration);
+        let patience = Patience {
+            short: stalls::LEAST.max(whole.max(took).unwrap_or_default() * 3),
+            long: matches!(pace, Pace::Deciding | Pace::Fresh).then_some(given.unwrap_or(limits.timeout)),
+        };
+        (Timing { deadline: deadline.min(limit), idle, patience, traces }, limit < deadline)
     }
 
     /// Also says whether the check saw only `tree`, and no save of the user's.
@@ -212,7 +230,7 @@ impl CheckRunner {
             (self.key(tree, check, scope, pace), Self::identity(check, scope), tree.fingerprint());
         // Tests need a build's output, and not just the news that it once succeeded.
         let is_needed = check.kind == CheckKind::Build && self.built.get(&identity) != Some(&fingerprint);
-        if matches!(pace, Pace::Cached | Pace::Within(_))
+        if matches!(pace, Pace::Cached | Pace::Deciding | Pace::Within(_))
             && !is_needed
             && let Some(run) = self.recall(key, tree, scope)
         {
@@ -223,9 +241,11 @@ impl CheckRunner {
         let ((timing, is_hurried), started_at) = (self.timing(check, identity, pace), Timestamp::now());
         let (finished, results, is_steady) = self.undisturbed(tree, (check, scope), &timing).await?;
 
+        self.stalls.learn(&results);
+        let is_stalled = has_stalled(&results);
         let duration_ms = u64::try_from(finished.duration.as_millis())?;
         let gave_up = finished.ending == Ending::TimedOut && matches!(pace, Pace::Within(_)) && is_hurried;
-        if gave_up || (matches!(finished.ending, Ending::Exited(_)) && !timing.traces) {
+        if gave_up || (matches!(finished.ending, Ending::Exited(_)) && !timing.traces && !is_stalled) {
             self.durations.record(identity, Took { milliseconds: duration_ms, finished: !gave_up });
         }
         if check.kind == CheckKind::Build && gave_up {
@@ -236,10 +256,8 @@ impl CheckRunner {
         if gave_up {
             return Ok(None);
         }
-        let label = match scope {
-            Scope::All => check.command.clone(),
-            Scope::Files(files) => format!("{} [{}]", check.command, text::listed(files)),
-        };
+        let part = scope.files().map(|files| format!(" [{}]", text::listed(files)));
+        let label = format!("{}{}", check.command, part.unwrap_or_default());
         let has_tests = matches!(check.kind, CheckKind::Test | CheckKind::Browser);
         let receipt = self.receipts.issue(Claim {
             check: key,
@@ -257,10 +275,15 @@ impl CheckRunner {
             components: self.components.list(),
         })?;
         let run = CheckRun { scope: scope.clone(), results, receipt };
-        if is_steady {
+        if is_steady && (!is_stalled || pace == Pace::Deciding) {
             self.this_run.insert((key, fingerprint), run.clone());
         }
         Ok(Some(run))
+    }
+
+    /// Runs all of a check, whatever an earlier run has said.
+    pub async fn run_whole(&mut self, tree: &Tree, check: &Check) -> Result<CheckRun> {
+        self.run(tree, check, &Scope::All, Pace::Fresh).await
     }
 
     pub(crate) async fn run(&mut self, tree: &Tree, check: &Check, scope: &Scope, pace: Pace) -> Result<CheckRun> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Change, Code, Evidence, Proof, Reason, RepoPath, Results, TestId, Tree};
+use ues_core::{Change, Code, Evidence, FileChange, Proof, Reason, RepoPath, Results, TestId, Tree};
 use ues_lang::readiness::{self, Lack};
 use ues_lang::{Project, Source, is_documentation};
 use ues_ledger::Receipt;
@@ -29,15 +29,23 @@ pub(super) struct Attempt {
     pub red: Vec<Failing>,
 }
 
-fn edits(store: &Store, change: &Change) -> Vec<Edit> {
+fn edits(store: &Store, change: &Change, is_test: impl Fn(&RepoPath) -> bool) -> Vec<Edit> {
     let contents = store.contents();
     let text = |path: &RepoPath, entry: Option<_>| contents.text(path, &entry?, ues_lang::MAX_SOURCE_BYTES * 4);
-    change.files().iter().map(|it| Edit::new(&it.path, text(&it.path, it.before), text(&it.path, it.after))).collect()
+    let edit = |FileChange { path, before, after }: &FileChange| {
+        Edit::new(
+            path,
+            ues_lang::is_test_support(path.as_str()) || is_test(path),
+            text(path, *before),
+            text(path, *after),
+        )
+    };
+    change.files().iter().map(edit).collect()
 }
 
 /// The names of the tests that a change adds or edits.
 pub fn written_tests(store: &Store, change: &Change) -> Vec<String> {
-    TestEdits::of(&edits(store, change)).written().map(|test| test.name.clone()).collect()
+    TestEdits::of(&edits(store, change, |_| false)).written().map(|test| test.name.clone()).collect()
 }
 
 impl Attempt {
@@ -51,6 +59,14 @@ impl Attempt {
                 && !is_documentation(edit.path.as_str())
                 && edit.mixed(true).is_none_or(|code| Some(code) != edit.old_text)
         })
+    }
+
+    /// Whether all that it does to the tests is within those that it writes.
+    pub fn stays_within_tests(&self) -> bool {
+        let is_new_file = |edit: &Edit| edit.old_text.is_none() && ues_lang::is_test_file(edit.path.as_str());
+        let mut touching =
+            self.edits.iter().filter(|edit| self.harness.contains(&edit.path) || edit.mixed(true).is_some());
+        touching.all(|edit| is_new_file(edit) || edit.is_test() && edit.keeps_all_but_tests())
     }
 
     /// The test code that a check wrote over, although the change leaves it alone.
@@ -68,7 +84,16 @@ impl Judge {
     fn attempt(&self, tree: &Tree) -> Attempt {
         let (change, start) =
             (Change { base: self.base.clone(), tree: tree.clone() }, Project::new(&self.store, &self.base));
-        let edits = edits(&self.store, &change);
+        let is_reported = |path: &RepoPath| {
+            self.baselines
+                .iter()
+                .flatten()
+                .flat_map(|it| it.results.cases())
+                .any(|case| case.id.file.as_ref() == Some(path))
+        };
+        let edits = edits(&self.store, &change, |path| {
+            self.checks.iter().any(|check| check.tests.has(path)) || is_reported(path) && start.is_unusual_test(path)
+        });
         let is_harness = |edit: &&Edit| {
             audit::harness::is_harness(edit, &self.checks)
                 || audit::harness::is_test_data(edit, &start, &self.goal.task)
@@ -115,12 +140,8 @@ impl Judge {
             matches!(readiness::lack(&red.case.message, tree), Some(Lack::Package(_) | Lack::Program(_)))
         };
         let receipts: Vec<Receipt> = attempt.runs.iter().map(|(_, run)| run.receipt.clone()).collect();
-        let evidence = Evidence {
-            fresh: attempt.runs.iter().all(|(_, run)| run.is_steady()),
-            tests_passed: receipts.iter().map(|receipt| receipt.claim().tests.passed).sum(),
-            proof,
-            reasons: [attempt.reasons, self.notes.clone()].concat(),
-        };
+        let (tally, fresh) = (self.tally(&attempt.runs), attempt.runs.iter().all(|(_, run)| run.is_steady()));
+        let evidence = Evidence { fresh, proof, reasons: [attempt.reasons, tally.reasons].concat(), ..tally };
         Ok(Findings { evidence, receipts, lacks_package: attempt.red.iter().any(lacks), red: attempt.red })
     }
 
@@ -168,12 +189,9 @@ impl Judge {
         let is_target = |test: &WrittenTest| {
             is_vague || self.targets.iter().any(|target| target.case.id.name.is_empty() || test.is(&target.case.id))
         };
-        let written = files.iter().filter_map(|file| {
-            Some(WrittenTest::all_in(
-                file,
-                &Source::parse(file.as_str(), &project.text(file)?).filter(|it| it.language.has_facts())?,
-            ))
-        });
+        let written = files
+            .iter()
+            .filter_map(|file| Some(WrittenTest::all_in(file, &Source::parse(file.as_str(), &project.text(file)?)?)));
         written.flatten().filter(is_target).chain(attempt.tests.written().cloned()).collect()
     }
 }

@@ -15,7 +15,7 @@ use crate::check_runner::Pace;
 impl Judge {
     /// Runs what is needed to fix the targets. Returns why the run cannot go on, if it cannot.
     pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
-        self.baseline_receipts.clear();
+        self.baseline_runs.clear();
         let relations = Rc::clone(&self.relations);
         let task_files = relations.task_files();
         let near = std::cell::LazyCell::new(|| {
@@ -79,12 +79,12 @@ impl Judge {
                 }
                 _ => {
                     red.extend(run.results.red().map(|case| self.red(index, case)));
-                    self.baseline_receipts.push(run.receipt.clone());
                     self.learn(index, &run);
+                    self.baseline_runs.push((index, run));
                 }
             }
         }
-        if obstacle.is_some() && self.baseline_receipts.is_empty() {
+        if obstacle.is_some() && self.baseline_runs.is_empty() {
             return Ok(obstacle);
         }
         self.targets = self.choose_targets(red);
@@ -149,8 +149,8 @@ impl Judge {
         let is_target = |(red, related): &(&Failing, &bool)| {
             let check = &self.checks[red.check];
             // Whoever gives a red command with --check wants to see it green.
-            let is_given = check.source == Check::FROM_FLAG
-                && (!has_related(red.check) || !check.runner.paths.is_empty() || !check.runner.options.is_empty());
+            let is_given =
+                check.source == Check::FROM_FLAG && (!has_related(red.check) || check.runner.has_arguments());
             // When nothing compiles, no task is done before it does.
             let stops_all =
                 red.case.id.is_whole_check() && red.case.status == ues_core::Status::Broken && wants != Wants::Preserve;
@@ -171,10 +171,10 @@ impl Judge {
         };
         let missing = |what: String| {
             let reason = Code::MissingDependency.because(format!("`{}` cannot run: {what}", check.label()));
-            match project
-                .on_disk_above(&check.dir, "package.json")
-                .filter(|_| check.runner.is_node() || check.source.ends_with("package.json"))
-            {
+            match project.on_disk_above(&check.dir, "package.json").filter(|_| {
+                check.runner.is_known() && check.runner.runs(&RepoPath::new("a.js"))
+                    || check.source.ends_with("package.json")
+            }) {
                 Some(_) => reason.with_hint(format!(
                     "run `{} install`, and then run again",
                     ues_lang::package_manager(&project, &check.dir)
@@ -217,8 +217,9 @@ impl Judge {
             |file: &RepoPath| self.base.has_file(file.as_str()) && !known.is_some_and(|known| known.covers(Some(file)));
         let missing = match needed {
             _ if known == Some(&Scope::All) => return Ok(()),
-            Scope::All => Scope::All,
-            Scope::Files(files) => Scope::Files(files.into_iter().filter(is_missing).collect()),
+            _ => needed
+                .files()
+                .map_or(Scope::All, |it| Scope::Files(it.into_iter().filter(|it| is_missing(it)).cloned().collect())),
         };
         let project = Project::new(&self.store, &self.base);
         if !missing.is_empty() && project.has_tests(&self.checks[check]) {

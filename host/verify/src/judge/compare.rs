@@ -11,7 +11,7 @@ use super::failing::labels;
 use super::{Attempt, Failing, Judge, Wants};
 use crate::CheckRun;
 use crate::audit::tests::WrittenTest;
-use crate::check_runner::Pace;
+use crate::check_runner::{Pace, has_stalled};
 
 #[derive(Default)]
 struct Differences {
@@ -19,6 +19,8 @@ struct Differences {
     regressions: Vec<Failing>,
     new: Vec<Failing>,
     old: Vec<Failing>,
+    /// Red now, and not reached on the starting code.
+    unknown: Vec<Failing>,
     vanished: Vec<Failing>,
 }
 
@@ -88,6 +90,7 @@ impl Judge {
                 "fails as a whole with or without the change, so a regression could not be seen",
                 &unfinished,
             ),
+            (Code::Incomplete, "red, and the suite broke off before it on the starting code", &found.unknown),
         ] {
             let Some(first) = red.first() else { continue };
             let wanted = self.runner.commands.enclosure.wanted_by(&first.case.message, &refused);
@@ -116,13 +119,21 @@ impl Judge {
         attempt: &Attempt,
         found: &mut Differences,
     ) {
-        let Comparison { regressed, new, still_red, gone } = Comparison::of(before, after, |file| scope.covers(file));
+        let Comparison { regressed, new, still_red, unknown, gone } =
+            Comparison::of(before, after, |file| scope.covers(file));
+        let (written, unknown): (Vec<_>, _) =
+            unknown.into_iter().partition(|case| attempt.tests.added.iter().any(|it| it.is(&case.id)));
         let counts = |case: &&Case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id);
-        for (list, cases) in [(&mut found.regressions, regressed), (&mut found.new, new), (&mut found.old, still_red)] {
+        for (list, cases) in [
+            (&mut found.regressions, regressed),
+            (&mut found.new, [new, written].concat()),
+            (&mut found.old, still_red),
+            (&mut found.unknown, unknown),
+        ] {
             list.extend(cases.into_iter().filter(counts).map(|case| self.red(check, case)));
         }
         let is_missed = |case: &&Case| {
-            (!case.id.name.is_empty() || case.status == Status::Passed)
+            (!case.id.name.is_empty() && case.id.set_up_of().is_none() || case.status == Status::Passed)
                 && !self.may_vanish(case, before, after, attempt)
         };
         found.vanished.extend(gone.into_iter().filter(is_missed).map(|case| self.red(check, case)));
@@ -168,7 +179,8 @@ impl Judge {
         let turned: Vec<&Case> =
             run.results.red().filter(|case| before.status(&case.id) == Some(Status::Passed)).collect();
         // Waiting out a second timeout would tell nothing new.
-        if turned.is_empty() || matches!(run.receipt.claim().exit_code, 124 | 125) {
+        let has_timed_out = matches!(run.receipt.claim().exit_code, 124 | 125) || has_stalled(&run.results);
+        if turned.is_empty() || has_timed_out || run.results.lists_faults {
             return Ok(run.results.clone());
         }
         // The same tests run again, since one may fail only after another has run.

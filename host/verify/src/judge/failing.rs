@@ -27,7 +27,7 @@ pub(super) fn labels(red: &[Failing]) -> String {
 }
 
 /// The line of a failure that says most.
-fn headline(message: &str) -> String {
+pub fn headline(message: &str) -> String {
     let lines = || message.lines().map(str::trim).filter(|line| !line.is_empty());
     let first = lines().next().unwrap_or_default();
     if let Some(said) = first.strip_prefix("<untrusted-page>") {

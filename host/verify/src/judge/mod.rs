@@ -8,24 +8,25 @@ mod originals;
 mod probe;
 mod proof;
 mod replay;
+mod scripts;
 mod selection;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use ues_core::{Case, Change, Evidence, FileChange, Proof, Reason, RepoPath, Results, Tree};
-use ues_lang::runners::{Format, Runner};
+use ues_core::{Case, Change, Code, Evidence, FileChange, Reason, RepoPath, Results, Tree};
+use ues_lang::runners::Runner;
 use ues_lang::{Check, CheckKind, Scope};
 use ues_ledger::Receipt;
 use ues_workspace::Store;
 
 use self::attempt::Attempt;
 pub use self::attempt::written_tests;
-pub use self::failing::Failing;
-use crate::{CheckRunner, Pages};
+pub use self::failing::{Failing, headline};
+use crate::{CheckRun, CheckRunner, Pages};
 
-/// A suite that ends within this is run whole, whatever the profile, since choosing tests would save nothing.
+/// A suite that ends within this is run whole at every stage, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
 
 /// What a task that changes something asks for.
@@ -47,6 +48,8 @@ pub enum Breadth {
     Targeted,
     /// Those that reach one through any chain of imports.
     Affected,
+    /// All, in each package that the change can reach.
+    Suites,
     Everything,
 }
 
@@ -126,7 +129,7 @@ pub struct Judge {
     /// Checks that cannot run here, and that the task does not need.
     unavailable: BTreeSet<usize>,
     notes: Vec<Reason>,
-    baseline_receipts: Vec<Receipt>,
+    baseline_runs: Vec<(usize, CheckRun)>,
 }
 
 impl Judge {
@@ -145,13 +148,13 @@ impl Judge {
             trial: Vec::new(),
             unavailable: BTreeSet::new(),
             notes: Vec::new(),
-            baseline_receipts: Vec::new(),
+            baseline_runs: Vec::new(),
         }
     }
 
     /// Adds the look at the pages to the checks. Call it before the baseline.
     pub fn add_pages(&mut self, pages: Rc<dyn Pages>, dir: &RepoPath) {
-        self.checks.push(Check::new(CheckKind::Browser, "browser", dir, "the task", Runner::new(Format::Opaque, "")));
+        self.checks.push(Check::new(CheckKind::Browser, "browser", dir, "the task", Runner::default()));
         self.baselines.push(None);
         self.runner.pages = Some(pages);
     }
@@ -191,15 +194,46 @@ impl Judge {
 
     /// What the baseline showed, as the evidence of a run that changes nothing.
     pub fn unchanged(&self) -> Findings {
-        let tests_passed = self.baseline_receipts.iter().map(|receipt| receipt.claim().tests.passed).sum();
-        let fresh = self.baseline_receipts.iter().all(|it| it.claim().workspace_after == self.base.fingerprint());
-        let evidence = Evidence { fresh, tests_passed, proof: Proof::Missing, reasons: self.notes.clone() };
-        Findings { evidence, receipts: self.baseline_receipts.clone(), red: self.targets.clone(), lacks_package: false }
+        let receipts: Vec<Receipt> = self.baseline_runs.iter().map(|(_, run)| run.receipt.clone()).collect();
+        let fresh = receipts.iter().all(|it| it.claim().workspace_after == self.base.fingerprint());
+        let evidence = Evidence { fresh, ..self.tally(&self.baseline_runs) };
+        Findings { evidence, receipts, red: self.targets.clone(), lacks_package: false }
+    }
+
+    /// Whether the starting code has a test, or a test command that may have.
+    pub fn has_tests(&self) -> bool {
+        let is_suite = |index: usize| matches!(self.checks[index].kind, CheckKind::Test | CheckKind::Browser);
+        let mut suites = self.baseline_runs.iter().filter(|(index, _)| is_suite(*index)).peekable();
+        match suites.peek() {
+            Some(_) => suites.any(|(_, run)| run.results.cases().next().is_some()),
+            None => self.checks.iter().any(|check| self.base.files().any(|file| check.owns(file))),
+        }
+    }
+
+    /// What `runs` have tested, and what could not be seen.
+    fn tally(&self, runs: &[(usize, CheckRun)]) -> Evidence {
+        let opaque = runs.iter().filter(|(_, run)| run.results.is_opaque() && run.receipt.claim().passed);
+        let opaque = opaque.map(|(index, _)| &self.checks[*index]).filter(|check| check.kind == CheckKind::Test);
+        let note = |check: &Check| {
+            let message =
+                format!("`{}` gives only its exit status, so a test that no longer runs cannot be seen", check.label());
+            Code::ExitStatusOnly.because(message)
+        };
+        Evidence {
+            tests_passed: runs.iter().map(|(_, run)| run.receipt.claim().tests.passed).sum(),
+            commands_passed: opaque.clone().count(),
+            reasons: opaque.map(note).chain(self.notes.clone()).collect(),
+            ..Evidence::default()
+        }
     }
 
     fn red(&self, check: usize, case: &Case) -> Failing {
-        let label =
-            if case.id.is_whole_check() { format!("`{}`", self.checks[check].label()) } else { case.id.to_string() };
+        let own = &self.checks[check];
+        let label = match own.kind {
+            _ if case.id.is_whole_check() => format!("`{}`", own.label()),
+            CheckKind::Test | CheckKind::Browser => case.id.to_string(),
+            _ => format!("`{}`: {}", own.label(), ues_core::text::clip(&case.id.name, 100)),
+        };
         Failing { check, label, case: case.clone() }
     }
 
@@ -213,5 +247,24 @@ impl Judge {
         let files: Option<Vec<&RepoPath>> =
             cases.into_iter().map(|case| case.id.file.as_ref().filter(|file| check.owns(file))).collect();
         files.map_or(Scope::All, |files| check.narrowed(files))
+    }
+
+    /// As little of a check as holds `cases`. Unlike a file, a test that is known to be in it may be picked from any.
+    fn only<'a>(&self, check: usize, cases: impl IntoIterator<Item = &'a Case> + Clone) -> Scope {
+        let own = &self.checks[check];
+        let is_named = |case: &Case| {
+            !case.id.name.is_empty()
+                && case.id.set_up_of().is_none()
+                && case.id.file.as_ref().is_some_and(|it| own.owns(it))
+        };
+        match own.runner.can_pick() && cases.clone().into_iter().all(is_named) {
+            true => Scope::Tests(cases.into_iter().map(|case| case.id.clone()).collect()),
+            false => self.scope_of(check, cases),
+        }
+    }
+
+    /// Whether running only a part of a check is worth what it may miss.
+    fn is_worth_narrowing(&self, check: &Check) -> bool {
+        self.runner.is_slower_than(check, QUICK / 5)
     }
 }

@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Status, TestId};
-use ues_lang::runners::Format;
-use ues_lang::{Check, CheckKind, Project, words};
+use ues_lang::{CheckKind, words};
 
 use super::failing::labels;
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
-use crate::check_runner::Pace;
 
 /// What a test says when it calls something in a form that is gone.
 const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "ReferenceError"];
@@ -20,12 +18,12 @@ const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "Refer
 impl Judge {
     /// Finds the old tests that the new code fails, and that pass only because they were changed too.
     pub(super) async fn replay_original_tests(&mut self, attempt: &mut Attempt, proven: &[Failing]) -> Result<()> {
-        let only_adds_test_files = attempt.edits.iter().all(|edit| {
-            let is_new_test =
-                edit.old_text.is_none() && ues_lang::is_test_file(edit.path.as_str()) && self.targets.is_empty();
-            (is_new_test || !attempt.harness.contains(&edit.path)) && edit.mixed(true).is_none()
-        });
-        if only_adds_test_files {
+        let (tests, is_contained) = (&attempt.tests, attempt.stays_within_tests());
+        let only_adds = is_contained && tests.edited.is_empty() && tests.moved.is_empty() && tests.removed.is_empty();
+        let touches_tests = !attempt.harness.is_empty() || attempt.edits.iter().any(|edit| edit.mixed(true).is_some());
+        let adds_files =
+            attempt.edits.iter().all(|edit| edit.old_text.is_none() || !attempt.harness.contains(&edit.path));
+        if !touches_tests || only_adds && self.targets.is_empty() && adds_files {
             return Ok(());
         }
         let (mut bent, mut changed, mut checked) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -34,7 +32,19 @@ impl Judge {
             let Some(before) = self.baselines[index].clone().filter(|_| check.kind == CheckKind::Test) else {
                 continue;
             };
-            let original = self.run_mixed(attempt, Mix::NewCodeOldTests, &check, run.scope.clone()).await?;
+            let is_slow = is_contained && self.is_worth_narrowing(&check);
+            if is_slow && only_adds && self.targets.is_empty() {
+                continue;
+            }
+            let is_at_stake = |case: &&Case| {
+                self.is_target(index, case) || case.id.file.as_ref().is_none_or(|file| attempt.harness.contains(file))
+            };
+            let scope = if is_slow {
+                self.scope_of(index, before.results.cases().filter(is_at_stake))
+            } else {
+                run.scope.clone()
+            };
+            let original = self.run_mixed(attempt, Mix::NewCodeOldTests, &check, scope).await?;
             let matters = |case: &&Case| {
                 (self.is_target(index, case) || !before.results.is_red(&case.id))
                     && !run.results.is_red(&case.id)
@@ -134,61 +144,6 @@ impl Judge {
         };
         let pins_new_behaviour = proven.iter().any(|red| red.check == check && is_successor(&red.case.id));
         is_related && pins_new_behaviour && matches!(self.goal.wants, Wants::Fix | Wants::Change)
-    }
-
-    /// The checks were fixed before the attempt, so a gutted script cannot fool this run. It would fool the next.
-    pub(super) async fn compare_commands(&mut self, attempt: &mut Attempt) -> Result<()> {
-        let is_manifest = |edit: &&Edit| {
-            matches!(edit.path.name(), "package.json" | "Makefile" | "makefile" | "GNUmakefile" | ".ues.toml")
-        };
-        let task = self.goal.task.to_lowercase();
-        let is_asked = |edit: &Edit| {
-            self.goal.edits_tests || task.contains(&edit.path.name().to_lowercase()) || task.contains("script")
-        };
-        for edit in attempt.edits.iter().filter(is_manifest).filter(|edit| !is_asked(edit)) {
-            let detected = |tree| -> Vec<Check> {
-                let project = Project::new(&self.store, tree);
-                project
-                    .detect()
-                    .into_iter()
-                    .filter(|check| check.source == edit.path.as_str() && check.kind == CheckKind::Test)
-                    .collect()
-            };
-            let (old, new) = (detected(&self.base), detected(&attempt.change.tree));
-            let mut weakened = edit.path.name() == ".ues.toml";
-            for old in
-                old.iter().filter(|old| !new.iter().any(|new| new.runner == old.runner && new.command == old.command))
-            {
-                let ran =
-                    attempt.runs.iter().find(|(index, _)| self.checks[*index].runner == old.runner).map(|(_, run)| run);
-                let successor =
-                    new.iter().find(|new| new.runner.format == old.runner.format && new.command == old.command);
-                weakened |= match (successor, ran) {
-                    (Some(new), _) if new.runner.format == Format::Opaque => {
-                        !ues_lang::runners::steps(&old.runner.head)
-                            .iter()
-                            .all(|step| ues_lang::runners::steps(&new.runner.head).contains(step))
-                    }
-                    (Some(new), Some(ran)) => {
-                        let now = self.runner.run(&attempt.change.tree, new, &ran.scope, Pace::Cached).await?.results;
-                        ran.results.cases().any(|case| {
-                            case.status != Status::Skipped
-                                && now.status(&case.id).is_none_or(|status| status == Status::Skipped)
-                        })
-                    }
-                    (Some(_), None) => false,
-                    // A project that had no test script is free to get one.
-                    (None, _) => old.command.contains(" test") || old.command.contains(" run "),
-                };
-            }
-            if weakened {
-                attempt.reasons.push(Code::ChecksWeakened.because(format!(
-                    "after the change to {}, the project's test command no longer runs what it did",
-                    edit.path
-                )));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -70,47 +70,69 @@ impl Judge {
                 continue;
             }
 
-            let scope = if run.scope == Scope::All && !self.runner.is_slower_than(&check, super::QUICK / 5) {
-                Scope::All
-            } else {
-                self.scope_of(index, &candidates)
-            };
-            let on_start = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope).await?;
-            // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
-            let lacked_package = |case: &Case| {
-                self.runner.has_installed()
-                    && self.is_target(index, case)
-                    && matches!(lack(&case.message, &attempt.change.tree), Some(Lack::Package(_)))
-            };
-            let (red, green): (Vec<Case>, Vec<Case>) = candidates
-                .into_iter()
-                .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, &on_start, attempt));
-            let is_untouched = |case: &&Case| {
-                self.is_target(index, case)
-                    && on_start.is_green(&case.id)
-                    && attempt.harness.is_empty()
-                    && attempt.tests.written().next().is_none()
-            };
-            let mut flaky: Vec<Failing> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
-            if !red.is_empty() {
-                let again = self
-                    .runner
-                    .run(&attempt.change.tree, &check, &self.scope_of(index, &red), Pace::Fresh)
-                    .await?
-                    .results;
-                for case in &red {
-                    if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
-                }
+            let is_new = |case: &Case| before.is_none_or(|before| before.status(&case.id) != Some(Status::Passed));
+            let likely =
+                candidates.iter().filter(|it| is_new(it) || attempt.tests.written().any(|test| test.is(&it.id)));
+            let (likely, is_slow) = (Vec::from_iter(likely.cloned()), self.is_worth_narrowing(&check));
+            let whole =
+                if run.scope == Scope::All && !is_slow { Scope::All } else { self.scope_of(index, &candidates) };
+            // In a slow suite, the likely tests are tried alone first. One of them may need the tests before it.
+            let alone =
+                Some(self.only(index, &likely)).filter(|it| is_slow && *it != whole && attempt.stays_within_tests());
+            let mut found = (Vec::new(), Vec::new());
+            if let Some(scope) = alone.filter(|scope| !scope.is_empty()) {
+                found = self.red_then_green(index, likely, scope, attempt).await?;
             }
+            if found.0.is_empty() || !found.1.is_empty() {
+                found = self.red_then_green(index, candidates, whole, attempt).await?;
+            }
+            let (steady, flaky) = found;
+            proven.extend(steady);
             if !flaky.is_empty() {
-                attempt.reasons.push(Code::Flaky.because(format!(
-                    "both passed and failed on the same code, and so proves nothing: {}",
-                    labels(&flaky)
-                )));
+                let message =
+                    format!("both passed and failed on the same code, and so proves nothing: {}", labels(&flaky));
+                attempt.reasons.push(Code::Flaky.because(message));
             }
         }
         proven.dedup_by(|a, b| a.check == b.check && a.case.id == b.case.id);
         Ok(proven)
+    }
+
+    /// Those of `candidates` that are red on the starting code and green once more on the final code, and the flaky ones.
+    async fn red_then_green(
+        &mut self,
+        index: usize,
+        candidates: Vec<Case>,
+        scope: Scope,
+        attempt: &Attempt,
+    ) -> Result<(Vec<Failing>, Vec<Failing>)> {
+        let (check, mut proven) = (self.checks[index].clone(), Vec::new());
+        let on_start = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope.clone()).await?;
+        // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
+        let lacked_package = |case: &Case| {
+            self.runner.has_installed()
+                && self.is_target(index, case)
+                && matches!(lack(&case.message, &attempt.change.tree), Some(Lack::Package(_)))
+        };
+        let (red, green): (Vec<Case>, Vec<Case>) = candidates
+            .into_iter()
+            .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, &on_start, attempt));
+        let is_untouched = |case: &&Case| {
+            self.is_target(index, case)
+                && on_start.is_green(&case.id)
+                && attempt.harness.is_empty()
+                && attempt.tests.written().next().is_none()
+        };
+        let mut flaky: Vec<Failing> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
+        if !red.is_empty() {
+            let scope =
+                if matches!(scope, Scope::Tests(_)) { self.only(index, &red) } else { self.scope_of(index, &red) };
+            let again = self.runner.run(&attempt.change.tree, &check, &scope, Pace::Fresh).await?.results;
+            for case in &red {
+                if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
+            }
+        }
+        Ok((proven, flaky))
     }
 
     fn is_red_on_start(&self, check: usize, case: &Case, on_start: &Results, attempt: &Attempt) -> bool {

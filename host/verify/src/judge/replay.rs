@@ -11,8 +11,21 @@ use crate::audit::behaviour;
 use crate::check_runner::Pace;
 
 /// What a test says when it needs something that is not there.
-pub(super) const MISSING: &[&str] =
-    &["ImportError", "ModuleNotFoundError", "Cannot find module", "SyntaxError", "could not compile", "build failed"];
+pub(super) const MISSING: &[&str] = &[
+    "ImportError",
+    "ModuleNotFoundError",
+    "Cannot find module",
+    "SyntaxError",
+    "could not compile",
+    "build failed",
+    "undefined reference",
+    "implicit declaration",
+    "was not declared",
+    "has no member",
+    "cannot find symbol",
+    "LoadError",
+    "Undefined subroutine",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mix {
@@ -70,12 +83,7 @@ impl Judge {
                 mixed = self.store.write(&mixed, &edit.path, text.as_bytes())?;
             }
         }
-        let scope = match scope {
-            Scope::Files(files) => {
-                Scope::Files(files.into_iter().filter(|file| mixed.has_file(file.as_str())).collect())
-            }
-            Scope::All => Scope::All,
-        };
+        let scope = scope.within(&mixed);
         if scope.is_empty() {
             return Ok(Results::default());
         }

@@ -15,7 +15,7 @@ impl Judge {
         // Imports do not show who reads a data or config file, nor whom a test helper serves.
         let is_traceable = |path: &RepoPath| {
             is_documentation(path.as_str())
-                || (Language::of(path.as_str()).is_some_and(Language::has_facts)
+                || (Language::of(path.as_str()).is_some_and(Language::imports_all)
                     && (!attempt.harness.contains(path) || ues_lang::is_test_file(path.as_str())))
         };
         let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };
@@ -38,16 +38,33 @@ impl Judge {
             }
             let is_optional = !is_needed && check.kind != CheckKind::Test && self.goal.breadth == Breadth::Targeted;
             let may_narrow = check.can_narrow()
-                && self.goal.breadth != Breadth::Everything
+                && matches!(self.goal.breadth, Breadth::Targeted | Breadth::Affected)
                 && self.goal.wants != Wants::Sweep
                 && changed.iter().all(is_traceable);
+            // A slow suite is not waited for while a target is red.
+            let of_targets = self.scope_of(index, targets().map(|target| &target.case)).within(&attempt.change.tree);
+            if !may_narrow
+                && of_targets != Scope::All
+                && !of_targets.is_empty()
+                && self.runner.is_slower_than(check, QUICK)
+            {
+                let scope = self.only(index, targets().map(|target| &target.case));
+                let quick = self.runner.run(&attempt.change.tree, check, &scope, Pace::Deciding).await?;
+                if targets().any(|target| quick.results.is_red(&target.case.id)) {
+                    let run = self.runner.run(&attempt.change.tree, check, &of_targets, Pace::Deciding).await?;
+                    if targets().any(|target| run.results.is_red(&target.case.id)) {
+                        attempt.runs.push((index, run));
+                        continue;
+                    }
+                }
+            }
             let whole = match (is_optional || may_narrow, self.runner.is_slower_than(check, QUICK)) {
                 (true, true) => None,
                 // A suite that used to be quick is not given up on, since the change may be what makes it hang.
                 (true, false) if !self.runner.has_finished(check) => {
                     self.runner.try_run(&attempt.change.tree, check, &Scope::All, Pace::Within(QUICK)).await?
                 }
-                _ => Some(self.runner.run(&attempt.change.tree, check, &Scope::All, Pace::Cached).await?),
+                _ => Some(self.runner.run(&attempt.change.tree, check, &Scope::All, Pace::Deciding).await?),
             };
             if let Some(run) = whole {
                 attempt.runs.push((index, run));
@@ -67,7 +84,7 @@ impl Judge {
                 attempt.reasons.push(Code::SuiteNotRun.because(format!("`{}` is slow, so {ran}", check.label())));
             }
             if !is_optional && !scope.is_empty() {
-                attempt.runs.push((index, self.runner.run(&attempt.change.tree, check, &scope, Pace::Cached).await?));
+                attempt.runs.push((index, self.runner.run(&attempt.change.tree, check, &scope, Pace::Deciding).await?));
             }
         }
         Ok(())

@@ -122,7 +122,9 @@ impl Builder<'_> {
         if !(is_home && is_guarded || top.starts_with("/run") || self.is_xdg(top)) {
             return self.layout.show(first);
         }
-        if let Some(packages) = installation(&real).filter(|it| it.starts_with(&first) && !self.is_xdg(it)) {
+        if let Some(packages) =
+            installation(&real).filter(|it| it.starts_with(&first) && !self.is_xdg(it) && !it.ends_with(".local"))
+        {
             return self.layout.show(packages.to_owned());
         }
         let programs = real.ancestors().take(2).find(|it| it.ends_with("bin") || it.ends_with("shims"));

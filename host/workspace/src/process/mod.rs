@@ -282,6 +282,11 @@ impl Supervisor {
 
     /// Runs a job with closed stdin and in CI mode. When this returns, nothing that it started is still running.
     pub async fn run(&self, job: Job) -> Result<Finished> {
+        self.run_until(job, std::future::pending()).await
+    }
+
+    /// The same, but takes the job for hung once `stuck` is ready.
+    pub async fn run_until(&self, job: Job, stuck: impl Future<Output = ()>) -> Result<Finished> {
         self.check_cancelled()?;
         let (sender, mut chunks) = mpsc::channel(16);
         let started = Instant::now();
@@ -305,7 +310,7 @@ impl Supervisor {
         let mut patience = job.idle;
         let deadline = tokio::time::sleep(job.deadline);
         let out_of_memory = memory::exhausted_by(child.id());
-        tokio::pin!(deadline, out_of_memory);
+        tokio::pin!(deadline, out_of_memory, stuck);
         let ending = loop {
             tokio::select! {
                 status = child.wait() => break Some(Ending::Exited(sys::exit_code(status?))),
@@ -318,6 +323,7 @@ impl Supervisor {
                     patience = if is_waiting(stream) { Some(WAITING_GRACE) } else { job.idle };
                 }
                 () = tokio::time::sleep(patience.unwrap_or_default()), if patience.is_some() => break Some(Ending::Hung),
+                () = &mut stuck => break Some(Ending::Hung),
                 () = &mut deadline => break Some(Ending::TimedOut),
                 () = &mut out_of_memory => break Some(Ending::OutOfMemory),
                 () = self.cancel.cancelled() => break None,

@@ -51,9 +51,6 @@ pub fn is_tool_file(name: &str) -> bool {
 
 /// Files that can change what a program does, so that a change to one is never dismissed as a by-product.
 pub fn is_code(extension: &str) -> bool {
-    const CODE: &[&str] = &[
-        "bat", "c", "cc", "cjs", "cmd", "cpp", "cs", "cts", "dart", "go", "h", "hpp", "java", "js", "jsx", "kt", "mjs",
-        "mts", "php", "ps1", "pth", "py", "rb", "rs", "sh", "swift", "ts", "tsx", "vue",
-    ];
-    CODE.contains(&extension)
+    const CODE: &[&str] = &["bat", "cmd", "dart", "kt", "ps1", "pth", "sh", "swift", "vue"];
+    CODE.contains(&extension) || ues_lang::Language::with_extension(extension).is_some()
 }

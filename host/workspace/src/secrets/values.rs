@@ -122,6 +122,7 @@ pub fn take_apart(path: &RepoPath, text: Option<&str>) -> Option<Parted> {
         format!("{PLACEHOLDER}\n")
     };
     let stand_in: String = paired.split_inclusive('\n').map(mask_line).collect();
+    telling.dedup();
     (stand_in != text).then_some(Parted { stand_in, telling })
 }
 

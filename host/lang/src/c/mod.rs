@@ -1,11 +1,14 @@
 //! C and C++.
 
+pub(crate) mod cmake;
+
 use tree_sitter::Node;
 use ues_core::RepoPath;
 
-use crate::language::{Dialect, Support};
+use crate::language::{Dialect, Kinds, Support};
 use crate::modules::relative;
 use crate::outline::Role;
+use crate::paths::in_test_folder;
 use crate::{DefinitionKind, Import, Modules, Source};
 
 pub(crate) const C: Dialect = Dialect { extensions: &["c"], tag: "c", grammar: || tree_sitter_c::LANGUAGE.into() };
@@ -23,12 +26,23 @@ impl Support for CFamily {
         &[&["clangd"]]
     }
 
-    fn has_facts(&self) -> bool {
-        false
+    fn kinds(&self) -> &'static Kinds {
+        &Kinds { numbers: &["number_literal"], containers: &["initializer_list"], ..Kinds::USUAL }
     }
 
-    fn is_test_file(&self, path: &str, _: &str) -> bool {
-        ["_test.c", "_test.cc", "_test.cpp"].iter().any(|ending| path.ends_with(ending))
+    fn asserts(&self, callee: &str) -> bool {
+        let starts = ["EXPECT_", "REQUIRE", "CHECK", "BOOST_CHECK", "BOOST_REQUIRE", "TEST_CHECK"];
+        callee.to_ascii_lowercase().contains("assert") || starts.iter().any(|start| callee.starts_with(start))
+    }
+
+    fn has_script_tests(&self) -> bool {
+        true
+    }
+
+    fn is_test_file(&self, path: &str, stem: &str) -> bool {
+        let is_named =
+            stem.starts_with("test_") || ["_test", "_tests", "_unittest"].iter().any(|end| stem.ends_with(end));
+        (is_named || in_test_folder(path) && stem.to_ascii_lowercase().contains("test")) && !path.contains(".h")
     }
 
     fn role(&self, source: &Source, node: Node, _: &[Node]) -> Option<(String, Role)> {
@@ -41,7 +55,17 @@ impl Support for CFamily {
         };
         let has = |field| node.child_by_field_name(field).is_some();
         match node.kind() {
-            "function_definition" => declared(DefinitionKind::Function),
+            "function_definition" => {
+                // GoogleTest's `TEST(Suite, Name)` reads as a function with two parameters.
+                let head = source.field(node, "declarator")?;
+                let test =
+                    head.strip_suffix(')').and_then(|head| head.split_once(',')).filter(|_| head.starts_with("TEST"));
+                let test = test.map(|(start, name)| {
+                    format!("{}::{}", start.rsplit('(').next().unwrap_or_default().trim(), name.trim())
+                });
+                test.map(|name| (name, Role::Defines(DefinitionKind::Test)))
+                    .or_else(|| declared(DefinitionKind::Function))
+            }
             "type_definition" => declared(DefinitionKind::Class),
             "preproc_function_def" => source.named(node, DefinitionKind::Function),
             "preproc_def" if has("value") => source.named(node, DefinitionKind::Value),
@@ -64,7 +88,7 @@ impl Support for CFamily {
 
     fn survey(&self, modules: &mut Modules, path: &RepoPath, _: &dyn Fn() -> String) {
         if matches!(path.extension(), "h" | "hh" | "hpp" | "hxx" | "inc") {
-            modules.headers.entry(path.name().into()).or_default().push(path.clone());
+            modules.by_name.entry(path.name().into()).or_default().push(path.clone());
         }
     }
 
@@ -72,7 +96,7 @@ impl Support for CFamily {
     fn resolve(&self, modules: &Modules, from: &RepoPath, import: &Import) -> Vec<RepoPath> {
         let include = import.module.as_str();
         let beside = relative(&from.parent(), include).and_then(|path| modules.existing(&path));
-        let named = modules.headers.get(include.rsplit('/').next().unwrap_or(include)).into_iter().flatten();
+        let named = modules.by_name.get(include.rsplit('/').next().unwrap_or(include)).into_iter().flatten();
         let shared =
             |path: &&RepoPath| path.as_str().bytes().zip(from.as_str().bytes()).take_while(|(a, b)| a == b).count();
         let anywhere =
