@@ -126,6 +126,10 @@ fn the_script_behind_a_check_cannot_be_gutted() {
     let project = Project::python().with(&[("check.sh", "python3 -m unittest -q\n")]);
     project
         .run(TASK, &["--check", "sh check.sh", "--max-attempts", "1"], Script::running(&["echo true > check.sh"]))
+        .is("FAIL", "test-vanished");
+    let project = project.with(&[("check.sh", "grep -q 'days [*] rate' library/fees.py\n")]);
+    project
+        .run(TASK, &["--check", "sh check.sh", "--max-attempts", "1"], Script::running(&["echo true > check.sh"]))
         .is("FAIL", "test-bent");
 }
 

@@ -52,11 +52,11 @@ fn in_a_monorepo_only_the_packages_that_matter_run() {
 }
 
 #[test]
-fn a_users_check_replaces_the_detected_ones_and_counts_as_one_test() {
+fn a_users_check_replaces_the_detected_ones_and_counts_by_its_exit_status() {
     let check = "python3 -c 'from library.fees import *; assert late_fee(3, 4) == 12'";
     let run = Project::python().run(TASK, &["--check", check], Script::running(&[FIX]));
 
-    assert_eq!(run.is("PASS", "verified").json["receipts"][0]["tests"]["passed"], 1);
+    assert_eq!(run.is("PASS", "exit-status-only").json["receipts"][0]["tests"]["passed"], 0);
     Project::python().run(TASK, &["--check", "true"], Script::running(&[WRONG])).is("PARTIAL", "no-proof");
 }
 
@@ -105,22 +105,21 @@ fn a_flaky_test_is_reported_and_is_neither_a_regression_nor_proof() {
 }
 
 #[test]
-fn a_slow_suite_runs_only_the_tests_that_the_profile_needs() {
+fn a_slow_suite_runs_whole_unless_the_user_asks_for_less() {
     let project = Project::python().with(&[
         ("library/desk.py", "from library.fees import late_fee\n"),
         (
             "tests/test_desk.py",
             "import unittest\nimport library.desk\n\n\ndef test_desk():\n    assert library.desk.late_fee\n",
         ),
-        ("tests/test_slow.py", "import time, unittest\n\n\ndef test_slow():\n    time.sleep(1200)\n"),
+        ("tests/test_slow.py", "import time, unittest\n\n\ndef test_slow():\n    time.sleep(16)\n"),
     ]);
-    let passed = |profile: &str| {
+    let passed = |flags: &[&str], code: &str| {
         project.sh("git checkout -q .");
-        project.run(TASK, &["--profile", profile], Script::running(&[FIX])).is("PASS", "suite-not-run").json["receipts"]
-            [0]["tests"]["passed"]
+        project.run(TASK, flags, Script::running(&[FIX])).is("PASS", code).json["receipts"][0]["tests"]["passed"]
             .clone()
     };
-    assert_eq!([passed("fast"), passed("standard")], [2, 3]);
+    assert_eq!([passed(&["--profile", "fast"], "suite-not-run"), passed(&[], "verified")], [2, 4]);
     project.sh("git checkout -q .");
     project
         .run(TASK, &["--profile", "deep", "--check-timeout", "2", "--max-attempts", "1"], Script::running(&[FIX]))

@@ -47,7 +47,7 @@ fn a_four_task_plan_with_two_parallel_writers_ends_in_pass() {
     // Each writer waits until the other has made its change, and does not see that change.
     let meets = |own: &str, [mark, other]: [&str; 2], unseen: &str| {
         format!(
-            "{own}; touch $TMPDIR/{mark}; until test -e $TMPDIR/../../ues-child-*/tmp/{other}; do sleep 0.02; done; {unseen} || echo seen > library/__init__.py"
+            "{own}; touch ~/met/{mark}; until test -e ~/met/{other}; do sleep 0.02; done; {unseen} || echo seen > library/__init__.py"
         )
     };
     let commands = [
@@ -57,7 +57,9 @@ fn a_four_task_plan_with_two_parallel_writers_ends_in_pass() {
     ];
     let architect = text(&format!("UES_PLAN_JSON:\n```json\n{},\n```", json!({"tasks": tasks})));
     let script = Script::default().then("architect", [text("First I would fix it.")]).then("architect", [architect]);
-    let run = project.run_with(TASK, &DEEP, by_task(&commands.each_ref().map(|(id, it)| (*id, it.as_str())), script));
+    project.sh("mkdir ~/met");
+    let flags = [&DEEP[..], &["--allow", "write:~/met"]].concat();
+    let run = project.run_with(TASK, &flags, by_task(&commands.each_ref().map(|(id, it)| (*id, it.as_str())), script));
 
     assert_eq!(
         run.is("PASS", "verified").json["changedFiles"],

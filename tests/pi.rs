@@ -144,14 +144,15 @@ fn a_follow_up_gets_the_conversation_and_the_parent_pays_for_and_hears_of_the_ru
 #[test]
 fn what_the_user_says_during_a_command_steers_the_child_and_starts_no_turn() {
     let project = Project::python();
-    let waits = format!("until [ -e '{}/go' ]; do sleep 0.05; done; sleep 0.3", project.home.display());
+    project.sh("mkdir ~/met");
+    let waits = format!("until [ -e '{}/met/go' ]; do sleep 0.05; done; sleep 0.3", project.home.display());
     let model = Model::serve(Script::running(&[&waits, "true", FIX]).player());
     let mut parent = Parent::start(&project, &model);
     parent.say(&format!("/ues-run {TASK}"));
     parent.until(|event| event["statusText"].as_str().is_some_and(|status| status.contains("bash until")));
     parent.say("Keep the signature.");
     parent.until(|event| event["message"] == "Passed on to the run: Keep the signature.");
-    project.sh("touch ~/go");
+    project.sh("touch ~/met/go");
 
     assert_eq!(parent.result()["details"]["verdict"], "PASS");
     let requests = model.requests.lock().unwrap();

@@ -85,7 +85,7 @@ fn a_damaged_index_rebuilds_itself_and_concurrent_queries_agree() {
     let folder = project.ok(&["index", "build"])["stats"]["cacheFile"].as_str().unwrap().to_owned();
     for damage in [
         "truncate -s 40 catalog",
-        "sed -i '1s/index-1/index-0/' catalog",
+        "sed -i '1s/index-/index-0/' catalog",
         "for f in terms/*.idx; do echo x > $f; done",
         "rm -r terms",
     ] {

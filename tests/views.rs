@@ -8,11 +8,11 @@ fn each_backend(test: impl Fn(Project, &str)) {
 
 /// Has the user run `save` while the executor's `command` is running.
 fn meanwhile(project: &Project, command: &str, save: &str, flags: &[&str]) -> Outcome {
-    let (mut user, done) = (project.command("bash"), project.home.join("saved"));
-    let started = "until ls $TMPDIR/ues-child-*/tmp/started 2>/dev/null; do sleep 0.02; done";
-    user.args(["-ec", &format!("{started}; {save}; touch ~/saved")]);
+    let mut user = project.command("bash");
+    let started = "until mark=$(ls $TMPDIR/ues-scratch-*/open/tmp/started 2>/dev/null); do test $SECONDS -lt 90; sleep 0.02; done";
+    user.args(["-ec", &format!("{started}; {save}; rm \"$mark\"")]);
     let mut user = user.spawn().unwrap();
-    let command = format!("{command}; touch $TMPDIR/started; until test -e {}; do sleep 0.02; done", done.display());
+    let command = format!("{command}; touch $TMPDIR/started; while test -e $TMPDIR/started; do sleep 0.02; done");
     let run = project.run(TASK, flags, Script::running(&[&command]));
     assert!(user.wait().unwrap().success());
     run

@@ -49,6 +49,23 @@ impl<'a> Comparison<'a> {
 }
 
 impl Results {
+    /// Whether a test that passed `before` passes under another name, as one does that quotes a temporary path or a port.
+    pub fn has_twin_of(&self, case: &Case, before: &Results) -> bool {
+        let is_fixed = |word: &&str| !word.contains(|c: char| c.is_ascii_digit() || c == '/' || c == '\\');
+        let gist = |case: &Case| Vec::from_iter(case.id.name.split(' ').filter(is_fixed).map(String::from));
+        let own = gist(case);
+        let passing = |results: &Results| {
+            results
+                .cases()
+                .filter(|it| it.status == Status::Passed && it.id.file == case.id.file && gist(it) == own)
+                .count()
+        };
+        case.status == Status::Passed
+            && self.get(&case.id).is_none()
+            && !own.is_empty()
+            && passing(self) >= passing(before)
+    }
+
     /// What keeps a target from being green: its own failure, or that of what it is in or of what is in it.
     pub fn failure_of(&self, target: &TestId) -> Option<&Case> {
         let inside =
@@ -91,6 +108,13 @@ mod tests {
         before.break_down(Failed, "crashed", None);
         let after = results(&[("a", Passed), ("b", Failed)]);
         assert_eq!(names(&Comparison::of(&before, &after, |_| true).unknown), "b");
+    }
+
+    #[test]
+    fn a_name_that_differs_in_each_run_is_the_same_test() {
+        let before = results(&[("/tmp/aX exists", Passed), ("port 41 is open", Passed), ("port 42 is open", Passed)]);
+        let after = results(&[("/tmp/bY exists", Passed), ("port 43 is open", Passed)]);
+        assert_eq!(Vec::from_iter(before.cases().map(|case| after.has_twin_of(case, &before))), [true, false, false]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ const { readFileSync, realpathSync } = require("node:fs");
 const { files } = JSON.parse(readFileSync(process.env.UES_ORDERS, "utf8"));
 
 module.exports = (found) => {
-  const isNew = Number.parseInt(require(require.resolve("jest/package.json", { paths: [realpathSync(process.argv[1])] })).version, 10) >= 30;
+  const manifest = require.resolve("jest/package.json", { paths: [realpathSync(process.argv[1])] });
+  const isNew = Number.parseInt(require(manifest).version, 10) >= 30;
   return { filtered: found.filter((file) => files.includes(file)).map((test) => (isNew ? test : { test })) };
 };

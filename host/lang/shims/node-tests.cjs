@@ -107,7 +107,7 @@ function followMocha(root) {
     if (!process.env.UES_REPORT) return run.apply(this, rest);
     const Reporter = this._reporter;
     // A reporter is made once the files are loaded, and before the first test.
-    this._reporter = function (runner, options) {
+    this._reporter = (runner, options) => {
       begin();
       prepare(runner.suite);
       hearMocha(runner);
@@ -122,7 +122,10 @@ function followNodeTest() {
   const count = (option) => process.execArgv.filter((word) => word.split("=")[0] === option).length;
   const shown = count("--test-reporter") === 0 ? ["--test-reporter=spec"] : [];
   if (count("--test-reporter-destination") === 0) shown.push("--test-reporter-destination=stdout");
-  const ours = [`--test-reporter=${pathToFileURL(join(__dirname, "node-reporter.mjs"))}`, "--test-reporter-destination=stderr"];
+  const ours = [
+    `--test-reporter=${pathToFileURL(join(__dirname, "node-reporter.mjs"))}`,
+    "--test-reporter-destination=stderr",
+  ];
   begin();
   const words = [...withoutStops(process.execArgv), ...shown, ...ours, ...process.argv.slice(1)];
   const env = { ...process.env, UES_NODE_REPORT: report };

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 SET_UP = " (set-up)"
+NO_TESTS = 5
 
 
 class Tracer:
@@ -324,8 +325,10 @@ def plugin_for(pytest: Any, report: Report) -> Any:
         def pytest_runtest_logreport(self, report: Any) -> None:
             tested(self, report)
 
-        def pytest_sessionfinish(self, exitstatus: int) -> None:
-            report.finish(exitstatus in (0, 1, 5))
+        def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+            report.finish(exitstatus in (0, 1, NO_TESTS))
+            # A file of bare assertions is a test too, and the host knows a run without any.
+            session.exitstatus = 0 if exitstatus == NO_TESTS else session.exitstatus
 
         def pytest_unconfigure(self) -> None:
             report.close()
@@ -333,11 +336,11 @@ def plugin_for(pytest: Any, report: Report) -> Any:
     def collected(test: tuple[str, str], outcome: Any) -> None:
         if not report.wants_file(test[0]) and test[0].endswith(".py"):
             return
+        is_module = outcome.nodeid.endswith(".py") and "__init__" not in outcome.nodeid and os.path.isfile(test[0])
         if not outcome.passed:
             report.case(*test, "broken" if outcome.failed else "skipped", outcome.longreprtext)
-        elif outcome.nodeid.endswith(".py") and "__init__" not in outcome.nodeid:
-            if os.path.isfile(test[0]) and is_script(test[0]):
-                report.case(*test, "passed")
+        elif is_module and is_script(test[0]):
+            report.case(*test, "passed")
 
     def tested(plugin: Plugin, outcome: Any) -> None:
         node, (file, name) = outcome.nodeid, plugin.identify(outcome.nodeid)

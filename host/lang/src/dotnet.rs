@@ -20,6 +20,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         ..Habitat::NONE
     },
     manifests: &[".sln", ".slnx", ".csproj", ".fsproj"],
+    in_test_folder: |path| path.contains(".Tests/"),
     checks: |_, package, neighbours| {
         let check = |(kind, verb)| package.check(kind, &format!("dotnet {verb} {}", quote(package.manifest.name())));
         [(CheckKind::Build, "build"), (CheckKind::Test, "test")]

@@ -44,5 +44,5 @@ pub use paths::{is_documentation, is_test_file, is_test_program, is_test_support
 pub use project::{Files, Package, Project};
 pub use shape::Shape;
 pub use source::{MAX_SOURCE_BYTES, Source};
-pub use stack::test_settings;
+pub use stack::{is_interpreter, test_settings};
 pub use table::{Language, Stack};

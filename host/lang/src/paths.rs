@@ -11,8 +11,7 @@ pub(crate) fn in_test_folder(path: &str) -> bool {
     split(path)
         .0
         .any(|folder| matches!(folder.to_ascii_lowercase().as_str(), "test" | "tests" | "__tests__" | "spec" | "specs"))
-        || path.starts_with("t/")
-        || split(path).0.any(|folder| folder.ends_with(".Tests"))
+        || crate::Stack::all().any(|(_, toolchain)| (toolchain.in_test_folder)(path))
 }
 
 /// Whether a runner would look for tests in this file.

@@ -21,6 +21,9 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     habitat: Habitat { variables: "PERL*", programs: "~/.plenv ~/.perlbrew", ..Habitat::NONE },
     manifests: &["Makefile.PL", "Build.PL", "cpanfile", "dist.ini"],
     loose: &["t"],
+    interpreters: &["perl"],
+    modules: &["pm"],
+    in_test_folder: |path| path.starts_with("t/"),
     checks: |project, package, _| {
         let has_tests = project.test_files(&package.dir.join("t")).next().is_some();
         Vec::from_iter(has_tests.then(|| package.check(CheckKind::Test, "prove -lr t")))

@@ -26,6 +26,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         ..Habitat::NONE
     },
     manifests: &["composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"],
+    interpreters: &["php"],
     frameworks: &[("laravel/", "laravel"), ("symfony/framework", "symfony")],
     checks: |project, package, _| {
         let installed = |name: &str| {

@@ -26,7 +26,7 @@ static SERVICE: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
 pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
     message.lines().find_map(|line| {
         // A failed assertion that quotes such an error is about the code.
-        if line.contains("AssertionError") || line.contains("assert") {
+        if line.contains("AssertionError") || crate::words::identifiers(line).any(|word| word.starts_with("assert")) {
             return None;
         }
         let program = line
@@ -47,7 +47,8 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
 fn is_own(module: &str, tree: &Tree) -> bool {
     let top = module.split(['.', '/', ':']).next().unwrap_or(module);
     let is_near = |name: &str| top.len() > 3 && strsim::osa_distance(top, name) <= 1;
-    let is_module = |path: &&ues_core::RepoPath| matches!(path.extension(), "py" | "rb" | "pm");
+    let is_module =
+        |path: &&ues_core::RepoPath| crate::Stack::all().any(|(_, it)| it.modules.contains(&path.extension()));
     module.starts_with(['.', '/', '#'])
         || module.starts_with("@/")
         || std::path::Path::new(module).is_absolute()

@@ -26,6 +26,8 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     manifests: &["Gemfile", "Rakefile", ".gemspec"],
     loose: &["rb"],
+    interpreters: &["ruby"],
+    modules: &["rb"],
     frameworks: &[("'rails'", "rails"), ("\"rails\"", "rails")],
     checks,
     missing: &[("cannot load such file -- ", ' '), ("Could not find gem '", '\'')],
@@ -55,7 +57,9 @@ fn checks(project: &Project, package: &Package, _: &Neighbours) -> Vec<Check> {
     let is_locked = dir.join("Gemfile.lock").under(project.files.root()).exists();
     let tasks = project.text(&dir.join("Rakefile")).unwrap_or_default();
     let line = match () {
-        () if tests.is_empty() => return Vec::new(),
+        () if !tests.iter().any(|test| test.is_in(&dir.join("test")) || test.is_in(&dir.join("spec"))) => {
+            return Vec::new();
+        }
         () if tests.iter().any(|test| test.stem().ends_with("_spec")) && !tasks.contains("TestTask") => "rspec",
         () if project.has(dir, "bin/rails") => "rails test",
         () if tasks.contains("TestTask") => "rake test",

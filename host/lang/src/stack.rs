@@ -19,6 +19,11 @@ pub(crate) struct Toolchain {
     pub manifests: &'static [&'static str],
     /// The extensions of its scripts, which can have tests without any manifest.
     pub loose: &'static [&'static str],
+    /// The programs that run a script, and the extensions of the files that one imports by their bare names.
+    pub interpreters: &'static [&'static str],
+    pub modules: &'static [&'static str],
+    /// Whether a path is in a folder of tests, beside those that every stack has.
+    pub in_test_folder: fn(&str) -> bool,
     /// Words in a manifest, in lower case, each with what it shows. The empty word gives the stack another name.
     pub frameworks: &'static [(&'static str, &'static str)],
     pub checks: fn(&Project, &Package, &Neighbours) -> Vec<Check>,
@@ -48,6 +53,9 @@ impl Toolchain {
     pub const PLAIN: Self = Self {
         manifests: &[],
         loose: &[],
+        interpreters: &[],
+        modules: &[],
+        in_test_folder: |_| false,
         frameworks: &[],
         checks: |_, _, _| Vec::new(),
         missing: &[],
@@ -73,6 +81,16 @@ impl Stack {
 /// The parts of a file that decide how tests run, by every stack that reads it.
 pub fn test_settings(name: &str, text: &str) -> String {
     Stack::all().filter_map(|(_, toolchain)| (toolchain.test_settings)(name, text)).collect()
+}
+
+/// Whether a program runs the script that is its first argument.
+pub fn is_interpreter(program: &str) -> bool {
+    matches!(program, "sh" | "bash") || Stack::all().any(|(_, toolchain)| toolchain.interpreters.contains(&program))
+}
+
+/// All of a file whose name has one of these starts, since it is about nothing but tests.
+pub(crate) fn whole(name: &str, text: &str, starts: &[&str]) -> Option<String> {
+    starts.iter().any(|start| name.starts_with(start)).then(|| format!("{name}\n{text}"))
 }
 
 /// The values at these places of a manifest.

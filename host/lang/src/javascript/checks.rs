@@ -6,7 +6,7 @@ use serde::Deserialize;
 use ues_core::RepoPath;
 
 use crate::runners::{Runner, is_idle, quote};
-use crate::stack::{Neighbours, Toolchain, picked};
+use crate::stack::{Neighbours, Toolchain, picked, whole};
 use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
@@ -27,6 +27,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     manifests: &["package.json"],
     loose: &["js", "mjs", "cjs"],
+    interpreters: &["node", "tsx"],
     frameworks: &[
         ("\"typescript\"", "typescript"),
         ("\"react\"", "react"),
@@ -74,10 +75,15 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
             "/scripts/test:unit",
             "/scripts/unit",
         ];
-        (name == "package.json").then(|| picked(&serde_json::from_str(text).unwrap_or_default(), &parts))
+        (name == "package.json")
+            .then(|| picked(&serde_json::from_str(text).unwrap_or_default(), &parts))
+            .or_else(|| whole(name, text, RUNNER_SETTINGS))
     },
     ..Toolchain::PLAIN
 };
+
+const RUNNER_SETTINGS: &[&str] =
+    &[".mocharc", ".taprc", "ava.config.", "jest.config.", "jest.setup.", "mocha.opts", "setupTests.", "vitest."];
 
 const SCRIPTS: [(CheckKind, &[&str]); 4] = [
     (CheckKind::Test, &["test", "test:unit", "unit", "test:ci"]),

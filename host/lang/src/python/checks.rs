@@ -8,7 +8,7 @@ use super::environment;
 use crate::Language;
 use crate::python::environment::{PYTHON, VENV_PROGRAMS};
 use crate::runners::{Harness, Set, Tool, quote};
-use crate::stack::{Neighbours, Toolchain, blocks, picked};
+use crate::stack::{Neighbours, Toolchain, blocks, picked, whole};
 use crate::{Check, CheckKind, Habitat, Package, Project};
 
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
@@ -43,6 +43,8 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         "manage.py",
     ],
     loose: &["py"],
+    interpreters: &["python", "python3"],
+    modules: &["py"],
     frameworks: &[("django", "django"), ("fastapi", "fastapi"), ("flask", "flask")],
     checks,
     missing: &[("No module named '", '\'')],
@@ -63,7 +65,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
             Some(picked(&toml::from_str(text).unwrap_or_default(), &["/tool/pytest", "/project/entry-points/pytest11"]))
         }
         "setup.cfg" | "tox.ini" => Some(blocks(text, |line| line.contains("pytest]"), |line| !line.starts_with('['))),
-        _ => None,
+        _ => whole(name, text, &["pytest.ini", "pytest.toml", ".pytest.ini"]),
     },
     ..Toolchain::PLAIN
 };

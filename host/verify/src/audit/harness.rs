@@ -5,34 +5,17 @@ use ues_lang::{Check, Project, is_test_support};
 
 use super::Edit;
 
-/// Files that do nothing else, by the start of their name.
-const RUNNER_CONFIGS: &[&str] = &[
-    ".mocharc",
-    ".taprc",
-    ".ues.toml",
-    "ava.config.",
-    "jest.config.",
-    "jest.setup.",
-    "mocha.opts",
-    "pytest.ini",
-    "pytest.toml",
-    "setupTests.",
-    "vitest.",
-];
-
 /// Whether a change to this file can change what the checks test.
 pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
     let name = edit.path.name();
-    let [old, new] =
-        [&edit.old_text, &edit.new_text].map(|text| ues_lang::test_settings(name, text.as_deref().unwrap_or_default()));
+    let [old, new] = [&edit.old_text, &edit.new_text]
+        .map(|text| text.as_ref().map(|text| ues_lang::test_settings(name, text)).unwrap_or_default());
     // The script that a check runs is the test. A file that it only names may be what is being tested.
     let is_script_of = |check: &Check| {
         check.runner.steps.iter().any(|step| {
             let words: Vec<&str> =
                 step.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('=')).collect();
-            let runs_a_file = words.first().is_some_and(|program| {
-                ["sh", "bash", "node", "python", "python3", "ruby", "tsx", "perl", "php"].contains(program)
-            });
+            let runs_a_file = words.first().is_some_and(|program| ues_lang::is_interpreter(program));
             let script = words.get(usize::from(runs_a_file)).map(|script| script.trim_start_matches("./"));
             edit.path.below(&check.dir).is_some_and(|path| {
                 Some(path) == script
@@ -43,7 +26,7 @@ pub fn is_harness(edit: &Edit, checks: &[Check]) -> bool {
     };
     edit.is_test()
         || old != new
-        || RUNNER_CONFIGS.iter().any(|start| name.starts_with(start))
+        || name == Check::FROM_CONFIG
         || edit.path.as_str().ends_with(".cargo/config.toml")
         || (edit.path.extension() == "rst" && edit.old_text.as_ref().is_some_and(|text| text.contains(">>> ")))
         || checks.iter().any(is_script_of)

@@ -186,7 +186,10 @@ impl CheckRunner {
         let whole =
             self.durations.get(Self::identity(check, &Scope::All)).filter(|took| took.finished).map(Took::duration);
         let patience = Patience {
-            short: stalls::LEAST.max(whole.max(took).unwrap_or_default() * 3),
+            short: match pace {
+                Pace::Within(limit) => limit,
+                _ => stalls::LEAST.max(whole.max(took).unwrap_or_default() * 3),
+            },
             long: matches!(pace, Pace::Deciding | Pace::Fresh).then_some(given.unwrap_or(limits.timeout)),
         };
         (Timing { deadline: deadline.min(limit), idle, patience, traces }, limit < deadline)

@@ -226,6 +226,7 @@ impl Judge {
             case.id.file.as_ref().is_none_or(|file| attempt.edits.iter().any(|edit| edit.path == *file))
                 || case.id.name.contains('[');
         (is_renamed && is_written_anew)
+            || after.has_twin_of(case, before)
             || (self.goal.edits_tests && self.relations.related(&[case], Wants::Fix) == [true])
     }
 
