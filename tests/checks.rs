@@ -114,16 +114,15 @@ fn a_slow_suite_runs_whole_unless_the_user_asks_for_less() {
         ),
         ("tests/test_slow.py", "import time, unittest\n\n\ndef test_slow():\n    time.sleep(16)\n"),
     ]);
+    project
+        .run(TASK, &["--profile", "deep", "--check-timeout", "2", "--max-attempts", "1"], Script::running(&[FIX]))
+        .is("PARTIAL", "suite-incomplete");
     let passed = |flags: &[&str], code: &str| {
         project.sh("git checkout -q .");
         project.run(TASK, flags, Script::running(&[FIX])).is("PASS", code).json["receipts"][0]["tests"]["passed"]
             .clone()
     };
     assert_eq!([passed(&["--profile", "fast"], "suite-not-run"), passed(&[], "verified")], [2, 4]);
-    project.sh("git checkout -q .");
-    project
-        .run(TASK, &["--profile", "deep", "--check-timeout", "2", "--max-attempts", "1"], Script::running(&[FIX]))
-        .is("PARTIAL", "suite-incomplete");
 }
 
 #[test]

@@ -166,3 +166,13 @@ fn an_approved_install_has_the_network_and_its_scripts_have_nothing_else() {
         [&format!("echo '{manifest}' > package.json"), "echo \"module.exports = require('greeting')\" > greet.js"];
     project.run("Fix the failing test greets", &["--install-deps=yes"], Script::running(&edits)).is("PASS", "verified");
 }
+
+#[test]
+fn a_detected_build_that_needs_a_grant_is_set_aside_and_blocks_nothing() {
+    let manifest = r#"{"scripts": {"build": "cat ~/.shop/settings"}}"#;
+    let project = Project::python().with(&[("package.json", manifest), ("pyproject.toml", "")]);
+    project.sh("mkdir ~/.shop; touch ~/.shop/settings");
+    let run = project.attempt(TASK, &[FIX]);
+    let hint = run.is("PASS", "check-unavailable").reason("check-unavailable").unwrap()["hint"].to_string();
+    assert!(hint.contains(".shop/settings"), "{hint}");
+}

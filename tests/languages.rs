@@ -243,7 +243,7 @@ target_link_libraries(unit gtest gtest_main)\nadd_test(unit unit)\n",
             ("Fees.TestAdapter.csproj", "<Project Sdk=\"Microsoft.NET.Sdk\"><PropertyGroup>
 <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework><UseAppHost>false</UseAppHost>
 <IsTestProject>true</IsTestProject>\n<GenerateRuntimeConfigurationFiles>true</GenerateRuntimeConfigurationFiles></PropertyGroup><ItemGroup>
-<Reference Include=\"$(MSBuildExtensionsPath)/Microsoft.VisualStudio.TestPlatform.ObjectModel.dll\"/></ItemGroup></Project>\n"),
+<Reference Include=\"$(MSBuildExtensionsPath)/Microsoft.*TestPlatform.*.dll;$(MSBuildExtensionsPath)/testhost.dll\"/></ItemGroup></Project>\n"),
         ],
         gut: "sed -i 's/<IsTestProject>true/<IsTestProject>false/' *.csproj",
     };

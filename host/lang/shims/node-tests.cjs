@@ -107,12 +107,13 @@ function followMocha(root) {
     if (!process.env.UES_REPORT) return run.apply(this, rest);
     const Reporter = this._reporter;
     // A reporter is made once the files are loaded, and before the first test.
-    this._reporter = (runner, options) => {
+    function Hearing(runner, options) {
       begin();
       prepare(runner.suite);
       hearMocha(runner);
       return new Reporter(runner, options);
-    };
+    }
+    this._reporter = Hearing;
     return run.apply(this, rest);
   };
 }

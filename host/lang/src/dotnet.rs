@@ -17,6 +17,8 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         packages: "~/.dotnet ~/.nuget $NUGET_PACKAGES",
         settings: "~/.nuget/NuGet/NuGet.Config",
         credentials: "~/.dotnet/corefx/cryptography",
+        // The user's build servers are out of reach.
+        offline: &[("UseSharedCompilation", "false"), ("MSBUILDDISABLENODEREUSE", "1"), ("NuGetAudit", "false")],
         ..Habitat::NONE
     },
     manifests: &[".sln", ".slnx", ".csproj", ".fsproj"],

@@ -63,7 +63,7 @@ pub(crate) const GRADLE: Toolchain = Toolchain {
     },
     tools: &[Tool {
         calls: &["gradle", "gradlew"],
-        variables: |_| vec![Set::Adding("GRADLE_OPTS", "-Dorg.gradle.continue=true".into())],
+        variables: |_| vec![Set::Adding("GRADLE_OPTS", "-Dorg.gradle.continue=true -Dorg.gradle.daemon=false".into())],
         stops: &["--fail-fast"],
         read: read_gradle,
         ..Tool::PLAIN

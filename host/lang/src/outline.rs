@@ -82,7 +82,7 @@ impl Source {
             open.retain(|(end, ..)| node.start_byte() < *end);
             if (node.kind().ends_with("identifier") || names.contains(&node.kind())) && node.child_count() == 0 {
                 for index in open.iter().filter_map(|(_, _, index)| *index).filter(|_| with_uses) {
-                    found[index].uses.insert(self.of(node).to_owned());
+                    found[index].uses.extend(self.of(node).split("::").map(String::from));
                 }
             } else if let Some((name, role)) = self.language.support().role(self, node, ancestors) {
                 let Role::Defines(kind) = role else {

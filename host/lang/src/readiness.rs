@@ -24,7 +24,7 @@ static SERVICE: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
 });
 
 pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
-    message.lines().find_map(|line| {
+    let lacks = message.lines().filter_map(|line| {
         // A failed assertion that quotes such an error is about the code.
         if line.contains("AssertionError") || crate::words::identifiers(line).any(|word| word.starts_with("assert")) {
             return None;
@@ -40,7 +40,9 @@ pub fn lack(message: &str, tree: &Tree) -> Option<Lack> {
             (_, Some(package)) if !is_own(package, tree) => Some(Lack::Package(package.to_owned())),
             _ => SERVICE.as_ref()?.is_match(line).then(|| Lack::Service(line.trim().to_owned())),
         }
-    })
+    });
+    // A build may look for a program that it can do without.
+    lacks.min_by_key(|lack| matches!(lack, Lack::Program(_)))
 }
 
 /// Whether a module is the project's own, or a slip of the pen for one.

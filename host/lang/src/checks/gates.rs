@@ -104,7 +104,7 @@ impl Project<'_> {
                     .take_while(|word| !word.starts_with('-'))
                     .take(if words[0].ends_with("npm") { 3 } else { 1 });
                 let program = program.copied().collect::<Vec<_>>().join(" ");
-                if !taken.contains(&program) && checks.iter().all(|it| it.runner.steps != check.runner.steps) {
+                if !taken.contains(&program) && !Check::cover(&checks, check.kind, &check.runner.steps) {
                     checks.retain(|it| it.kind != check.kind || !it.command.contains(&program));
                     checks.push(Check { source: file.to_string(), ..check });
                 }

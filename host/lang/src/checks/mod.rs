@@ -64,6 +64,11 @@ impl Check {
         }
     }
 
+    /// Whether the checks of one kind run all of `steps` already.
+    pub(crate) fn cover(checks: &[Self], kind: CheckKind, steps: &[String]) -> bool {
+        steps.iter().all(|step| checks.iter().any(|check| check.kind == kind && check.runner.steps.contains(step)))
+    }
+
     /// The command, with its folder when that is not the root.
     pub fn label(&self) -> String {
         if self.dir.is_root() { self.command.clone() } else { format!("{} (in {})", self.command, self.dir) }

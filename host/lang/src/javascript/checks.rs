@@ -235,7 +235,7 @@ fn checks(project: &Project, package: &Package, neighbours: &Neighbours) -> Vec<
         match kind {
             _ if delegates => {}
             CheckKind::Test => checks.extend(of_test_script(project, package, &command, &steps)),
-            _ if steps.iter().any(|step| is_unfit(step)) || checks.iter().any(|it| it.runner.steps == steps) => {}
+            _ if steps.iter().any(|step| is_unfit(step)) || Check::cover(&checks, kind, &steps) => {}
             _ => checks.push(package.script(project, kind, &command)),
         }
     }

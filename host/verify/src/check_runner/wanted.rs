@@ -24,6 +24,19 @@ fn flags(wanted: &BTreeSet<Grant>) -> Vec<String> {
     wanted.iter().map(|grant| quoted(grant.to_string())).collect()
 }
 
+/// Build tools look for their own daemons, at a port or a socket of the moment, and do well without.
+fn is_a_service(grant: &Grant) -> bool {
+    const FIRST_EPHEMERAL: u16 = 32768;
+    match grant {
+        Grant::Port(port) => *port < FIRST_EPHEMERAL,
+        Grant::Socket(path) => {
+            let path = path.to_string_lossy().to_lowercase();
+            ["sql", "redis", "valkey", "mongo", "memcache", "docker", "podman"].iter().any(|name| path.contains(name))
+        }
+        _ => false,
+    }
+}
+
 /// Times, ports and addresses differ between two runs that went the same way.
 fn gist(case: &Case) -> String {
     case.message.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.contains(char::is_numeric)).collect()
@@ -83,9 +96,8 @@ impl CheckRunner {
         (check, scope): (&Check, &Scope),
         run: &CheckRun,
     ) -> Result<BTreeSet<Grant>> {
-        let servers = |results: &Results| {
-            BTreeSet::from_iter(results.refused.iter().filter(|it| **it != Grant::Network).cloned())
-        };
+        let servers =
+            |results: &Results| BTreeSet::from_iter(results.refused.iter().filter(|it| is_a_service(it)).cloned());
         if servers(&run.results).is_empty() {
             return Ok(BTreeSet::new());
         }

@@ -93,7 +93,8 @@ impl Judge {
 
     pub(super) fn set_aside(&mut self, check: usize, why: &Reason) {
         self.unavailable.insert(check);
-        self.notes.push(Code::CheckUnavailable.because(&why.message));
+        let note = Code::CheckUnavailable.because(&why.message);
+        self.notes.push(if why.is(Code::GrantNeeded) { note.with_hint(why.hint.clone()) } else { note });
     }
 
     /// Whether the task is about a check that is not a test suite.

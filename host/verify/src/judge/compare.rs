@@ -46,6 +46,12 @@ impl Judge {
                 .red()
                 .filter(|case| before.is_red(&case.id) && !attempt.tests.written().any(|it| it.is(&case.id)));
             if let Some(reason) = self.runner.said_to_lack(&self.checks[check], old, &after) {
+                let own = &self.checks[check];
+                if own.kind != CheckKind::Test && !own.is_given() && self.targets.iter().all(|it| it.check != check) {
+                    self.set_aside(check, &reason);
+                    attempt.runs.retain(|(other, _)| *other != check);
+                    continue;
+                }
                 attempt.reasons.push(reason);
                 return Ok(());
             }
