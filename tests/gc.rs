@@ -34,7 +34,10 @@ fn the_end_of_a_run_removes_the_oldest_beyond_the_number_of_runs() {
 #[test]
 fn and_beyond_the_size_while_the_last_receipt_stays_whole() {
     let project = project("max-project-mb = 2");
-    let last = (0..8).map(|_| verify(&project, 200_000)).last().unwrap();
+    for _ in 0..7 {
+        verify(&project, 200_000);
+    }
+    let last = verify(&project, 200_000);
     let bytes: u64 = project.sh("cat $(find .ues-* -type f) | wc -c").trim().parse().unwrap();
     assert!(bytes <= 2 << 20, "{bytes}");
     project.ok(&["store", "get", last.json["receipts"][0]["output"].as_str().unwrap()]);
