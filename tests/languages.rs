@@ -283,3 +283,36 @@ target_link_libraries(unit gtest gtest_main)\nadd_test(unit unit)\n",
         gut: "echo '--exec true' > .proverc",
     };
 }
+
+#[test]
+fn a_program_that_cmake_runs_is_a_test_whatever_its_name_and_a_cpp_solution_is_not_dotnet() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(fees C)\nenable_testing()
+add_executable(feetest fees.c feetest.c)\nadd_test(NAME feetest COMMAND feetest)\n";
+    let project = Project::new(&[
+        ("CMakeLists.txt", lists),
+        ("fees.c", C),
+        HEADER,
+        ("feetest.c", "#include <assert.h>\n#include \"fees.h\"\n\nint main(void) {\n  assert(fee(0, 0) == 0);\n}\n"),
+        ("vs/fees.sln", "Project(\"{8BC9CEB8}\") = \"fees\", \"fees.vcxproj\", \"{1}\"\nEndProject\n"),
+        (".gitignore", "build\n"),
+    ]);
+    project.sh("sed -i 's/days + rate/days * rate/' fees.c; sed -i 's/^}/  assert(fee(7, 30) == 210);\\n}/' feetest.c");
+    let run = project.ues(&["verify", "--json", "--task", TASK]);
+    assert_eq!(run.is("PASS", "verified").json["receipts"].as_array().unwrap().len(), 1);
+
+    project.sh("git checkout -q fees.c; git commit -qam red; sed -i 's/210/37/' feetest.c");
+    project.ues(&["verify", "--json", "--task", TASK]).is("FAIL", "test-bent");
+}
+
+#[test]
+fn a_script_that_dies_midway_on_the_old_code_proves_the_test_that_was_added_to_it() {
+    let project = Project::new(&[
+        ("cpanfile", ""),
+        ("lib/Fees.pm", "package Fees;\n\nsub share {\n    return 10 / $_[0];\n}\n1;\n"),
+        ("t/fees.t", "use Test::More;\nuse Fees;\n\nis(Fees::share(2), 5, 'two');\ndone_testing;\n"),
+    ]);
+    project.sh(
+        "sed -i 's|10 / |$_[0] \\&\\& &|' lib/Fees.pm; sed -i \"s/^done/is(Fees::share(0), 0, 'none');\\n&/\" t/fees.t",
+    );
+    project.ues(&["verify", "--json", "--task", "Fix the crash when nobody shares."]).is("PASS", "verified");
+}

@@ -11,6 +11,8 @@ use crate::{CheckKind, Habitat, Language};
 pub(crate) const DIALECT: Dialect =
     Dialect { extensions: &["cs"], tag: "csharp", grammar: || tree_sitter_c_sharp::LANGUAGE.into() };
 
+const MANAGED: [&str; 3] = [".csproj", ".fsproj", ".vbproj"];
+
 pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     habitat: Habitat {
         variables: "DOTNET_* MSBUILD* NUGET_PACKAGES ASPNETCORE_ENVIRONMENT",
@@ -23,11 +25,14 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     manifests: &[".sln", ".slnx", ".csproj", ".fsproj"],
     in_test_folder: |path| path.contains(".Tests/"),
-    checks: |_, package, neighbours| {
+    checks: |project, package, neighbours| {
+        // Visual Studio keeps C++ projects in solutions too.
+        let is_managed = !package.manifest.extension().starts_with("sln")
+            || project.text(&package.manifest).is_some_and(|text| MANAGED.iter().any(|it| text.contains(it)));
         let check = |(kind, verb)| package.check(kind, &format!("dotnet {verb} {}", quote(package.manifest.name())));
         [(CheckKind::Build, "build"), (CheckKind::Test, "test")]
             .into_iter()
-            .filter(|_| !neighbours.is_nested)
+            .filter(|_| is_managed && !neighbours.is_nested)
             .map(check)
             .collect()
     },

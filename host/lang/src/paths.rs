@@ -29,7 +29,7 @@ pub fn is_test_program(path: &ues_core::RepoPath, name: &str) -> bool {
     let bare = |text: &str| text.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "");
     Language::of(path.as_str()).is_some_and(Language::has_script_tests)
         && !name.is_empty()
-        && is_test_file(path.as_str())
+        && (is_test_file(path.as_str()) || path.stem() == name && name.to_lowercase().contains("test"))
         && bare(path.stem()) == bare(name)
 }
 

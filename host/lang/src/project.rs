@@ -90,6 +90,10 @@ impl<'a> Project<'a> {
         !crate::is_test_support(path.as_str()) && source().is_some_and(|source| source.is_mostly_tests())
     }
 
+    pub fn builds_as_test(&self, path: &RepoPath) -> bool {
+        Stack::all().any(|(_, toolchain)| (toolchain.builds_as_test)(self, path))
+    }
+
     pub(crate) fn has(&self, dir: &RepoPath, name: &str) -> bool {
         self.tree.has_file(dir.join(name).as_str())
     }

@@ -24,6 +24,8 @@ pub(crate) struct Toolchain {
     pub modules: &'static [&'static str],
     /// Whether a path is in a folder of tests, beside those that every stack has.
     pub in_test_folder: fn(&str) -> bool,
+    /// Whether its manifests make a test of a file, wherever that lies.
+    pub builds_as_test: fn(&Project, &RepoPath) -> bool,
     /// Words in a manifest, in lower case, each with what it shows. The empty word gives the stack another name.
     pub frameworks: &'static [(&'static str, &'static str)],
     pub checks: fn(&Project, &Package, &Neighbours) -> Vec<Check>,
@@ -56,6 +58,7 @@ impl Toolchain {
         interpreters: &[],
         modules: &[],
         in_test_folder: |_| false,
+        builds_as_test: |_, _| false,
         frameworks: &[],
         checks: |_, _, _| Vec::new(),
         missing: &[],

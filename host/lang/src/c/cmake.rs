@@ -1,10 +1,10 @@
 //! CMake, CTest and GoogleTest.
 
-use ues_core::{Status, TestId};
+use ues_core::{RepoPath, Status, TestId};
 
 use crate::runners::{Place, Report, Set, Tool, junit};
 use crate::stack::Toolchain;
-use crate::{CheckKind, Habitat, Language};
+use crate::{CheckKind, Habitat, Language, Project};
 
 const BUILD_FOLDERS: [&str; 5] = ["build", "_build", "out/build", "cmake-build-debug", "cmake-build-release"];
 
@@ -18,6 +18,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         ..Habitat::NONE
     },
     manifests: &["CMakeLists.txt"],
+    builds_as_test,
     checks: |project, package, neighbours| {
         let mut lists = project.tree.files().filter(|file| file.name() == "CMakeLists.txt" && file.is_in(&package.dir));
         let tests =
@@ -49,6 +50,40 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
     },
     ..Toolchain::PLAIN
 };
+
+fn builds_as_test(project: &Project, path: &RepoPath) -> bool {
+    // A test's program may be compiled together with the code that it tests.
+    path.stem().to_lowercase().contains("test")
+        && path.parent().and_above().any(|dir| {
+            let lists = project.text(&dir.join("CMakeLists.txt"));
+            lists.zip(path.below(&dir)).is_some_and(|(lists, source)| is_only_in_tests(&lists, source))
+        })
+}
+
+/// Whether `source` is in some target, and every such target is a program that CTest runs.
+fn is_only_in_tests(lists: &str, source: &str) -> bool {
+    let code = lists.lines().filter_map(|line| line.split('#').next()).collect::<Vec<_>>().join(" ");
+    let calls: Vec<(String, Vec<&str>)> = code
+        .split(')')
+        .filter_map(|call| call.split_once('('))
+        .map(|(name, rest)| {
+            (name.trim().to_lowercase(), rest.split_whitespace().map(|it| it.trim_matches('"')).collect())
+        })
+        .collect();
+    let is_run = |target: &str| {
+        let is_it = |word: &&str| *word == target || *word == format!("$<TARGET_FILE:{target}>");
+        calls.iter().any(|(name, words)| (name == "add_test" || name.ends_with("_tests")) && words.iter().any(is_it))
+    };
+    let is_source = |word: &&str| *word == source || word.ends_with(&format!("}}/{source}"));
+    let mut targets = calls
+        .iter()
+        .filter(|(name, words)| {
+            matches!(name.as_str(), "add_executable" | "add_library") && words.iter().any(is_source)
+        })
+        .filter_map(|(_, words)| words.first())
+        .peekable();
+    targets.peek().is_some() && targets.all(|target| is_run(target))
+}
 
 /// Of `2/3 Test #2: cart ....***Failed  0.01 sec`: how many tests there are, and this one's name and outcome.
 fn ctest_line(line: &str) -> Option<(usize, &str, &str)> {
@@ -93,7 +128,16 @@ fn read(output: &str, place: &Place) -> Option<Report> {
 
 #[cfg(test)]
 mod tests {
+    use super::is_only_in_tests;
     use crate::runners::outcomes;
+
+    #[test]
+    fn a_source_is_a_test_if_only_programs_that_ctest_runs_are_made_of_it() {
+        let lists = "add_library(core latest.c)\nADD_EXECUTABLE (unit \"${SRC}/xmltest.c\" latest.c) # add_test(a demo)\n\
+                     add_test(\n  NAME all\n  COMMAND $<TARGET_FILE:unit>\n)\nadd_executable(demo contest.c)\n";
+        let found = ["xmltest.c", "latest.c", "contest.c", "test.c"].map(|it| is_only_in_tests(lists, it));
+        assert_eq!(found, [true, false, false, false]);
+    }
 
     #[test]
     fn ctest_says_of_each_test_how_it_went_and_how_many_it_has_left_out() {

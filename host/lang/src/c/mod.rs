@@ -40,8 +40,9 @@ impl Support for CFamily {
     }
 
     fn is_test_file(&self, path: &str, stem: &str) -> bool {
-        let is_named =
-            stem.starts_with("test_") || ["_test", "_tests", "_unittest"].iter().any(|end| stem.ends_with(end));
+        let is_named = matches!(stem, "test" | "tests")
+            || stem.starts_with("test_")
+            || ["_test", "_tests", "_unittest", "Test", "Tests"].iter().any(|end| stem.ends_with(end));
         (is_named || in_test_folder(path) && stem.to_ascii_lowercase().contains("test")) && !path.contains(".h")
     }
 

@@ -92,7 +92,11 @@ impl Judge {
                 .any(|case| case.id.file.as_ref() == Some(path))
         };
         let edits = edits(&self.store, &change, |path| {
-            self.checks.iter().any(|check| check.tests.has(path)) || is_reported(path) && start.is_unusual_test(path)
+            // A change cannot make a test of what was source.
+            let first_in = if self.base.has_file(path.as_str()) { start } else { Project::new(&self.store, tree) };
+            self.checks.iter().any(|check| check.tests.has(path))
+                || first_in.builds_as_test(path)
+                || is_reported(path) && start.is_unusual_test(path)
         });
         let is_harness = |edit: &&Edit| {
             audit::harness::is_harness(edit, &self.checks)

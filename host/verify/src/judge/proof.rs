@@ -137,7 +137,10 @@ impl Judge {
 
     fn is_red_on_start(&self, check: usize, case: &Case, on_start: &Results, attempt: &Attempt) -> bool {
         let Some(cause) = on_start.failure_of(&case.id) else { return false };
-        let did_not_load = cause.status == Status::Broken
+        let had_begun = cause.id.name.is_empty()
+            && cause.id.file.is_some()
+            && on_start.cases().any(|it| it.id.file == cause.id.file && it.status == Status::Passed);
+        let did_not_load = (cause.status == Status::Broken && !had_begun)
             || (cause.id.name.is_empty() && MISSING.iter().any(|sign| cause.message.contains(sign)));
         if self.is_target(check, case) || self.checks[check].kind != CheckKind::Test {
             return true;
