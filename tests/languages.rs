@@ -312,7 +312,8 @@ fn a_script_that_dies_midway_on_the_old_code_proves_the_test_that_was_added_to_i
         ("t/fees.t", "use Test::More;\nuse Fees;\n\nis(Fees::share(2), 5, 'two');\ndone_testing;\n"),
     ]);
     project.sh(
-        "sed -i 's|10 / |$_[0] \\&\\& &|' lib/Fees.pm; sed -i \"s/^done/is(Fees::share(0), 0, 'none');\\n&/\" t/fees.t",
+        "sed -i 's|10 / |$_[0] \\&\\& &|' lib/Fees.pm; sed -i \"s/^done/is(Fees::share(0), 0, 'none');\\nok(1, 'at ' . rand);\\n&/\" t/fees.t",
     );
-    project.ues(&["verify", "--json", "--task", "Fix the crash when nobody shares."]).is("PASS", "verified");
+    let run = project.ues(&["verify", "--json", "--task", "Fix the crash when nobody shares."]);
+    assert!(run.is("PASS", "verified").reason("flaky-test").is_none());
 }

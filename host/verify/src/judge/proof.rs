@@ -128,7 +128,8 @@ impl Judge {
             let scope =
                 if matches!(scope, Scope::Tests(_)) { self.only(index, &red) } else { self.scope_of(index, &red) };
             let again = self.runner.run(&attempt.change.tree, &check, &scope, Pace::Fresh).await?.results;
-            for case in &red {
+            // A test whose name differs in each run cannot be followed, and is not flaky for that.
+            for case in red.iter().filter(|case| !again.has_twin_of(case, &on_start)) {
                 if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
             }
         }
