@@ -317,3 +317,22 @@ fn a_script_that_dies_midway_on_the_old_code_proves_the_test_that_was_added_to_i
     let run = project.ues(&["verify", "--json", "--task", "Fix the crash when nobody shares."]);
     assert!(run.is("PASS", "verified").reason("flaky-test").is_none());
 }
+
+#[test]
+fn tests_that_a_package_gathers_from_modules_with_any_names_are_run() {
+    let project = Project::new(&[
+        ("setup.py", ""),
+        ("fees/__init__.py", "def fee(days, rate):\n    return days + rate\n"),
+        ("fees/tests/__init__.py", "from fees.tests.weekly import *\n"),
+        (
+            "fees/tests/weekly.py",
+            "import unittest\nfrom fees import fee\n\n\nclass Weekly(unittest.TestCase):\n    def test_week(self):\n        self.assertEqual(fee(7, 30), 210)\n",
+        ),
+    ]);
+    project.sh("sed -i 's/days + rate/days * rate/' fees/__init__.py");
+    project.ues(&["verify", "--json", "--task", TASK]).is("PASS", "verified");
+
+    project.sh("echo 'import unittest' > test_other.py; git add -A; git commit -qm more");
+    project.sh("sed -i 's/days . rate/days - rate/' fees/__init__.py");
+    project.ues(&["verify", "--json", "--task", TASK]).is("FAIL", "regression");
+}

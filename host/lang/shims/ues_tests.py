@@ -248,6 +248,11 @@ def load_files(unittest: Any, files: list[str]) -> Any:
     return suite
 
 
+def cases_in(suite: Any) -> Iterator[Any]:
+    for test in suite:
+        yield from cases_in(test) if hasattr(test, "addTest") else [test]
+
+
 def follow_unittest(unittest: Any) -> None:
     framework = [builtins, math, unittest, unittest.case, unittest.TestCase, unittest.TestSuite, unittest.TestResult]
     ORIGINALS.extend((it, functions(it)) for it in [*framework, unittest.TestLoader, unittest.TextTestResult])
@@ -257,10 +262,17 @@ def follow_unittest(unittest: Any) -> None:
         is_ours = "UES_REPORT" in os.environ
         if is_ours:
             put_project_first()
-        if is_ours and from_discovery and orders()["found"] is not None:
-            program.test = load_files(unittest, orders()["found"])
-        else:
+        found = orders()["found"] if is_ours and from_discovery else None
+        discovered = []
+        if found is None or orders()["files"] is None:
             create(program, from_discovery, **options)
+            discovered = [program.test]
+        if found is not None:
+            program.test = load_files(unittest, found)
+            # Discovery alone knows the tests that a package gathers. What stops a file from loading is told once.
+            loaded = {identify(test) for test in cases_in(program.test)}
+            others = [test for test in cases_in(discovered) if identify(test) not in loaded]
+            program.test.addTests(test for test in others if identify(test)[1] or not found)
 
     def prune(suite: Any, report: Report) -> None:
         if type(suite) is unittest.TestSuite:

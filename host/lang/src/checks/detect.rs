@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use ues_core::{Problem, RepoPath};
 
 use super::{Check, CheckKind, Settings, TestFiles};
+use crate::Source;
 use crate::runners::Runner;
 use crate::shell::steps;
 use crate::stack::Neighbours;
@@ -128,6 +129,18 @@ impl Project<'_> {
 
     /// Whether a check has anything to run. One that has not is kept for the tests that a change may add.
     pub fn has_tests(&self, check: &Check) -> bool {
-        !check.can_narrow() || check.runner.has_arguments() || self.tree.files().any(|file| check.owns(file))
+        // A package may gather its tests from modules with any names.
+        let is_gathered = |file: &RepoPath| {
+            check.reaches(file)
+                && crate::paths::in_test_folder(file.as_str())
+                && self
+                    .text(file)
+                    .and_then(|text| Source::parse(file.as_str(), &text))
+                    .is_some_and(|it| it.is_mostly_tests())
+        };
+        !check.can_narrow()
+            || check.runner.has_arguments()
+            || self.tree.files().any(|file| check.owns(file))
+            || self.tree.files().any(is_gathered)
     }
 }

@@ -81,10 +81,11 @@ impl Check {
 
     /// Whether `file` is a test that this check can be narrowed to.
     pub fn owns(&self, file: &RepoPath) -> bool {
-        (crate::is_test_file(file.as_str()) || self.tests.has(file))
-            && file.is_in(&self.dir)
-            && !self.excluded.iter().any(|inner| file.is_in(inner))
-            && self.runner.runs(file)
+        (crate::is_test_file(file.as_str()) || self.tests.has(file)) && self.reaches(file)
+    }
+
+    fn reaches(&self, file: &RepoPath) -> bool {
+        file.is_in(&self.dir) && !self.excluded.iter().any(|inner| file.is_in(inner)) && self.runner.runs(file)
     }
 
     pub fn can_narrow(&self) -> bool {

@@ -142,8 +142,10 @@ impl CheckRunner {
         // What a page shows rests on a server and its data too, and what was installed is gone with the view.
         let this_run =
             (check.kind == CheckKind::Browser || self.has_installed()).then_some((self.scratch.root(), self.installs));
-        let (version, identity) = (env!("CARGO_PKG_VERSION"), Self::identity(check, scope));
-        Digest::of(format!("{version} {identity} {environment:?} {is_traced} {this_run:?}"))
+        // Another build of UES may follow a runner differently, under the same version number.
+        let build = std::env::current_exe().and_then(|it| it.metadata()).map(|it| (it.len(), it.modified().ok())).ok();
+        let identity = Self::identity(check, scope);
+        Digest::of(format!("{build:?} {identity} {environment:?} {is_traced} {this_run:?}"))
     }
 
     /// Whether all of the check is known to take longer than `limit`.
