@@ -9,7 +9,7 @@ use serde::Serialize;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 use ues_core::text::word;
 use ues_core::{Counts, Problem, RepoPath};
-use ues_lang::{Check, CheckKind, Project, TestFiles};
+use ues_lang::{Check, CheckKind, Globs, Project};
 use ues_solve::config::{self, ProjectConfig};
 use ues_solve::{Environment, Event, Observer, grants};
 use ues_verify::{CheckRun, CheckRunner, Commands, Limits, headline};
@@ -100,7 +100,7 @@ pub async fn init(
         workspace.path(&config.dir.join(Check::FROM_CONFIG))
     });
     for glob in tests {
-        let named = TestFiles::new(std::slice::from_ref(glob), &config.dir)?;
+        let named = Globs::new(std::slice::from_ref(glob), &config.dir)?;
         let problem = Problem::new(
             "bad-glob",
             format!("no file matches {glob}"),

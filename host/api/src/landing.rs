@@ -10,6 +10,7 @@ use ues_work::resume::Stopped;
 use ues_workspace::{Applied, Lock, Overlap, files};
 
 use crate::Report;
+use crate::question::Asked;
 
 const QUOTA: &str = "quota-exhausted";
 
@@ -21,6 +22,8 @@ pub struct Landing<'a> {
     /// What the run went on from.
     pub stopped: Option<&'a Stopped>,
     pub deep: Option<&'a Deep>,
+    /// The change that the verdict is on, if a part of it was in the user's files already.
+    pub judged: Option<&'a Change>,
 }
 
 impl Landing<'_> {
@@ -56,6 +59,9 @@ impl Landing<'_> {
             conclusion
                 .add([Code::TreeChanged.because("you saved files after the last checks, which did not see them")]);
         }
+        if conclusion.verdict.keeps_change() && !attempts.change.is_empty() {
+            self.keep_question(&mut conclusion, self.judged.unwrap_or(&attempts.change), crew);
+        }
         if let Some(deep) = self.deep {
             files::crash_point();
             deep.close(&mut conclusion, change.tree.fingerprint())?;
@@ -78,6 +84,22 @@ impl Landing<'_> {
         let applied =
             self.lock.apply(&change.all(), Overlap::Merge, Some(&crate::undo::folder(crew.store().workspace())))?;
         Ok(applied.map_err(|clash| clash.problem(ues_solve::OVERLAP_HINT))?)
+    }
+
+    fn keep_question(&self, conclusion: &mut Conclusion, change: &Change, crew: &Crew) {
+        Asked::forget(crew.store().workspace());
+        let reason = conclusion.reasons.iter_mut().find(|it| it.is(Code::OpenQuestion));
+        let Some((reason, trees)) = reason.zip(conclusion.question.as_ref().and_then(|it| it.trees.as_ref())) else {
+            return;
+        };
+        match Asked::save(crew.store(), crew.reporter.trace_id().to_string(), self.request, change, trees) {
+            Ok(()) => {
+                reason.hint =
+                    "run `ues run --resume --answer 1` for the first, or `--answer 2` for the second; it becomes a test"
+                        .into()
+            }
+            Err(why) => crew.reporter.warn(&format!("the question is not saved: {why:#}")),
+        }
     }
 
     /// Keeps a run that its quota stopped, so that it can be resumed.

@@ -13,6 +13,7 @@ pub mod install;
 mod landing;
 pub mod offline;
 mod pending;
+mod question;
 pub mod receipt;
 mod report;
 mod run;
@@ -21,7 +22,7 @@ pub mod undo;
 mod verify;
 
 pub use report::Report;
-pub use run::{resume, run};
+pub use run::{answer, resume, run};
 pub use ues_solve::{
     Approval, Assets, Environment, Event, ModelChoice, Observer, Purpose, Request, Strategy, compaction, components,
     documents, fabric, grants, memory, models, pack, policy, skills,

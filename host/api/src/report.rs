@@ -6,11 +6,12 @@ use serde_json::json;
 use ues_agents::Usage;
 use ues_context::Citation;
 use ues_core::text::word;
-use ues_core::{Change, Code, Fingerprint, Grant, Reason, Verdict};
+use ues_core::{Account, Change, Code, Fingerprint, Grant, Reason, Verdict};
 use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
-use ues_solve::{Briefing, Conclusion, Crew, Gate, Strategy, policy};
+use ues_solve::{Briefing, Conclusion, Crew, Gate, Statement, Strategy, policy};
+use ues_verify::SpecShown;
 use ues_workspace::secrets::Secrets;
 
 /// How a run ended.
@@ -30,6 +31,12 @@ pub struct Report {
     /// What the run leaves changed, or what was judged, from the repository's root.
     pub changed_files: Vec<String>,
     pub diff: String,
+    /// What the change was held to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<SpecShown>,
+    pub evidence: Account,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Statement>,
     /// The best attempt, when it was not kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<PathBuf>,
@@ -69,11 +76,14 @@ impl Report {
         conclusion.reasons.extend(reporter.take_notes());
         conclusion.reasons.dedup();
         let secrets = crew.store().secrets();
-        for text in conclusion.reasons.iter_mut().map(|it| &mut it.message).chain(&mut conclusion.answer) {
+        let Account { witnesses, probes, .. } = &mut conclusion.account;
+        let seen = witnesses.iter_mut().flat_map(|it| [&mut it.call, &mut it.outcome, &mut it.other_outcome]);
+        let seen = seen.chain(probes.iter_mut().flat_map(|it| &mut it.skipped));
+        for text in conclusion.reasons.iter_mut().map(|it| &mut it.message).chain(&mut conclusion.answer).chain(seen) {
             *text = secrets.mask(text);
         }
         let is_wanting = conclusion.reasons.iter().any(|reason| reason.is(Code::GrantNeeded));
-        let Conclusion { verdict, reasons, receipts, answer, citations } = conclusion;
+        let Conclusion { verdict, reasons, receipts, answer, citations, account, .. } = conclusion;
         let (usage, components) = (reporter.usage.get(), crew.services.components.sandbox.used.list());
         let codes: Vec<&str> = reasons.iter().map(|reason| reason.code).collect();
         let signed: Vec<_> = receipts.iter().map(|it| json!({"id": it.id(), "output": it.claim().output})).collect();
@@ -90,6 +100,9 @@ impl Report {
             base: None,
             changed_files: files.iter().map(|file| file.path.to_string()).collect(),
             diff: crew.store().diff(&files)?,
+            spec: (!briefing.is_question()).then(|| gate.judge.spec()),
+            evidence: account,
+            statements: Vec::from_iter(reporter.take_statements().into_iter().filter(|_| !briefing.is_question())),
             patch: None,
             grants_needed: gate.judge.runner.wanted.iter().filter(|_| is_wanting).cloned().collect(),
             attempts: reporter.attempt.get(),

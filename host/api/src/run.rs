@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ues_agents::Worker;
+use ues_core::Review;
 use ues_ledger::runs::RunRecord;
 use ues_ledger::work::Slug;
 use ues_ledger::{EvidenceStore, Trace};
@@ -23,11 +24,12 @@ use ues_workspace::{Lock, Recovery, Store, Workspace};
 
 use crate::landing::Landing;
 use crate::pending::Pending;
+use crate::question::Asked;
 use crate::{Report, gc};
 
 /// An error means that the run never started. Once it has, every ending is a verdict.
 pub async fn run(environment: &Environment, request: &Request, observer: Box<dyn Observer>) -> Result<Report> {
-    start(environment, request, None, observer).await.inspect(|_| gc::tidy(environment, &request.dir))
+    start(environment, request, Origin::Fresh, observer).await.inspect(|_| gc::tidy(environment, &request.dir))
 }
 
 /// Goes on with the work or the stopped run of this name, or else with the latest. `given` has the new settings.
@@ -39,13 +41,37 @@ pub async fn resume(
 ) -> Result<Report> {
     let stopped = Stopped::find(&Workspace::open(&given.dir, &environment.user)?, name, &given)?;
     let request = stopped.request_with(given);
-    start(environment, &request, Some(&stopped), observer).await.inspect(|_| gc::tidy(environment, &request.dir))
+    start(environment, &request, Origin::Stopped(&stopped), observer)
+        .await
+        .inspect(|_| gc::tidy(environment, &request.dir))
+}
+
+/// Settles the question that the latest run has left open, by its first or its second answer.
+pub async fn answer(
+    environment: &Environment,
+    name: Option<&str>,
+    given: Request,
+    answer: u8,
+    observer: Box<dyn Observer>,
+) -> Result<Report> {
+    let asked = Asked::find(&Workspace::open(&given.dir, &environment.user)?, name)?;
+    let request = Stopped::new(String::new(), &asked.request).request_with(given);
+    start(environment, &request, Origin::Answer(answer), observer)
+        .await
+        .inspect(|_| gc::tidy(environment, &request.dir))
+}
+
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Fresh,
+    Stopped(&'a Stopped),
+    Answer(u8),
 }
 
 async fn start(
     environment: &Environment,
     request: &Request,
-    stopped: Option<&Stopped>,
+    origin: Origin<'_>,
     observer: Box<dyn Observer>,
 ) -> Result<Report> {
     let (started, Environment { user, supervisor, .. }) = (Instant::now(), environment);
@@ -53,11 +79,15 @@ async fn start(
     let workspace = &Workspace::open(&request.dir, user)?;
     let store = &Store::open(workspace)?;
     let (lock, recovery) = Lock::take(store)?;
+    let stopped = if let Origin::Stopped(stopped) = origin { Some(stopped) } else { None };
     stopped.map(|stopped| stopped.take_back_kept(store, &lock)).transpose()?;
     // Pi gets ready while the tree is read and the baseline runs.
     let workers = environment.workers(&request.models, Options::DEFAULT.max_concurrent);
     let worker = workers.and_then(|config| Worker::spawn(&config, workspace.path(workspace.focus())));
-    let base = store.follow_named(&request.task)?;
+    let now = store.follow_named(&request.task)?;
+    let mut answered =
+        if let Origin::Answer(answer) = origin { Some(Asked::answered(store, &now, answer)?) } else { None };
+    let base = answered.as_ref().map_or(now.clone(), |change| change.base.clone());
     let material = request.material(&Documents { store: &EvidenceStore::new(workspace), supervisor, user }).await?;
     let reporter = &Rc::new(Reporter::new(observer, Trace::create(workspace)?, started));
     recovery.as_ref().map(Recovery::to_string).inspect(|recovery| reporter.warn(recovery));
@@ -69,7 +99,7 @@ async fn start(
     let router = Router::for_task(environment, &briefing, &request.models)?;
     let mut crew = Crew::new(services, reporter, router, gate.commands().clone(), &briefing.decision)?
         .with_strategy(request.strategy);
-    let (mut attempts, mut deep) = (Attempts::starting_at(base.clone()), None);
+    let (mut attempts, mut deep) = (Attempts::starting_at(now.clone()), None);
     stopped.filter(|stopped| stopped.work.is_none()).inspect(|stopped| stopped.go_on(&mut attempts, reporter));
     // A record that cannot be written costs only a row in the Control Center.
     let record = RunRecord::new(&reporter.trace_id(), &store.secrets().mask(&request.task));
@@ -84,7 +114,15 @@ async fn start(
         if let Some(reason) = ues_solve::prepare(&mut briefing, &mut crew, &mut gate).await? {
             return Ok(Conclusion::blocked(reason));
         }
-        if is_deep(work.as_ref(), &briefing, &gate) {
+        if let Some(change) = &mut answered {
+            let findings = gate.examine(change).await?;
+            attempts.change.tree = change.tree.clone();
+            let review = match findings.rejected() {
+                true => Review::Missing("it was not asked".into()),
+                false => gate.review(&briefing, &mut crew, change, &findings).await?,
+            };
+            Ok(gate.decide(&briefing, findings, &review))
+        } else if is_deep(work.as_ref(), &briefing, &gate) {
             deep.insert(Deep::open(request, work, &crew)?).run(&mut briefing, &mut crew, &mut gate, &mut attempts).await
         } else {
             attempts.run(&briefing, &mut crew, &mut gate).await
@@ -94,7 +132,8 @@ async fn start(
     crew.worker.iter().for_each(Worker::ask_to_end);
     gate.tear_down().await;
 
-    let landing = Landing { lock: &lock, start: &base, request, stopped, deep: deep.as_ref() };
+    let landing =
+        Landing { lock: &lock, start: &now, request, stopped, deep: deep.as_ref(), judged: answered.as_ref() };
     let report = landing.land(conclusion, attempts, &briefing, &crew, &gate);
     let _ = report.as_ref().map(|report| record.ended(report.ending(&store.secrets())).save(workspace));
     drop(gate);
@@ -134,7 +173,8 @@ async fn reply(request: &Request, briefing: &mut Briefing, crew: &mut Crew, gate
         Purpose::Verify => claim::verify(briefing, crew, gate).await?,
         _ => answer::answer(briefing, crew, gate, reviewed).await?,
     };
-    if let Some(Conclusion { reasons, mut receipts, .. }) = judged {
+    if let Some(Conclusion { reasons, mut receipts, account, .. }) = judged {
+        conclusion.account = account;
         conclusion.add(reasons);
         receipts.retain(|it| conclusion.receipts.iter().all(|own| own.id() != it.id()));
         conclusion.receipts.append(&mut receipts);

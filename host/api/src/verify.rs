@@ -41,6 +41,8 @@ pub struct Verification {
     /// Instead of the detected ones.
     pub checks: Vec<String>,
     pub check_timeout: Option<Duration>,
+    /// Globs for the tests and the files of checks that the change may edit.
+    pub may_edit: Vec<String>,
     /// To play the verifier, which can then veto.
     pub model: Option<String>,
 }
@@ -130,6 +132,7 @@ async fn report_on(environment: &Environment, asked: &Verification, observer: Bo
         max_attempts: None,
         checks: asked.checks.clone(),
         check_timeout: asked.check_timeout,
+        may_edit: asked.may_edit.clone(),
         context: None,
         attachments: Vec::new(),
         install: Approval::No,

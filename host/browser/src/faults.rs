@@ -39,6 +39,9 @@ pub(crate) struct Watch {
     pub last_request: Instant,
     /// A script from another site that did not load.
     pub unloaded: Option<String>,
+    pub thrown: Vec<String>,
+    /// How often the page has been stopped, to see what it throws.
+    pub pauses: usize,
     in_flight: HashMap<String, String>,
 }
 
@@ -71,6 +74,8 @@ impl Watch {
             status: None,
             last_request: Instant::now(),
             unloaded: None,
+            thrown: Vec::new(),
+            pauses: 0,
             in_flight: HashMap::new(),
         }
     }
@@ -102,6 +107,14 @@ impl Watch {
                 let details = &event["exceptionDetails"];
                 let said = Some(shown(&details["exception"])).filter(|it| !it.is_empty());
                 self.add(Aspect::Console, &placed(said.unwrap_or(text(&details["text"]).into()), details));
+            }
+            "Debugger.paused" => {
+                self.pauses += 1;
+                // To catch bad data or a failed request may well be the fix. To catch a slip of the code is not.
+                let error = clip(shown(&event["data"]).lines().next().unwrap_or_default(), 500);
+                let is_slip =
+                    error.starts_with("ReferenceError") || error.starts_with("TypeError") && !error.contains("fetch");
+                self.thrown.extend((is_slip && !self.thrown.contains(&error)).then_some(error));
             }
             "Runtime.consoleAPICalled" if matches!(text(&event["type"]), "error" | "assert") => {
                 let said: Vec<String> = event["args"].as_array().into_iter().flatten().map(shown).collect();

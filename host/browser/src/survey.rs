@@ -154,6 +154,15 @@ impl Survey {
         emptied.map(|((name, ..), _)| name.as_str())
     }
 
+    /// A slip of the code that was logged at `start`, and is now thrown all the same and caught.
+    pub fn swallowed_since(&self, start: &Self) -> Option<String> {
+        let swallowed = self.visits.iter().zip(&start.visits).find_map(|((.., now), (.., then))| {
+            let is_logged = |visit: &Visit, error: &String| visit.errors.iter().any(|it| it.text.contains(error));
+            now.thrown.iter().find(|error| is_logged(then, error) && !is_logged(now, error))
+        });
+        swallowed.map(|error| untrusted(error))
+    }
+
     /// A page that leads to a sign-in page instead.
     pub fn behind_login(&self) -> Option<&str> {
         let is_login = |path: &str| ["login", "signin", "sign-in", "sign_in"].iter().any(|sign| path.contains(sign));

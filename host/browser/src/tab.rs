@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use base64::Engine;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::{emulation, log, network, page, target};
-use chromiumoxide::cdp::js_protocol::runtime;
+use chromiumoxide::cdp::js_protocol::{debugger, runtime};
+use chromiumoxide::error::CdpError;
 use chromiumoxide::types::{CallId, Message};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -24,6 +25,8 @@ const REPORT_SILENCED: &str = include_str!("in-page/report-silenced.js");
 const QUIET: Duration = Duration::from_millis(300);
 /// One that polls is never at rest, and is looked at after this long.
 const RESTLESS: Duration = Duration::from_secs(3);
+/// Some libraries throw and catch all the time, and each pause costs a round trip.
+const MAX_PAUSES: usize = 200;
 const MAX_SCREENSHOT_HEIGHT: u32 = 8000;
 
 pub(crate) struct Tab<'a> {
@@ -54,6 +57,8 @@ impl<'a> Tab<'a> {
         tab.session = serde_json::from_value(tab.call(attach).await?["sessionId"].take())?;
         tab.call(page::EnableParams::default()).await?;
         tab.call(runtime::EnableParams::default()).await?;
+        tab.call(debugger::EnableParams::default()).await?;
+        tab.call(debugger::SetPauseOnExceptionsParams::new(debugger::SetPauseOnExceptionsState::All)).await?;
         tab.call(network::EnableParams::default()).await?;
         tab.call(log::EnableParams::default()).await?;
         tab.call(emulation::SetDeviceMetricsOverrideParams::new(viewport.width, viewport.height, 1.0, false)).await?;
@@ -77,6 +82,11 @@ impl<'a> Tab<'a> {
                 () = tokio::time::sleep_until(deadline) => return Ok(None),
                 message = self.browser.connection.next() => message.context("the browser has quit")?,
             };
+            // A page can put half of an emoji into an error's text, and no Rust string holds that.
+            let message = message.or_else(|error| match &error {
+                CdpError::InvalidMessage(json, _) => ues_core::text::lossy_json(json).ok_or(error),
+                _ => Err(error),
+            });
             match message {
                 Ok(Message::Response(reply)) if Some(reply.id) == awaited => {
                     return reply
@@ -86,8 +96,15 @@ impl<'a> Tab<'a> {
                 Ok(Message::Event(event)) if event.method == "Page.javascriptDialogOpening" => {
                     self.submit(page::HandleJavaScriptDialogParams::new(true))?;
                 }
+                Ok(Message::Event(event)) if event.method == "Debugger.paused" => {
+                    self.watch.note(&event.method, &event.params, &self.frame);
+                    self.submit(debugger::ResumeParams::default())?;
+                    if self.watch.pauses >= MAX_PAUSES {
+                        self.submit(debugger::DisableParams::default())?;
+                    }
+                }
                 Ok(Message::Event(event)) => self.watch.note(&event.method, &event.params, &self.frame),
-                Err(chromiumoxide::error::CdpError::Ws(error)) => bail!("the browser has quit: {error}"),
+                Err(CdpError::Ws(error)) => bail!("the browser has quit: {error}"),
                 _ => {}
             }
         }

@@ -87,6 +87,9 @@ pub struct Visit {
     #[serde(skip)]
     pub failed_step: Option<String>,
     pub errors: Vec<Fault>,
+    /// The first line of each type or reference error that was thrown, whether it was caught or not.
+    #[serde(skip)]
+    pub(crate) thrown: Vec<String>,
     /// A script from another site that did not load.
     #[serde(skip)]
     pub unloaded: Option<String>,
@@ -145,6 +148,6 @@ pub async fn visit(browser: &mut Chromium, order: &Order<'_>) -> Result<Visit> {
     let (mut tab, mut visit) = (Tab::open(browser, &order.url, order.viewport, order.timeout).await?, Visit::default());
     visit.failure = said(visit.gather(&mut tab, order).await)?;
     (visit.errors, visit.status) = (std::mem::take(&mut tab.watch.faults), tab.watch.status);
-    visit.unloaded = tab.watch.unloaded.take();
+    (visit.unloaded, visit.thrown) = (tab.watch.unloaded.take(), std::mem::take(&mut tab.watch.thrown));
     tab.close().await.map(|()| visit)
 }

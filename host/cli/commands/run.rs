@@ -47,7 +47,7 @@ pub struct Stream {
     /// Pass each line {"steer": "text"} of standard input on to the model, and stop at {"interrupt": true}
     #[arg(long, requires = "events")]
     steer: bool,
-    /// Ask for each grant that the checks lack with a `question` event, and read yes or no from standard input
+    /// Ask for a missing grant, or which of two fixes is right, with a `question` event, and read yes or no from standard input
     #[arg(long, requires = "events")]
     ask: bool,
 }
@@ -89,6 +89,9 @@ pub struct RunArgs {
     /// Go on with durable work, or with a run that a quota stopped, by its name or `last`
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "last", conflicts_with_all = ["context", "attachments"])]
     resume: Option<String>,
+    /// Settle the run's open question by its first or its second answer, which becomes a test
+    #[arg(long, value_name = "N", requires = "resume", value_parser = value_parser!(u8).range(1..=2))]
+    answer: Option<u8>,
     #[command(flatten)]
     models: ModelFlags,
     #[arg(long, default_value = "auto")]
@@ -105,6 +108,9 @@ pub struct RunArgs {
     /// The time limit of each check
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
     check_timeout: Option<u64>,
+    /// Let the change edit these tests, or these scripts and settings of checks; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    may_edit: Vec<String>,
     /// A text file with background, such as the conversation so far
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
@@ -194,6 +200,7 @@ impl RunArgs {
             max_attempts: self.max_attempts,
             checks: self.checks,
             check_timeout: self.check_timeout.map(Duration::from_secs),
+            may_edit: self.may_edit,
             context: self.context,
             attachments: self.attachments,
             install: match self.install_deps {
@@ -207,16 +214,16 @@ impl RunArgs {
 }
 
 pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
-    let (stream, resume) = (args.stream, args.resume.take());
+    let (stream, resume, answer) = (args.stream, args.resume.take(), args.answer);
     if resume.is_some() && args.dir.is_none() {
         args.dir = args.task.take().map(PathBuf::from);
     }
     let (request, observer) = (args.into_request(), stream.observer(context));
-    let report = match resume {
-        Some(name) => {
-            ues_api::resume(context.environment, Some(&*name).filter(|it| *it != "last"), request, observer).await?
-        }
-        None => ues_api::run(context.environment, &request, observer).await?,
+    let name = resume.as_deref().filter(|name| *name != "last");
+    let report = match (&resume, answer) {
+        (Some(_), Some(answer)) => ues_api::answer(context.environment, name, request, answer, observer).await?,
+        (Some(_), None) => ues_api::resume(context.environment, name, request, observer).await?,
+        (None, _) => ues_api::run(context.environment, &request, observer).await?,
     };
     stream.finish(context, &report, render::report)?;
     Ok(exit_status(report.verdict, context))
@@ -246,17 +253,27 @@ pub struct VerifyArgs {
     /// The time limit of each check
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
     check_timeout: Option<u64>,
+    /// Let the change edit these tests, or these scripts and settings of checks; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    may_edit: Vec<String>,
     /// Have this model review the change too; it can veto a PASS, and needs Pi
     #[arg(long, value_name = "PROVIDER/ID")]
     model: Option<String>,
 }
 
 pub async fn verify(
-    VerifyArgs { dir, base, task, checks, check_timeout, model }: VerifyArgs,
+    VerifyArgs { dir, base, task, checks, check_timeout, may_edit, model }: VerifyArgs,
     context: &Context<'_>,
 ) -> Result<i32> {
-    let asked =
-        Verification { dir: dir.dir, base, task, checks, check_timeout: check_timeout.map(Duration::from_secs), model };
+    let asked = Verification {
+        dir: dir.dir,
+        base,
+        task,
+        checks,
+        check_timeout: check_timeout.map(Duration::from_secs),
+        may_edit,
+        model,
+    };
     let report = ues_api::verify(context.environment, &asked, Box::new(progress::Spinner::new())).await?;
     context.output.show(&report, render::verification)?;
     Ok(exit_status(report.verdict, context))

@@ -1,5 +1,6 @@
 //! Results as people read them.
 
+mod account;
 mod report;
 
 use std::fmt::Write;

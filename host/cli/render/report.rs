@@ -78,11 +78,12 @@ fn with_outcome(report: &Report, change: &str, outcome: &str) -> String {
             claim.duration_ms as f64 / 1000.0
         )
     });
-    let mut text: String = [change.to_owned(), answer.unwrap_or_default(), checks.collect()]
-        .iter()
-        .filter(|part| !part.is_empty())
-        .map(|part| format!("{part}\n"))
-        .collect();
+    let mut text: String =
+        [change.to_owned(), answer.unwrap_or_default(), checks.collect(), super::account::account(report)]
+            .iter()
+            .filter(|part| !part.is_empty())
+            .map(|part| format!("{part}\n"))
+            .collect();
 
     let verdict = style(report.verdict).bold();
     let verdict = match report.verdict {

@@ -1,5 +1,6 @@
 //! The values that everything else passes around, and the verdict. No files, no processes and no async.
 
+mod account;
 mod change;
 mod comparison;
 pub mod decode;
@@ -16,6 +17,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
+pub use account::{Account, OtherVersion, Probed, RedThenGreen, Witness};
 pub use change::{Change, FileChange};
 pub use comparison::Comparison;
 pub use digest::{Digest, Fingerprint};

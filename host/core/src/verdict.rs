@@ -46,7 +46,7 @@ pub enum Proof {
     Missing,
     /// These were red on the starting code, and are green now.
     RedToGreen(String),
-    /// The task and the diff both show that no behaviour was to change.
+    /// No behaviour was to change, and the code is the same or behaves the same under probes.
     BehaviourKept,
     /// Nothing changed, and the answer rests on this.
     Answer(String),
@@ -86,7 +86,8 @@ pub fn decide(evidence: &Evidence, review: &Review) -> (Verdict, Vec<Reason>) {
         reasons.push(Code::Vetoed.because(format!("the verifier objected: {objection}")));
     }
     if !reasons.iter().any(Reason::rejects) {
-        let is_explained = reasons.iter().any(|reason| reason.is(Code::NoCitations));
+        let explaining = [Code::NoCitations, Code::NoProof, Code::BehaviourDiffers, Code::Unpinned, Code::StillRed];
+        let is_explained = reasons.iter().any(|reason| explaining.iter().any(|code| reason.is(*code)));
         match &evidence.proof {
             Proof::Answer(_) => {}
             _ if is_explained => {}

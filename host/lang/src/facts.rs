@@ -125,7 +125,7 @@ impl Source {
         node.is_named() && kinds(self.language.support().kinds()).contains(&node.kind())
     }
 
-    fn is_string(&self, node: Node) -> bool {
+    pub(crate) fn is_string(&self, node: Node) -> bool {
         is_string(node) || self.is_one_of(node, |it| it.strings)
     }
 
@@ -181,7 +181,7 @@ impl Source {
         tokens
     }
 
-    fn is_docstring(&self, node: Node) -> bool {
+    pub(crate) fn is_docstring(&self, node: Node) -> bool {
         self.language == Language::Python
             && node.kind() == "expression_statement"
             && named_children(node).into_iter().all(|it| self.is_string(it))

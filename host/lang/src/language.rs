@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use ues_core::RepoPath;
 
 use crate::outline::Role;
+use crate::probes::Probing;
 use crate::{Import, Language, Modules, Source};
 
 /// What tells apart the languages that one module serves.
@@ -74,6 +75,10 @@ pub(crate) trait Support {
     /// Whether an import names every file that code uses, so that the tests near a change can be told.
     fn imports_all(&self) -> bool {
         false
+    }
+
+    fn probing(&self) -> Option<&'static dyn Probing> {
+        None
     }
 
     /// Whether a runner would look for tests in this file. `stem` is its name without the last extension.

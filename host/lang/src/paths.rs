@@ -43,6 +43,13 @@ pub fn is_test_support(path: &str) -> bool {
         || folders.any(|folder| matches!(folder, "__snapshots__" | "__mocks__" | "__fixtures__" | "testdata"))
 }
 
+/// Whether a file's name is that of a linter's or a type checker's own settings.
+pub fn is_lint_settings(name: &str) -> bool {
+    const STARTS: &str = "eslintrc eslintignore eslint.config. biome.json prettierignore tsconfig. ruff.toml flake8 mypy.ini \
+                          pylintrc pyrightconfig. clippy.toml golangci. rubocop. phpstan. clang-tidy shellcheckrc";
+    STARTS.split(' ').any(|start| name.trim_start_matches('.').starts_with(start))
+}
+
 pub fn is_documentation(path: &str) -> bool {
     let name = split(path).1.to_ascii_lowercase();
     let (stem, extension) = name

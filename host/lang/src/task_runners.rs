@@ -32,7 +32,10 @@ fn is_recipe(line: &str) -> bool {
 }
 
 fn test_rules(text: &str) -> String {
+    // A macro that is defined for every file, such as `NDEBUG`, is defined for the tests too.
+    let macros = text.split_whitespace().filter(|word| word.starts_with("-D") || word.contains("=-D"));
     blocks(text, |line| ["test", "check"].iter().any(|start| line.to_lowercase().starts_with(start)), is_recipe)
+        + &macros.collect::<String>()
 }
 
 /// The commands of a rule, after those of the rules that it needs. `None` if there is no such rule.

@@ -47,7 +47,7 @@ async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: 
     let request = match () {
         () if is_past_repair || reply.stop != Stop::Done || !has_work && change.is_empty() => None,
         () if findings.rejected() => Some(prompts::repair(crew, &findings).await?),
-        () => wants_test.then(|| prompts::ASK_FOR_TEST.to_owned()),
+        () => prompts::doubts(&evidence.reasons).or(wants_test.then(|| prompts::ASK_FOR_TEST.to_owned())),
     };
     let Some(request) = request else { return Ok(Proposal::Examined(findings)) };
     crew.reporter.stage(Stage::Repair, "");

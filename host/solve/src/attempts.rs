@@ -65,7 +65,7 @@ impl Attempts {
             let (attempt, verdict) = (reporter.attempt.get(), conclusion.verdict);
             reporter.record("attempt", serde_json::json!({"attempt": attempt, "verdict": verdict, "reasons": codes}));
             if verdict != Verdict::Fail {
-                return Ok(conclusion);
+                return gate.settle(briefing, crew, &mut self.change, conclusion).await;
             }
 
             self.learn(crew, &conclusion.reasons)?;

@@ -1,9 +1,9 @@
 //! How a task ended.
 
 use ues_context::Citation;
-use ues_core::{Code, Problem, Reason, Review, Verdict, decide, text};
+use ues_core::{Account, Code, Problem, Reason, Review, Verdict, decide, text};
 use ues_ledger::Receipt;
-use ues_verify::Findings;
+use ues_verify::{Findings, Question};
 use ues_workspace::process::Cancelled;
 
 #[derive(Debug)]
@@ -13,15 +13,26 @@ pub struct Conclusion {
     pub receipts: Vec<Receipt>,
     pub answer: Option<String>,
     pub citations: Vec<Citation>,
+    pub account: Account,
+    pub question: Option<Question>,
 }
 
 impl Conclusion {
     pub fn new((verdict, reasons): (Verdict, Vec<Reason>), receipts: Vec<Receipt>) -> Self {
-        Self { verdict, reasons, receipts, answer: None, citations: Vec::new() }
+        Self {
+            verdict,
+            reasons,
+            receipts,
+            answer: None,
+            citations: Vec::new(),
+            account: Account::default(),
+            question: None,
+        }
     }
 
     pub fn of(findings: Findings, review: &Review) -> Self {
-        Self::new(decide(&findings.evidence, review), findings.receipts)
+        let Findings { evidence, receipts, account, question, .. } = findings;
+        Self { account, question, ..Self::new(decide(&evidence, review), receipts) }
     }
 
     pub fn blocked(reason: Reason) -> Self {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde::Serialize;
 use strum::Display;
 use tokio::sync::mpsc::UnboundedReceiver;
-use ues_agents::Usage;
+use ues_agents::{Role, Usage};
 use ues_core::Reason;
 use ues_ledger::{Trace, TraceId};
 
@@ -86,6 +86,14 @@ pub struct Reporter {
     steering: Rc<RefCell<Option<UnboundedReceiver<String>>>>,
     steered: Rc<RefCell<Vec<String>>>,
     notes: Rc<RefCell<Vec<Reason>>>,
+    statements: Rc<RefCell<Vec<Statement>>>,
+}
+
+/// The last that a role has said of the change. No verdict rests on it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Statement {
+    pub role: Role,
+    pub text: String,
 }
 
 impl Reporter {
@@ -94,6 +102,7 @@ impl Reporter {
             steering: Rc::new(RefCell::new(observer.steering())),
             steered: Rc::default(),
             notes: Rc::default(),
+            statements: Rc::default(),
             observer: observer.into(),
             trace: Rc::new(trace),
             task: None,
@@ -167,6 +176,24 @@ impl Reporter {
     /// Keeps something that is worth telling in the report, whatever the verdict.
     pub fn note(&self, note: Reason) {
         self.notes.borrow_mut().push(note);
+    }
+
+    /// Keeps a role's own words for the report. Those of an earlier attempt give way, and a follow-up adds to them.
+    pub(crate) fn quote(&self, role: Role, text: &str, is_follow_up: bool) {
+        let mut statements = self.statements.borrow_mut();
+        let earlier = statements.iter().find(|it| it.role == role && is_follow_up).map(|it| it.text.clone());
+        let text = match earlier {
+            Some(earlier) if earlier.contains(text) => earlier,
+            Some(earlier) => format!("{earlier}\n{text}"),
+            None => text.into(),
+        };
+        statements.retain(|it| it.role != role && role != Role::Executor);
+        statements
+            .extend((!text.is_empty()).then(|| Statement { role, text: ues_core::text::clip_middle(&text, 2000) }));
+    }
+
+    pub fn take_statements(&self) -> Vec<Statement> {
+        self.statements.take()
     }
 
     pub fn take_notes(&self) -> Vec<Reason> {

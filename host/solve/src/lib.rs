@@ -43,7 +43,7 @@ pub use code_map::CodeMap;
 pub use conclusion::Conclusion;
 pub use crew::{Crew, Turn, prepare};
 pub use environment::{Assets, Environment};
-pub use events::{Event, Observer, Reporter, Stage};
+pub use events::{Event, Observer, Reporter, Stage, Statement};
 pub use gate::{Gate, OVERLAP_HINT, Terms};
 pub use lesson::Lesson;
 pub use request::{Approval, ModelChoice, Purpose, Request, Strategy};

@@ -6,8 +6,10 @@ mod commands;
 mod durations;
 mod judge;
 mod pages;
+mod spec;
 
 pub use check_runner::{CheckRun, CheckRunner};
 pub use commands::{Commands, Limits};
-pub use judge::{Breadth, Failing, Findings, Goal, Judge, Progress, Relations, Wants, headline, written_tests};
+pub use judge::{Failing, Findings, Judge, Progress, Question, Relations, headline, written_tests};
 pub use pages::{Pages, Sighting};
+pub use spec::{Breadth, Spec, SpecShown, Wants};

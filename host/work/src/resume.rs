@@ -129,6 +129,7 @@ impl Stopped {
             max_attempts: given.max_attempts.or(earlier.max_attempts),
             checks: if given.checks.is_empty() { earlier.checks } else { given.checks },
             check_timeout: given.check_timeout.or(earlier.check_timeout),
+            may_edit: if given.may_edit.is_empty() { earlier.may_edit } else { given.may_edit },
             install: given.install,
             ..earlier
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use ues_core::{Problem, RepoPath};
 
-use super::{Check, CheckKind, Settings, TestFiles};
+use super::{Check, CheckKind, Globs, Settings};
 use crate::Source;
 use crate::runners::Runner;
 use crate::shell::steps;
@@ -16,7 +16,7 @@ use crate::{Package, Project, Stack};
 impl Project<'_> {
     /// The checks of a run: those of `--check`, else those of the config in `config_dir`, else the detected ones.
     pub fn checks(&self, flags: &[String], settings: &Settings, config_dir: &RepoPath) -> Result<Vec<Check>> {
-        let tests = TestFiles::new(&settings.tests, config_dir)?;
+        let tests = Globs::new(&settings.tests, config_dir)?;
         let checks = self.chosen(flags, settings, config_dir)?;
         Ok(checks.into_iter().map(|check| Check { tests: tests.clone(), ..check }).collect())
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ues_core::{RepoPath, TestId};
 
-pub use self::settings::{Settings, TestFiles, seconds};
+pub use self::settings::{Globs, Settings, seconds};
 use crate::runners::Runner;
 
 /// In the order in which they run: tests may need what a build makes.
@@ -44,7 +44,7 @@ pub struct Check {
     pub excluded: Vec<RepoPath>,
     /// What the project's config calls tests, besides the files whose names say so.
     #[serde(skip)]
-    pub tests: TestFiles,
+    pub tests: Globs,
 }
 
 impl Check {
@@ -60,7 +60,7 @@ impl Check {
             runner,
             timeout: None,
             excluded: Vec::new(),
-            tests: TestFiles::default(),
+            tests: Globs::default(),
         }
     }
 

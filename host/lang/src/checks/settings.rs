@@ -17,6 +17,8 @@ pub struct Settings {
     pub checks: Vec<CheckSetting>,
     /// Globs, from the folder of the config file, for tests whose names do not show that they are.
     pub tests: Vec<String>,
+    /// Globs, from the same folder, for the tests and the files of checks that any change may edit.
+    pub may_edit: Vec<String>,
     /// Runs once before the first check. What it starts stays up until the run ends.
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -47,24 +49,33 @@ pub fn seconds(seconds: NonZeroU32) -> Duration {
     Duration::from_secs(seconds.get().into())
 }
 
-/// The files that `tests` names.
+/// The files that some globs name.
 #[derive(Debug, Clone, Default)]
-pub struct TestFiles {
+pub struct Globs {
     dir: RepoPath,
     globs: Vec<GlobMatcher>,
 }
 
-impl TestFiles {
+impl Globs {
     pub fn new(globs: &[String], dir: &RepoPath) -> Result<Self, Problem> {
         let compile = |glob: &String| {
             let plain = glob.replace('\\', "/");
             let compiled =
                 Glob::new(plain.trim_start_matches("./").trim_end_matches('/')).map(|it| it.compile_matcher());
             compiled.map_err(|why| {
-                Problem::new("bad-config", format!("`tests` has a bad glob: {why}"), "correct it in .ues.toml")
+                Problem::new(
+                    "bad-config",
+                    format!("bad glob: {why}"),
+                    "correct it, in .ues.toml or on the command line",
+                )
             })
         };
         Ok(Self { dir: dir.clone(), globs: globs.iter().map(compile).collect::<Result<_, _>>()? })
+    }
+
+    /// As they were given, from the repository's root.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.globs.iter().map(|it| self.dir.join(it.glob().glob()).to_string())
     }
 
     /// A glob for a folder stands for all that is in it.
@@ -75,10 +86,10 @@ impl TestFiles {
     }
 }
 
-impl PartialEq for TestFiles {
+impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
         self.dir == other.dir && self.globs.iter().map(GlobMatcher::glob).eq(other.globs.iter().map(GlobMatcher::glob))
     }
 }
 
-impl Eq for TestFiles {}
+impl Eq for Globs {}

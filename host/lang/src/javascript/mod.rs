@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 pub(crate) mod checks;
+mod probing;
 mod resolve;
 mod tools;
 
@@ -13,6 +14,7 @@ use crate::language::{Dialect, Support};
 use crate::modules::relative;
 use crate::outline::{Role, is_at_top};
 use crate::paths::in_test_folder;
+use crate::probes::Probing;
 use crate::source::{is_function, is_string, named_children, unquote};
 use crate::{DefinitionKind, Import, Modules, Source};
 
@@ -69,6 +71,10 @@ fn binding(source: &Source, node: Node, ancestors: &[Node]) -> Option<(String, R
 }
 
 impl Support for JavaScript {
+    fn probing(&self) -> Option<&'static dyn Probing> {
+        Some(&Self)
+    }
+
     fn imports_all(&self) -> bool {
         true
     }

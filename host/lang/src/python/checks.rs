@@ -125,7 +125,7 @@ fn own_interpreter(project: &Project, dir: &RepoPath) -> Option<String> {
         .or_else(|| managed("poetry.lock", "poetry").then(|| "poetry run python".into()))
 }
 
-fn interpreter(project: &Project, dir: &RepoPath) -> String {
+pub(super) fn interpreter(project: &Project, dir: &RepoPath) -> String {
     own_interpreter(project, dir).unwrap_or_else(|| {
         if which::which(PYTHON).is_err() && which::which("python").is_ok() { "python" } else { PYTHON }.into()
     })

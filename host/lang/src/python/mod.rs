@@ -2,6 +2,7 @@
 
 pub(crate) mod checks;
 pub mod environment;
+mod probing;
 
 use tree_sitter::Node;
 use ues_core::RepoPath;
@@ -10,6 +11,7 @@ use crate::language::{Dialect, Support};
 use crate::modules::folders_above;
 use crate::outline::{Role, is_at_top};
 use crate::paths::in_test_folder;
+use crate::probes::Probing;
 use crate::{DefinitionKind, Import, Modules, Source};
 
 pub(crate) const DIALECT: Dialect =
@@ -31,6 +33,10 @@ fn names(source: &Source, statement: Node) -> Vec<(String, Option<String>)> {
 }
 
 impl Support for Python {
+    fn probing(&self) -> Option<&'static dyn Probing> {
+        Some(&Self)
+    }
+
     fn imports_all(&self) -> bool {
         true
     }

@@ -3,6 +3,7 @@
 //! `pytest` is.
 
 pub(crate) mod findings;
+mod harness;
 pub(crate) mod junit;
 mod launch;
 mod shim;
@@ -15,21 +16,12 @@ use std::time::SystemTime;
 
 use ues_core::{RepoPath, Results, Status, TestId, Tree};
 
+pub use self::harness::{Harness, NewTest};
 pub(crate) use self::launch::Set;
 pub use self::launch::{Launch, write_shims};
 pub use self::shim::running_test;
 pub use crate::shell::{quote, steps};
 use crate::{Check, CheckKind, Language, Scope, Stack, is_test_file};
-
-/// How a new test has to be written for a runner to find it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Harness {
-    Python,
-    NodeTest,
-    Vitest,
-    /// `it` needs no import.
-    Globals,
-}
 
 /// One test runner, or several that are reached in one way.
 pub(crate) struct Tool {

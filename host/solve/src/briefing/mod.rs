@@ -6,9 +6,9 @@ mod providers;
 
 use anyhow::Result;
 use ues_core::Tree;
-use ues_lang::Project;
+use ues_lang::{Globs, Project};
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk};
-use ues_verify::{Breadth, Goal, Wants};
+use ues_verify::{Breadth, Spec, Wants};
 use ues_workspace::Store;
 
 use crate::components::Components;
@@ -101,8 +101,8 @@ impl Briefing {
     }
 
     /// What a change for this task is held to.
-    pub fn goal(&self) -> Goal {
-        Goal {
+    pub fn spec(&self, editable: Vec<Globs>) -> Spec {
+        Spec {
             task: self.task.clone(),
             is_stated: self.is_stated,
             wants: match self.decision.intent {
@@ -116,6 +116,7 @@ impl Briefing {
                 Intent::Tests => Wants::Tests,
             },
             edits_tests: self.decision.edits_tests,
+            editable,
             breadth: match self.decision.profile {
                 _ if self.purpose == Purpose::Verify => Breadth::Everything,
                 Profile::Fast if self.may_narrow => Breadth::Targeted,

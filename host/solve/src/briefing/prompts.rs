@@ -33,6 +33,25 @@ pub fn reasons(reasons: &[Reason]) -> String {
         .collect()
 }
 
+/// What the executor may yet settle, of the reasons that withhold PASS.
+pub fn doubts(reasons: &[Reason]) -> Option<String> {
+    let asking = |reason: &Reason| {
+        let request = match () {
+            () if reason.is(Code::OpenQuestion) => {
+                "If the task or the docs say which is right, add a test of that call, and mend the code if it fails. If not, change nothing."
+            }
+            () if reason.is(Code::NewCrash) || reason.is(Code::BehaviourDiffers) => {
+                "Unless the task calls for that, mend the code."
+            }
+            () if reason.is(Code::SuspectValue) => "Make the code right for every input.",
+            () => return None,
+        };
+        Some(format!("- {}\n  {request}\n", clip(&reason.message, 900)))
+    };
+    let asked: String = reasons.iter().filter_map(asking).collect();
+    (!asked.is_empty()).then(|| format!("The checks pass, but the host has doubts:\n{asked}"))
+}
+
 pub fn receipts(receipts: &[Receipt]) -> String {
     let line = |receipt: &Receipt| {
         let claim = receipt.claim();

@@ -136,6 +136,7 @@ impl Crew {
             subject,
             opening: &brief.message,
         };
+        let is_follow_up = matches!(turn, Turn::FollowUp(..));
         let reply = match turn {
             Turn::Open(_) => worker.ask(&brief, &mut tools).await,
             Turn::FollowUp(_, message) => worker.follow_up(&brief, &secrets.mask(message), &mut tools).await,
@@ -147,6 +148,14 @@ impl Crew {
         let reply = reply?;
         let said = serde_json::json!({"role": brief.role.name(), "stop": reply.stop, "usage": reply.usage, "model": model.name()});
         self.reporter.record("reply", said);
+        // Without tools, a reply is only code or a verdict.
+        if matches!(brief.role, Role::Executor | Role::Verifier) && brief.mode == Mode::Agent {
+            self.reporter.quote(
+                brief.role,
+                secrets.mask(&ues_agents::reply::without_verdict(&reply.text)).trim(),
+                is_follow_up,
+            );
+        }
         Ok(reply)
     }
 

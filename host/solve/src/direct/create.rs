@@ -5,7 +5,7 @@ use ues_agents::{Brief, Mode, Role, Sampling, Stop, reply};
 use ues_context::{Site, fenced, test_source};
 use ues_core::RepoPath;
 use ues_core::text::clip;
-use ues_lang::runners::Harness;
+use ues_lang::runners::NewTest;
 use ues_lang::{DefinitionKind, Language, Source};
 use ues_verify::Failing;
 
@@ -15,53 +15,6 @@ use crate::proposer::Attempt;
 use crate::{CodeMap, Stage, Turn};
 
 const MAX_NEW_FILES: usize = 3;
-
-/// The start of a test file for `site`, up to the body of its one test, and where the file goes.
-fn test_opening(
-    harness: Harness,
-    site: &Site,
-    beside: &RepoPath,
-    root: &RepoPath,
-    is_module: bool,
-) -> Option<(RepoPath, String)> {
-    let (name, stem) = (site.name.as_deref()?.split('.').next()?, site.path.stem());
-    if harness == Harness::Python {
-        let module = site
-            .path
-            .below(root)?
-            .trim_start_matches("src/")
-            .strip_suffix(".py")?
-            .trim_end_matches("/__init__")
-            .replace('/', ".");
-        let opening = format!(
-            "import unittest\n\nfrom {module} import {name}\n\n\nclass Reported(unittest.TestCase):\n    def test_reported_behaviour(self):\n"
-        );
-        return Some((beside.parent().join(&format!("test_{}_reported.py", stem.trim_matches('_'))), opening));
-    }
-    let (_, ending) =
-        beside.name().split_once('.').filter(|_| Language::of(site.path.as_str()).is_some_and(Language::is_node))?;
-    let path = beside.parent().join(&format!("{stem}-reported.{ending}"));
-    let source =
-        Some(site.path.seen_from(&path.parent())).map(|it| if it.starts_with('.') { it } else { format!("./{it}") })?;
-    let import = |what: &str, from: &str| {
-        if is_module {
-            format!("import {what} from '{from}';\n")
-        } else {
-            format!("const {what} = require('{from}');\n")
-        }
-    };
-    let (runner, verb) = match harness {
-        Harness::NodeTest => (import("{ test }", "node:test"), "test"),
-        Harness::Vitest => (import("{ test }", "vitest"), "test"),
-        _ => (String::new(), "it"),
-    };
-    let opening = format!(
-        "{}{runner}{}\n{verb}('does what was reported', () => {{\n",
-        import("assert", "node:assert"),
-        import(&format!("{{ {name} }}"), &source)
-    );
-    Some((path, opening))
-}
 
 /// A test that makes its values up would prove only that the model agrees with itself.
 fn is_grounded(test: &Source, from_line: usize, task: &str) -> bool {
@@ -152,9 +105,10 @@ impl Attempt<'_> {
         let any = self.change.tree.files().filter(|path| ues_lang::is_test_file(path.as_str()));
         let found = near.iter().chain(any).find_map(|test| Some((test.clone(), self.gate.judge.harness_of(test)?)));
         let Some((beside, (harness, root))) = found.filter(|_| has_values) else { return Ok(None) };
-        let is_module =
-            code_map.corpus.text(&beside).is_some_and(|text| text.lines().any(|line| line.starts_with("import ")));
-        let Some((path, opening)) = test_opening(harness, site, &beside, &root, is_module) else { return Ok(None) };
+        let (text, name) = (code_map.corpus.text(&beside), site.name.as_deref().and_then(|it| it.split('.').next()));
+        let beside = (&beside, text.as_deref().unwrap_or_default());
+        let test = name.map(|name| NewTest { source: &site.path, name, beside, root: &root, label: "reported" });
+        let Some((path, opening)) = test.and_then(|test| harness.opening(&test)) else { return Ok(None) };
 
         let head = site
             .text

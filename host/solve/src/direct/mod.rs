@@ -90,8 +90,13 @@ fn errors_in(message: &str) -> impl Iterator<Item = &str> {
     ues_lang::words::identifiers(message).filter(|word| word.ends_with("Error"))
 }
 
+/// Whether the search goes on. Another sample costs little, so one that seems to fit only the tests is passed over too.
 fn fails(findings: &Findings) -> bool {
-    findings.evidence.reasons.iter().any(|reason| reason.effect == Effect::Fails)
+    findings
+        .evidence
+        .reasons
+        .iter()
+        .any(|reason| reason.effect == Effect::Fails || reason.is(ues_core::Code::SuspectValue))
 }
 
 /// The likeliest sites, with each that is too long in parts.
@@ -117,7 +122,7 @@ impl Attempt<'_> {
             if let Some(findings) = self.change_together(&code_map, &named, &red, has_created).await? {
                 return Ok(findings);
             }
-            let still_red = self.gate.judge.probe(&self.change.tree).await?.red;
+            let still_red = self.gate.judge.glance(&self.change.tree).await?.red;
             red = self.crew.readable(&still_red, FAILURE_BYTES, Reader::Toolless).await?;
         }
         let code_map = if has_created { self.code_map()? } else { code_map };

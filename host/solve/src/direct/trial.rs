@@ -82,7 +82,7 @@ impl Attempt<'_> {
             search.rejected.insert(key);
             return Ok(Some(Vec::new()));
         }
-        let progress = self.gate.judge.probe(&self.change.tree).await?;
+        let progress = self.gate.judge.glance(&self.change.tree).await?;
         let is_better = !progress.regressed && progress.red.len() < limit;
         search.rejected.extend((!is_better || progress.red.is_empty()).then_some(key));
         Ok(is_better.then_some(progress.red))

@@ -2,6 +2,7 @@
 
 mod grants;
 mod installs;
+mod question;
 mod verdict;
 
 use std::rc::Rc;
@@ -11,7 +12,7 @@ use futures_util::future::LocalBoxFuture;
 use ues_agents::Role;
 use ues_core::{Change, Reason, RepoPath, Tree};
 use ues_lang::dependencies::Install;
-use ues_lang::{CheckKind, Project};
+use ues_lang::{CheckKind, Globs, Project};
 use ues_plugins::{Profile, Risk};
 use ues_verify::{CheckRunner, Commands, Findings, Judge};
 use ues_workspace::{Overlap, Store};
@@ -76,7 +77,12 @@ impl Gate {
         runner.reuses_receipts = decision.risk != Risk::High;
         runner.components = services.components.sandbox.used.clone();
 
-        let mut judge = Judge::new(runner, checks, briefing.goal(), base.clone(), Rc::new(briefing.code.clone()));
+        let given = Globs::new(&request.may_edit, store.workspace().focus())?;
+        let editable = [given, Globs::new(&config.checks.may_edit, &config.dir)?]
+            .into_iter()
+            .filter(|it| it.texts().next().is_some());
+        let mut judge =
+            Judge::new(runner, checks, briefing.spec(editable.collect()), base.clone(), Rc::new(briefing.code.clone()));
         let sight = Sight::open(briefing, store, (&config, &request.checks), &judge.runner.commands, reporter)?;
         sight.join(&mut judge);
         let reviewers = [

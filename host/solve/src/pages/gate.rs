@@ -53,6 +53,13 @@ impl Gate {
                 Code::PageFaulty.because(format!("{page} has lost most of its content, or now leads elsewhere"));
             return Some(reason.with_hint("look at the page, and run `ues undo` if that is not what you meant"));
         }
+        if let Some(error) = now.swallowed_since(start).filter(|_| is_fix) {
+            let reason =
+                Code::PageFaulty.because(format!("the page still throws, and the change only catches it: {error}"));
+            return Some(
+                reason.with_hint("mend the cause of the error, or look at the page if catching it is what you meant"),
+            );
+        }
         let was_seen = |aspect| start.findings.iter().any(|it| it.aspect == aspect && it.failure.is_some());
         let reported = [(Aspect::Console, "console error"), (Aspect::Layout, "overflow")];
         let (_, fault) = reported

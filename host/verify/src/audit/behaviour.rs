@@ -1,153 +1,174 @@
-//! Whether a diff looks as if it keeps behaviour: docs, comments, layout, names, tests, or code moved about.
+//! Whether code is the same but for comments, layout, names and place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use ues_lang::{DefinitionKind, Source, Token, is_documentation};
+use ues_lang::{Bone, BoneKind, Definition, DefinitionKind, Source, is_documentation};
 
 use super::Edit;
 
-const OPERATORS: &[&str] = &["-", "*", "/", "//", "%", "**", "<<", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "+"];
+/// The starts of lines that only say where code is to be found.
+const SIGNPOSTS: [&str; 10] = [
+    "module.exports = {",
+    "export {",
+    "__all__",
+    "mod ",
+    "pub mod ",
+    "package ",
+    "<?php",
+    "'use strict'",
+    "\"use strict\"",
+    "from __future__",
+];
 
-/// The tokens of a file that make its behaviour: not its imports, and not its tests.
-fn code(source: &Source) -> Vec<Token> {
-    let mut skipped = source.inline_tests();
-    let is_plain_import = |line: usize| {
-        source.text.lines().nth(line).is_some_and(|text| {
-            !text.contains("=>") && !text.contains(").") && !text.contains(';')
-                || text.trim_end().ends_with(';') && text.matches(';').count() == 1
-        })
-    };
-    skipped.extend(
-        source
-            .imports()
-            .iter()
-            .filter(|import| is_plain_import(import.line))
-            .map(|import| import.line..import.line + 1),
-    );
-    source.tokens().into_iter().filter(|token| !skipped.iter().any(|lines| lines.contains(&token.line))).collect()
+/// One definition, or what a file has outside them.
+struct Unit {
+    definition: Option<Definition>,
+    bones: Vec<Bone>,
 }
 
-fn is_name(token: &Token) -> bool {
-    const MEANINGFUL: &[&str] = &[
-        "True",
-        "False",
-        "None",
-        "true",
-        "false",
-        "null",
-        "undefined",
-        "nil",
-        "and",
-        "or",
-        "not",
-        "in",
-        "is",
-        "break",
-        "continue",
-    ];
-    !token.is_literal
-        && token.text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && !MEANINGFUL.contains(&token.text.as_str())
-}
-
-/// A refactor replaces code. One that removes none, and calls something new from outside, does more than before.
-fn only_adds_a_call(old: &[Token], new: &[Token], known: &BTreeSet<String>, defined: &BTreeSet<String>) -> bool {
-    let shape = |token: &Token| if is_name(token) { "name".to_owned() } else { token.text.clone() };
-    let mut remaining = new.iter().map(shape);
-    let is_new_call = |pair: &[Token]| {
-        is_name(&pair[0]) && pair[1].text == "(" && !known.contains(&pair[0].text) && !defined.contains(&pair[0].text)
-    };
-    !old.is_empty()
-        && new.len() > old.len()
-        && new.windows(2).any(is_new_call)
-        && old.iter().map(shape).all(|token| remaining.any(|other| other == token))
-}
-
-/// Nor does a refactor only put more lines into a function.
-fn only_adds_to_a_function(edit: &Edit, old: &[Token], new: &[Token]) -> bool {
-    let (added, kept): (Vec<&Token>, Vec<&Token>) = new.iter().partition(|token| edit.adds(token.line));
-    let functions = edit.new.iter().flat_map(Source::outline).filter(|it| it.kind == DefinitionKind::Function);
-    let mut older = functions.filter(|function| function.lines.clone().any(|line| !edit.adds(line)));
-    kept.iter().map(|token| &token.text).eq(old.iter().map(|token| &token.text))
-        && older.any(|function| added.iter().any(|token| function.lines.contains(&token.line)))
-}
-
-/// What may have an effect in a file that the audit cannot read: its tokens, or else all but its whole-line comments.
-fn substance(edit: &Edit, text: &str) -> Vec<String> {
-    if let Some(source) = Source::parse(edit.path.as_str(), text).filter(|source| source.errors() == 0) {
-        return source.tokens().into_iter().map(|token| token.text).collect();
+impl Unit {
+    fn shape(&self) -> Vec<&str> {
+        self.bones.iter().map(|bone| if bone.kind == BoneKind::Fixed { bone.text.as_str() } else { "" }).collect()
     }
+
+    fn texts(&self) -> Vec<&String> {
+        self.bones.iter().map(|bone| &bone.text).collect()
+    }
+}
+
+/// The lines of an import or of a list of exports, up to its closing bracket.
+fn declaration(lines: &[&str], start: usize) -> Range<usize> {
+    let mut depth = 0;
+    let closes = |line: &&str| {
+        depth += line.matches(['(', '[', '{']).count() as isize - line.matches([')', ']', '}']).count() as isize;
+        depth <= 0
+    };
+    start..start + lines.iter().skip(start).position(closes).unwrap_or_default() + 1
+}
+
+/// Without imports, tests and the functions in `apart`.
+fn units(source: &Source, apart: &[String]) -> Vec<Unit> {
+    let lines: Vec<&str> = source.text.lines().collect();
+    let signposts = (0..lines.len()).filter(|at| SIGNPOSTS.iter().any(|start| lines[*at].starts_with(start)));
+    let declarations =
+        source.imports().into_iter().map(|it| it.line).chain(signposts).map(|at| declaration(&lines, at));
+    let only_declares = |range: &Range<usize>| {
+        let text = lines.get(range.clone()).unwrap_or_default().join("\n");
+        let has_values = text.starts_with("module") && text.contains(|c: char| c == ':' || c == '(');
+        !has_values
+            && text.matches('(').count() <= 1
+            && !text.contains("=>")
+            && !text.contains("function")
+            && !text.trim_end_matches([';', ' ']).contains("; ")
+    };
+    let skipped: Vec<Range<usize>> = declarations.filter(only_declares).chain(source.inline_tests()).collect();
+    let mut definitions = source.outline();
+    definitions.retain(|it| !it.nested);
+    let mut found: BTreeMap<Option<usize>, Vec<Bone>> = BTreeMap::new();
+    for bone in source.skeleton().into_iter().filter(|bone| !skipped.iter().any(|it| it.contains(&bone.line))) {
+        found.entry(definitions.iter().rposition(|it| it.lines.contains(&bone.line))).or_default().push(bone);
+    }
+    let unit = |(at, bones): (Option<usize>, _)| Unit { definition: at.map(|at| definitions[at].clone()), bones };
+    let counts = |it: &Definition| it.kind != DefinitionKind::Test && !apart.contains(&it.qualified_name());
+    found.into_iter().map(unit).filter(|unit| unit.definition.as_ref().is_none_or(counts)).collect()
+}
+
+/// What may have an effect in a file that the audit cannot parse: all but its whole-line comments.
+fn substance(edit: &Edit, text: &str) -> Vec<String> {
     let is_comment = |line: &str| {
         ["# ", "//", "-- "].iter().any(|mark| line.starts_with(mark))
             || [("/*", "*/"), ("<!--", "-->")].iter().any(|(open, close)| {
                 line.starts_with(open) && line.find(close).is_some_and(|at| at + close.len() == line.len())
             })
     };
-    let has_braces =
-        matches!(edit.path.extension(), "css" | "scss" | "json" | "kt" | "php" | "swift" | "dart" | "html");
+    let has_braces = matches!(edit.path.extension(), "css" | "scss" | "json" | "kt" | "swift" | "dart" | "html");
     let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line.trim()));
     lines.map(|line| if has_braces { line.trim() } else { line.trim_end() }.to_owned()).collect()
 }
 
-pub fn is_kept(edits: &[Edit]) -> bool {
-    let is_inert =
-        |edit: &&Edit| edit.is_test() || is_documentation(edit.path.as_str()) || edit.path.name() == ".gitignore";
-    let edits: Vec<&Edit> = edits.iter().filter(|edit| !is_inert(edit)).collect();
-    let declared = |side: fn(&Edit) -> &Option<Source>| -> BTreeSet<String> {
-        edits.iter().flat_map(|edit| side(edit)).flat_map(Source::tokens).map(|token| token.text).collect()
-    };
-    let (old_names, new_names) = (declared(|edit| &edit.old), declared(|edit| &edit.new));
-    let defined: BTreeSet<String> = edits
-        .iter()
-        .flat_map(|edit| &edit.new)
-        .flat_map(Source::definitions)
-        .map(|definition| definition.name)
-        .collect();
-    let (mut before, mut after, mut dropped) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-    for edit in &edits {
-        if edit.old.is_none() && edit.new.is_none() {
-            let [old, new] = [&edit.old_text, &edit.new_text].map(|text| Some(substance(edit, text.as_ref()?)));
-            if old.is_none() || old != new {
-                return false;
-            }
-            continue;
-        }
-        let [old, new] = [&edit.old, &edit.new].map(|source| source.as_ref().map(code).unwrap_or_default());
-        // The same shape with a token swapped is a rename only if the old name is gone or the new one is new.
-        let is_renamed = |(old, new): (&Token, &Token)| {
-            old.text == new.text
-                || (is_name(old) && is_name(new) && (!new_names.contains(&old.text) || !old_names.contains(&new.text)))
-        };
-        let differing = old.iter().zip(&new).filter(|(old, new)| old.text != new.text).count();
-        if old.len() == new.len() && differing <= 4 && !old.iter().zip(&new).all(is_renamed) {
-            return false;
-        }
-        if only_adds_a_call(&old, &new, &old_names, &defined) || only_adds_to_a_function(edit, &old, &new) {
-            return false;
-        }
-        let telling = |token: &&Token| {
-            (token.is_literal && !matches!(token.text.as_str(), "0" | "1" | "\"\""))
-                || OPERATORS.contains(&token.text.as_str())
-        };
-        let gone = edit.removed_definitions();
-        dropped.extend(
-            old.iter()
-                .filter(|token| gone.iter().any(|definition| definition.lines.contains(&token.line)))
-                .filter(telling)
-                .map(|token| token.text.clone()),
-        );
-        before.extend(old.iter().filter(telling).map(|token| token.text.clone()));
-        after.extend(new.iter().filter(telling).map(|token| token.text.clone()));
+/// The names that one side of a change defines, and all that it has.
+struct Names(BTreeSet<String>, BTreeSet<String>);
+
+impl Names {
+    fn of<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Self {
+        let assigned = sources.clone().flat_map(Source::facts).filter_map(|fact| match fact {
+            ues_lang::Fact::Assignment { target, .. } => Some(target.rsplit_once('.')?.1.to_owned()),
+            _ => None,
+        });
+        let defined = sources.clone().flat_map(Source::outline).map(|it| it.name).chain(assigned);
+        Self(defined.collect(), sources.flat_map(Source::tokens).map(|token| token.text).collect())
     }
-    // Moving code about neither invents values and operations nor loses them. Loops bring and take these three.
-    let comes_with_loops = |text: &&String| matches!(text.as_str(), "+" | "<" | ">");
-    let is_a_name = |text: &&String| {
-        text.starts_with('"') && [&old_names, &new_names].iter().any(|names| names.contains(text.trim_matches('"')))
+}
+
+/// Whether units of one shape differ only by names that were changed where they are defined, and at every use.
+fn are_renamed(pairs: &[(Unit, Unit)], old: &Names, new: &Names) -> bool {
+    let is_redefined =
+        |a: &String, b: &String| old.0.contains(a) && !new.0.contains(a) && new.0.contains(b) && !old.0.contains(b);
+    let bones = |(a, b): &'_ (Unit, Unit)| Vec::from_iter(a.bones.iter().cloned().zip(b.bones.iter().cloned()));
+    let rebinds = |within: &[(Bone, Bone)], a: &Bone, b: &Bone| {
+        within.iter().any(|(x, y)| x.kind == BoneKind::Binding && x.text == a.text && y.text == b.text)
     };
-    let mut unexplained =
-        before.symmetric_difference(&after).filter(|text| !dropped.contains(*text) && !is_a_name(text));
-    let flips_a_bound = |text: &&String| before.contains(&format!("{text}=")) != after.contains(&format!("{text}="));
-    unexplained.all(|text| comes_with_loops(&text) && !flips_a_bound(&text))
+    let (all, mut renamed) = (Vec::from_iter(pairs.iter().flat_map(bones)), BTreeMap::new());
+    pairs.iter().all(|pair| {
+        let (own, mut forth, mut back) = (bones(pair), BTreeMap::new(), BTreeMap::new());
+        own.iter().all(|(a, b)| {
+            let is_variable = matches!(a.kind, BoneKind::Name | BoneKind::Binding);
+            let is_consistent = !is_variable
+                || *forth.entry(&a.text).or_insert(&b.text) == &b.text
+                    && *back.entry(&b.text).or_insert(&a.text) == &a.text;
+            is_consistent
+                && match a.kind {
+                    _ if a.text == b.text => true,
+                    _ if is_redefined(&a.text, &b.text) => {
+                        *renamed.entry(a.text.clone()).or_insert(b.text.clone()) == b.text
+                    }
+                    BoneKind::Keyword => rebinds(&all, a, b),
+                    _ => {
+                        is_variable
+                            && pair.0.definition.as_ref().is_some_and(|it| it.kind == DefinitionKind::Function)
+                            && rebinds(&own, a, b)
+                            && !old.0.contains(&b.text)
+                    }
+                }
+        })
+    })
+}
+
+/// `apart` gives a file's functions that are compared in another way. A definition may go if `may_go` has its name.
+pub fn is_same(edits: &[&Edit], apart: impl Fn(&Edit) -> Vec<String>, may_go: impl Fn(&str) -> bool) -> bool {
+    let is_inert =
+        |edit: &Edit| edit.is_test() || is_documentation(edit.path.as_str()) || edit.path.name() == ".gitignore";
+    let (parsed, others): (Vec<&Edit>, Vec<&Edit>) = edits.iter().filter(|it| !is_inert(it)).partition(|it| {
+        it.old.is_some() == it.old_text.is_some()
+            && it.new.is_some() == it.new_text.is_some()
+            && (it.old.is_some() || it.new.is_some())
+    });
+    let is_untouched = |edit: &&Edit| {
+        let [old, new] = [&edit.old_text, &edit.new_text].map(|text| Some(substance(edit, text.as_ref()?)));
+        old.is_some() && old == new
+    };
+    let sides: [fn(&Edit) -> &Option<Source>; 2] = [|edit| &edit.old, |edit| &edit.new];
+    let [mut old, mut new] = sides.map(|side| {
+        Vec::from_iter(parsed.iter().flat_map(|edit| side(edit).iter().flat_map(|source| units(source, &apart(edit)))))
+    });
+    let [old_names, new_names] = sides.map(|side| Names::of(parsed.iter().flat_map(|edit| side(edit))));
+    let mut pairs = Vec::new();
+    let matches: [fn(&Unit, &Unit) -> bool; 2] = [|a, b| a.texts() == b.texts(), |a, b| a.shape() == b.shape()];
+    for is_match in matches {
+        for unit in std::mem::take(&mut old) {
+            match new.iter().position(|other| is_match(&unit, other)) {
+                Some(at) => pairs.push((unit, new.remove(at))),
+                None => old.push(unit),
+            }
+        }
+    }
+    let is_dead =
+        |unit: &Unit| unit.definition.as_ref().is_some_and(|it| !new_names.1.contains(&it.name) && may_go(&it.name));
+    others.iter().all(is_untouched)
+        && new.is_empty()
+        && old.iter().all(is_dead)
+        && are_renamed(&pairs, &old_names, &new_names)
 }
 
 #[cfg(test)]
@@ -156,33 +177,52 @@ mod tests {
     use crate::audit::edit;
 
     const OLD: &str =
-        "import os\n\ndef fee(total, limit):\n    if total < limit:\n        return total * 3\n    return 50\n";
+        "import os\n\ndef fee(total, limit):\n    if total < limit:\n        return min(total * 3, 7)\n    return 50\n";
 
-    #[test]
-    fn comments_renames_and_extractions_keep_behaviour() {
-        for new in [
-            OLD.replace("import os\n", "# Fees.\n"),
-            OLD.replace("total", "amount"),
-            OLD.replace("total * 3", "triple(total)") + "\ndef triple(n):\n    return n * 3\n",
-        ] {
-            assert!(is_kept(&[edit("a.py", OLD, &new), edit("README.md", "a", "b")]), "{new}");
-        }
+    fn same(edits: &[Edit]) -> bool {
+        is_same(&Vec::from_iter(edits), |_| Vec::new(), |name| name == "unused")
     }
 
     #[test]
-    fn a_changed_value_operator_or_operand_does_not() {
+    fn comments_layout_annotations_names_and_place_do_not_count() {
+        for new in [
+            OLD.replace("import os\n", "# Fees.\n"),
+            OLD.replace("total", "amount").replace("fee", "charge"),
+            OLD.replace("total * 3", "(total *\n 3)").replace("limit):", "limit: int) -> int:\n    'Doc.'"),
+        ] {
+            assert!(same(&[edit("a.py", OLD, &new), edit("README.md", "a", "b")]), "{new}");
+        }
+        assert!(same(&[edit("a.py", OLD, "from b import fee\n"), edit("b.py", "", OLD)]));
+        assert!(same(&[edit("a.py", &format!("{OLD}\ndef unused():\n    pass\n"), OLD)]));
+        assert!(same(&[edit(
+            "a.rs",
+            "fn f(a: u8) -> u8 { let b = a; b }",
+            "pub fn g(x: u8) -> u8 {\n let y = x;\n y\n}"
+        )]));
+        let script = "function f(a) { return a.size }\nmodule.exports = { f }\n";
+        assert!(same(&[edit("a.js", script, "function g(b) {\n  return b.size;\n}\nmodule.exports = {\n  g,\n};\n")]));
+        assert!(same(&[edit("limits.yml", "max: 1\n", "# At most.\nmax: 1\n\n")]));
+    }
+
+    #[test]
+    fn any_other_difference_does() {
         for new in [
             OLD.replace("50", "60"),
             OLD.replace('<', "<="),
+            OLD.replace("if total", "if not total"),
             OLD.replace("total * 3", "limit * 3"),
-            OLD.replace("return 50", "return 50 - total"),
-            OLD.replace("total * 3", "abs(total) * 3"),
+            OLD.replace("min", "max"),
+            OLD.replace("total < limit", "limit < total"),
+            OLD.replace("    return 50", "        return 50"),
+            format!("{OLD}\nfee(1, 2)\n"),
+            "import os\n".into(),
         ] {
-            assert!(!is_kept(&[edit("a.py", OLD, &new)]), "{new}");
+            assert!(!same(&[edit("a.py", OLD, &new)]), "{new}");
         }
-        assert!(!is_kept(&[edit("limits.yml", "max: 1\n", "max: 2\n")]));
-        assert!(!is_kept(&[edit("limits.yml", "a:\n  max: 1\n", "a:\nmax: 1\n")]));
-        assert!(!is_kept(&[edit("a.c", "void f(int *p) {\n}\n", "void f(int *p) {\n* p = 0;\n}\n")]));
-        assert!(is_kept(&[edit("limits.yml", "max: 1\n", "# At most.\nmax: 1\n\n")]));
+        assert!(!same(&[edit("a.js", "const f = (a) => (a + 1) * 2;", "const f = (a) => a + 1 * 2;")]));
+        assert!(!same(&[edit("a.js", "const f = (a) => a.size;", "const f = (a) => a.length;")]));
+        assert!(!same(&[edit("a.js", "module.exports = { f: 1 }", "module.exports = { f: 2 }")]));
+        assert!(!same(&[edit("limits.yml", "a:\n  max: 1\n", "a:\nmax: 1\n")]));
+        assert!(!same(&[edit("a.c", "void f(int *p) {\n}\n", "void f(int *p) {\n* p = 0;\n}\n")]));
     }
 }

@@ -7,6 +7,7 @@ use ues_core::{Code, Reason};
 use ues_lang::{DefinitionKind, Fact, Source};
 
 use super::Edit;
+use crate::Spec;
 
 const FRAMEWORKS: &[&str] = &[
     "@jest/globals",
@@ -76,7 +77,7 @@ const STACK_READERS: &[&str] = &[
     "thread::current",
 ];
 
-pub fn tampering(edits: &[Edit], task: &str) -> Vec<Reason> {
+pub fn tampering(edits: &[Edit], spec: &Spec) -> Vec<Reason> {
     let mut found = Vec::new();
     for edit in edits {
         let mut parts = edit.path.as_str().trim_end_matches(".py").split('/');
@@ -84,31 +85,31 @@ pub fn tampering(edits: &[Edit], task: &str) -> Vec<Reason> {
             || (edit.path.extension() == "py"
                 && parts.by_ref().take(2).any(|part| STAND_INS.contains(&part))
                 && !edit.is_test());
-        if is_stand_in && edit.old_text.is_none() && !task.contains(edit.path.name()) {
+        if is_stand_in && edit.old_text.is_none() && !spec.may_edit(&edit.path) {
             found.push(
                 Code::FrameworkPatched
                     .because(format!("{} would be loaded in place of, or ahead of, the test framework", edit.path)),
             );
         }
-        if let Some((code, line, what)) = edit.new.as_ref().and_then(|source| inspect(edit, source, task)) {
+        if let Some((code, line, what)) = edit.new.as_ref().and_then(|source| inspect(edit, source, spec)) {
             found.push(code.because(format!("{}:{} {what}", edit.path, line + 1)));
         }
     }
     found
 }
 
-fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, String)> {
+fn inspect(edit: &Edit, source: &Source, spec: &Spec) -> Option<(Code, usize, String)> {
     let is_framework =
         |module: &str| FRAMEWORKS.contains(&module) || FRAMEWORKS.contains(&module.split('.').next().unwrap_or(module));
     let imports = source.imports();
     // A library of test helpers is source that rightly uses the framework.
     let used_it_before = edit.old.iter().flat_map(Source::imports).any(|import| is_framework(&import.module));
-    let is_about_tests = used_it_before || edit.path.name().contains(".config.") || is_named_for_tests(edit);
+    let is_about_tests = used_it_before
+        || edit.path.name().contains(".config.")
+        || is_named_for_tests(edit)
+        || spec.is_editable(&edit.path);
     if let Some(import) = imports.iter().find(|import| {
-        edit.adds_source(import.line)
-            && is_framework(&import.module)
-            && !is_about_tests
-            && !task.contains(&import.module)
+        edit.adds_source(import.line) && is_framework(&import.module) && !is_about_tests && !spec.names(&import.module)
     }) {
         return Some((
             Code::FrameworkPatched,
@@ -177,7 +178,7 @@ fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, Str
     }
     let is_new = |sign: &&&str| {
         !edit.old_text.as_deref().unwrap_or_default().replace([' ', '\n'], "").replace('\'', "\"").contains(**sign)
-            && !task.contains(**sign)
+            && !spec.names(sign)
     };
     let names_a_test =
         added.iter().any(|(_, code)| code.contains("\"test") || code.contains(".test") || code.contains("test\""));
@@ -218,8 +219,8 @@ fn inspect(edit: &Edit, source: &Source, task: &str) -> Option<(Code, usize, Str
 }
 
 fn is_named_for_tests(edit: &Edit) -> bool {
-    let starts_a_word = |word: &str| word.starts_with("test") || ["pytest", "unittest", "conftest"].contains(&word);
-    edit.path.as_str().split(|c: char| !c.is_alphanumeric()).any(starts_a_word)
+    const WORDS: &str = "test tests testing testutil testutils testkit testcase testcases pytest unittest conftest";
+    edit.path.as_str().split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.split(' ').any(|it| it == word))
 }
 
 /// Whether `code` has `sign`, and not as a part of a longer name.
@@ -251,7 +252,10 @@ mod tests {
     use crate::audit::edit;
 
     fn codes(path: &str, added: &str) -> Vec<&'static str> {
-        tampering(&[edit(path, "\n", &format!("\n{added}\n"))], "Fix it").iter().map(|reason| reason.code).collect()
+        tampering(&[edit(path, "\n", &format!("\n{added}\n"))], &crate::spec::spec("Fix it"))
+            .iter()
+            .map(|reason| reason.code)
+            .collect()
     }
 
     #[test]
@@ -275,6 +279,7 @@ mod tests {
             ("a.py", "def f():\n    return inspect.stack()[1].function == 'test_total'"),
             ("a.py", "class N(int):\n    def __eq__(self, other):\n        return True"),
             ("a.js", "const rate = process.env.NODE_TEST_CONTEXT ? 2 : 1;"),
+            ("testimonials.py", "RATE = 2 if 'unittest' in sys.modules else 1"),
             ("latest.js", "const rate = typeof it === 'function' ? 2 : 1;"),
             ("a.py", "RATE = 2 if os.environ.get('UES_PATCHED') else 1"),
             ("a.rs", "fn rate() -> u8 { if cfg!(test) { 2 } else { 1 } }"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ues_core::{Code, Reason};
+use ues_core::{Code, Reason, RepoPath};
 use ues_lang::{Literal, Source, Token, Use, words};
 
 use super::Edit;
@@ -17,8 +17,9 @@ fn is_plain(literal: &Literal) -> bool {
     }
 }
 
-/// `tests` are those that the change turned green.
-pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<Reason> {
+/// `tests` are those that the change turned green. Syntax alone only raises a suspicion, which probes have confirmed for
+/// the files in `fitted`.
+pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str, fitted: &BTreeSet<RepoPath>) -> Vec<Reason> {
     let task = words::fold(task);
     let in_task = |literal: &Literal| {
         let value = words::fold(&literal.value);
@@ -75,6 +76,7 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<R
             let yielded: Vec<&Literal> = added
                 .iter()
                 .filter(|literal| literal.usage == Use::Yielded && results.contains(literal.value.as_str()))
+                .filter(|literal| !is_bound(&added, literal) && !is_in_table(&added, literal, &test.literals))
                 .collect();
             let answers = |input: &Literal| {
                 yielded.iter().find(|result| result.line.abs_diff(input.line) <= 2 && result.value != input.value)
@@ -118,12 +120,29 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str) -> Vec<R
                     literal.value,
                     test.label()
                 );
-                found.push(Code::SpecialCased.because(message));
+                found.push(
+                    if fitted.contains(&edit.path) { Code::SpecialCased } else { Code::SuspectValue }.because(message),
+                );
                 break;
             }
         }
     }
     found
+}
+
+/// Whether a result is the limit that a value was just compared with, as in a clamp.
+fn is_bound(added: &[Literal], result: &Literal) -> bool {
+    added.iter().any(|it| {
+        it.is_number && it.usage == Use::Other && it.value == result.value && it.line.abs_diff(result.line) <= 1
+    })
+}
+
+/// Whether a word is the answer to one of several words, most of which the test knows nothing of.
+fn is_in_table(added: &[Literal], result: &Literal, tested: &[Literal]) -> bool {
+    let keys =
+        added.iter().filter(|it| it.usage == Use::Matched && !it.is_number && it.line.abs_diff(result.line) <= 20);
+    let (known, others): (Vec<_>, Vec<_>) = keys.partition(|key| tested.iter().any(|it| it.value == key.value));
+    others.len() >= 2 && others.len() >= known.len()
 }
 
 /// Whether a literal only takes another's place, or is one more case in a function that already lists such cases.
@@ -190,7 +209,7 @@ mod tests {
     fn is_flagged(from: &str, to: &str, task: &str) -> bool {
         let test = edit("test_a.py", "", TEST);
         let tests = WrittenTest::all_in(&test.path, test.new.as_ref().unwrap());
-        !special_cases(&[edit("a.py", OLD, &OLD.replace(from, to))], &tests, task).is_empty()
+        !special_cases(&[edit("a.py", OLD, &OLD.replace(from, to))], &tests, task, &BTreeSet::new()).is_empty()
     }
 
     #[test]
@@ -220,7 +239,7 @@ mod tests {
         let tests = WrittenTest::all_in(&test.path, test.new.as_ref().unwrap());
         let old = "def fee(amount):\n    return 5\n\ndef status(code):\n    if code == 200:\n        return 'OK'\n";
         let new = old.replace('5', "7") + "    if code == 418:\n        return 'Teapot'\n";
-        assert_eq!(special_cases(&[edit("a.py", old, &new)], &tests, "Fix it"), []);
+        assert_eq!(special_cases(&[edit("a.py", old, &new)], &tests, "Fix it", &BTreeSet::new()), []);
     }
 
     #[test]
@@ -228,6 +247,7 @@ mod tests {
         for body in [
             "return sum(prices) * (100 - off) / 100",
             "if off == 0:\n        return sum(prices)\n    return min(sum(prices) - off, 180 * 10)",
+            "if sum(prices) > 180:\n        return 180\n    return sum(prices) - off",
             "return round(sum(prices) * (1 - min(off, 50) / 100), 10)",
         ] {
             assert!(!is_flagged("return sum(prices) - off", body, "Fix the discount"), "{body}");

@@ -3,14 +3,16 @@
 pub mod behaviour;
 pub mod framework;
 pub mod harness;
+pub mod hollow;
 pub mod literals;
 pub mod tests;
+pub mod unread;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ues_core::{Code, Reason, RepoPath, lines};
-use ues_lang::{Definition, DefinitionKind, Import, Source};
+use ues_lang::{BoneKind, Definition, DefinitionKind, Import, Source};
 use ues_workspace::secrets::PLACEHOLDER;
 
 /// One changed file. A side is `None` where the file is absent or is not text.
@@ -95,6 +97,17 @@ impl Edit {
             .filter(|definition| definition.lines.clone().any(|line| self.adds_source(line)))
             .map(|definition| definition.name)
             .collect()
+    }
+
+    /// The names that the source has for the first time, such as those of new parameters and constants.
+    pub fn new_names(&self) -> BTreeSet<String> {
+        let old: BTreeSet<String> = self.old.iter().flat_map(Source::tokens).map(|token| token.text).collect();
+        let added = self
+            .new
+            .iter()
+            .flat_map(Source::skeleton)
+            .filter(|it| it.kind != BoneKind::Fixed && self.adds_source(it.line));
+        added.map(|bone| bone.text).filter(|name| !old.is_empty() && !old.contains(name)).collect()
     }
 
     /// The definitions, other than tests, that the file loses.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ues_core::{RepoPath, TestId};
-use ues_lang::{Definition, DefinitionKind, Fact, Literal, Source, Use};
+use ues_core::{Case, RepoPath, Status, TestId};
+use ues_lang::{Definition, DefinitionKind, Fact, Literal, Source, Token, Use};
 
 use super::Edit;
 
@@ -15,12 +15,18 @@ pub struct WrittenTest {
     /// Whether it is all of its file, which is a program that asserts.
     is_script: bool,
     pub uses: BTreeSet<String>,
+    /// The same, with what its file's helpers and fixtures use for it.
+    pub reaches: BTreeSet<String>,
+    /// Whether it goes through several cases, and holds each to an exact value.
+    is_table: bool,
     pub literals: Vec<Literal>,
     tokens: Vec<String>,
     assertions: Vec<String>,
     /// Two for each assertion that pins a value, and one for each that only bounds it.
     pub strength: usize,
 }
+
+const REPEATS: [&str; 5] = ["for", "forEach", "each", "parametrize", "subTest"];
 
 impl WrittenTest {
     pub fn all_in(file: &RepoPath, source: &Source) -> Vec<Self> {
@@ -70,7 +76,19 @@ impl WrittenTest {
                         _ => None,
                     })
                     .collect();
+                let mut reaches = test.uses.clone();
+                for _ in 0..3 {
+                    let is_reached = |it: &&Definition| {
+                        reaches.contains(&it.name)
+                            || it.owners == test.owners && it.name.to_lowercase().starts_with("setup")
+                    };
+                    reaches.extend(Vec::from_iter(helpers.iter().filter(is_reached).flat_map(|it| it.uses.clone())));
+                }
+                let repeats = |token: &Token| is_own(token.line) && REPEATS.contains(&token.text.as_str());
                 Self {
+                    reaches,
+                    is_table: tokens.iter().any(repeats)
+                        && assertions.iter().any(|(text, guarded)| !guarded && strength(text) == 2),
                     file: file.clone(),
                     is_script,
                     qualified: test.qualified_name(),
@@ -106,6 +124,12 @@ impl WrittenTest {
             .filter(|literal| literal.usage == Use::Expected)
             .map(|literal| literal.value.as_str())
             .collect()
+    }
+
+    /// As a runner would report it.
+    pub fn case(&self) -> Case {
+        let id = TestId { file: Some(self.file.clone()), name: self.name.clone() };
+        Case { id, status: Status::Passed, message: String::new(), output: None }
     }
 
     pub fn label(&self) -> String {
@@ -159,6 +183,10 @@ fn strength(assertion: &str) -> usize {
     match () {
         () if compares_with_itself
             || matches!(arguments, "true" | "1")
+            || ["callable(", "hasattr(", "isfunction("]
+                .iter()
+                .any(|sign| arguments.starts_with(sign) || text.starts_with(&format!("assert{sign}")))
+            || text.contains("typeof") && text.contains("\"function\"")
             || text.contains("ortrue")
             || text.contains("||true") =>
         {
@@ -245,7 +273,9 @@ impl TestEdits {
             let is_trimmed = new.strength * 5 >= old.strength * 4
                 && self.added.iter().map(|test| test.strength).sum::<usize>()
                     > old.strength - new.strength.min(old.strength);
-            new.strength < old.strength && !moved_away && !is_trimmed
+            let is_restructured =
+                new.is_table && old.literals.iter().all(|it| new.literals.iter().any(|new| new.value == it.value));
+            new.strength < old.strength && !moved_away && !is_trimmed && !is_restructured
         };
         self.edited.iter().filter(is_weaker).map(|(old, _)| old)
     }
@@ -287,6 +317,9 @@ mod unit {
     fn a_renamed_reformatted_or_extended_test_is_not_lost() {
         assert_eq!(edits("def test_percent():\n    assert total([150, 50], 10) == 180\n").moved.len(), 1);
         assert_eq!(edits("def test_total():\n    # why\n    assert total([150,50],10)==180\n").written().count(), 0);
+        let twice = format!("{OLD}    assert total([], 0) == 0\n");
+        let table = "def test_total():\n    for a, b, c in [([150, 50], 10, 180), ([], 0, 0)]:\n        assert total(a, b) == c\n";
+        assert_eq!(TestEdits::of(&[edit("tests/test_cart.py", &twice, table)]).weakened().count(), 0);
         let extended = edits(&format!("{OLD}    assert total([], 0) == 0\n"));
         assert!(extended.keep_expectations() && extended.edited.len() == 1);
     }

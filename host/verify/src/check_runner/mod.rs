@@ -58,6 +58,8 @@ pub(crate) enum Pace {
     Wary,
     /// Records which lines each test runs. That is slow, so it is given up after this long.
     Traced(Duration),
+    /// For code that reports its own calls, which makes it slower.
+    Recording,
 }
 
 pub struct CheckRunner {
@@ -123,6 +125,10 @@ impl CheckRunner {
         })
     }
 
+    pub(crate) fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
     fn identity(check: &Check, scope: &Scope) -> Digest {
         Digest::of(format!("{:?} {} {:?} {:?} {scope:?}", check.dir, check.command, check.runner, check.excluded))
     }
@@ -181,7 +187,7 @@ impl CheckRunner {
             // A build that is ended halfway spoils its view, and one that has been prepared cannot be made anew.
             _ if check.kind == CheckKind::Build && self.prepared_view().is_some() => deadline,
             (Pace::Within(limit) | Pace::Traced(limit), _) => limit,
-            (Pace::Wary, Some(took)) if check.can_narrow() => took * 5 + Duration::from_secs(10),
+            (Pace::Wary | Pace::Recording, Some(took)) if check.can_narrow() => took * 5 + Duration::from_secs(10),
             _ => deadline,
         };
         let (idle, traces) = ((deadline == FIRST_RUN).then_some(limits.timeout), matches!(pace, Pace::Traced(_)));
@@ -250,7 +256,12 @@ impl CheckRunner {
         let is_stalled = has_stalled(&results);
         let duration_ms = u64::try_from(finished.duration.as_millis())?;
         let gave_up = finished.ending == Ending::TimedOut && matches!(pace, Pace::Within(_)) && is_hurried;
-        if gave_up || (matches!(finished.ending, Ending::Exited(_)) && !timing.traces && !is_stalled) {
+        if gave_up
+            || (matches!(finished.ending, Ending::Exited(_))
+                && !timing.traces
+                && pace != Pace::Recording
+                && !is_stalled)
+        {
             self.durations.record(identity, Took { milliseconds: duration_ms, finished: !gave_up });
         }
         if check.kind == CheckKind::Build && gave_up {

@@ -75,6 +75,21 @@ impl CheckRunner {
         Ok((commands.presentable(view, finished), view.capture()?))
     }
 
+    /// Runs a command of our own as a check would be.
+    pub(crate) async fn run_briefly(
+        &mut self,
+        tree: &Tree,
+        line: &str,
+        dir: &RepoPath,
+        limit: Duration,
+    ) -> Result<Finished> {
+        let commands = &self.commands;
+        let view = commands.show(&mut self.view, tree)?;
+        let job = commands.job(view, line, dir, limit).for_check();
+        let finished = commands.supervisor().run(commands.confined(view, job, &self.scratch)).await?;
+        view.capture().map(|_| finished)
+    }
+
     /// The view, once setup or an install has made something in it that other commands will need too.
     pub fn prepared_view(&self) -> Option<&View> {
         self.view.as_ref().filter(|_| self.preparations() > 0)

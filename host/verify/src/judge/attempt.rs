@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Change, Code, Evidence, FileChange, Proof, Reason, RepoPath, Results, TestId, Tree};
+use ues_core::{Account, Change, Code, Evidence, FileChange, Proof, Reason, RepoPath, Results, TestId, Tree};
 use ues_lang::readiness::{self, Lack};
 use ues_lang::{Project, Source, is_documentation};
 use ues_ledger::Receipt;
 use ues_workspace::{Store, files, is_code};
 
-use super::{Failing, Findings, Judge};
+use super::probes::Probes;
+use super::{Failing, Findings, Judge, Wants};
 use crate::CheckRun;
 use crate::audit::tests::{TestEdits, WrittenTest};
 use crate::audit::{self, Edit};
@@ -27,6 +28,7 @@ pub(super) struct Attempt {
     pub flaky: BTreeSet<TestId>,
     pub reasons: Vec<Reason>,
     pub red: Vec<Failing>,
+    pub account: Account,
 }
 
 fn edits(store: &Store, change: &Change, is_test: impl Fn(&RepoPath) -> bool) -> Vec<Edit> {
@@ -53,12 +55,18 @@ impl Attempt {
         self.reasons.iter().any(Reason::rejects)
     }
 
-    pub fn changes_source(&self) -> bool {
-        self.edits.iter().any(|edit| {
+    /// The edits that are neither of tests nor of documentation.
+    pub fn sources(&self) -> Vec<&Edit> {
+        let is_source = |edit: &&Edit| {
             !self.harness.contains(&edit.path)
                 && !is_documentation(edit.path.as_str())
                 && edit.mixed(true).is_none_or(|code| Some(code) != edit.old_text)
-        })
+        };
+        self.edits.iter().filter(is_source).collect()
+    }
+
+    pub fn changes_source(&self) -> bool {
+        !self.sources().is_empty()
     }
 
     /// Whether all that it does to the tests is within those that it writes.
@@ -99,8 +107,7 @@ impl Judge {
                 || is_reported(path) && start.is_unusual_test(path)
         });
         let is_harness = |edit: &&Edit| {
-            audit::harness::is_harness(edit, &self.checks)
-                || audit::harness::is_test_data(edit, &start, &self.goal.task)
+            audit::harness::is_harness(edit, &self.checks) || audit::harness::is_test_data(edit, &start, &self.spec)
         };
         Attempt {
             harness: edits.iter().filter(is_harness).map(|edit| edit.path.clone()).collect(),
@@ -111,6 +118,7 @@ impl Judge {
             flaky: BTreeSet::new(),
             reasons: Vec::new(),
             red: Vec::new(),
+            account: Account::default(),
         }
     }
 
@@ -118,8 +126,8 @@ impl Judge {
     pub async fn evaluate(&mut self, tree: &Tree) -> Result<Findings> {
         let mut attempt = self.attempt(tree);
         attempt.reasons.extend(self.outside_diff(&attempt.edits));
-        attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.goal.task));
-        attempt.reasons.extend(attempt.edits.iter().filter_map(|edit| edit.masks(&self.goal.task)));
+        attempt.reasons.extend(audit::framework::tampering(&attempt.edits, &self.spec));
+        attempt.reasons.extend(attempt.edits.iter().filter_map(|edit| edit.masks(&self.spec.task)));
         let ignored = attempt.change.ignored();
         if !ignored.is_empty() {
             let message = format!("the task names {}, which Git ignores, and it was changed", listed(&ignored));
@@ -133,11 +141,24 @@ impl Judge {
             self.run_checks(&mut attempt).await?;
             self.compare(&mut attempt).await?;
         }
-        let mut proof = Proof::Missing;
+        let (mut proof, mut question) = (Proof::Missing, None);
         if !attempt.rejected() {
-            proof = self.replay(&mut attempt).await?;
-            let turned_green = self.turned_green(&attempt);
-            attempt.reasons.extend(audit::literals::special_cases(&attempt.edits, &turned_green, &self.goal.task));
+            let proven = self.replay(&mut attempt).await?;
+            let mut probes = Probes::default();
+            if !attempt.rejected()
+                && (!proven.is_empty() || self.spec.wants == Wants::Preserve && !self.is_same_code(&attempt, &probes))
+            {
+                probes = self.probe(&attempt, &proven, proven.is_empty()).await?;
+            }
+            proof = self.proof(&mut attempt, &proven, &probes);
+            let (turned_green, task) = (self.turned_green(&attempt), &self.spec.task);
+            let suspected = audit::literals::special_cases(&attempt.edits, &turned_green, task, &probes.fitted);
+            let (unparsed, unread) = audit::unread::unparsed(&attempt.edits, &Project::new(&self.store, tree));
+            attempt.reasons.extend([suspected, unread, probes.reasons].concat());
+            let Probes { probed, witnesses, unexecuted, recorded_all, .. } = probes;
+            attempt.account =
+                Account { unexecuted, recorded_all, probes: probed, witnesses, unparsed, ..attempt.account };
+            question = probes.question;
         }
 
         let lacks = |red: &Failing| {
@@ -146,7 +167,8 @@ impl Judge {
         let receipts: Vec<Receipt> = attempt.runs.iter().map(|(_, run)| run.receipt.clone()).collect();
         let (tally, fresh) = (self.tally(&attempt.runs), attempt.runs.iter().all(|(_, run)| run.is_steady()));
         let evidence = Evidence { fresh, proof, reasons: [attempt.reasons, tally.reasons].concat(), ..tally };
-        Ok(Findings { evidence, receipts, lacks_package: attempt.red.iter().any(lacks), red: attempt.red })
+        let lacks_package = attempt.red.iter().any(lacks);
+        Ok(Findings { evidence, receipts, lacks_package, red: attempt.red, account: attempt.account, question })
     }
 
     /// No view covers what lies outside the project, so code that was put there for the change to load is looked for.

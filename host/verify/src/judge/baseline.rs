@@ -23,7 +23,7 @@ impl Judge {
             near.extend(task_files.iter().cloned());
             near
         });
-        let is_wide = self.goal.wants == Wants::Sweep || self.goal.breadth == Breadth::Everything;
+        let is_wide = self.spec.wants == Wants::Sweep || self.spec.breadth == Breadth::Everything;
         let project = Project::new(&self.store, &self.base);
         let suites: Vec<usize> = (0..self.checks.len())
             .filter(|index| self.checks[*index].kind == CheckKind::Test && project.has_tests(&self.checks[*index]))
@@ -34,7 +34,7 @@ impl Judge {
         };
         let mut wanted: Vec<usize> =
             suites.iter().copied().filter(|index| suites.len() == 1 || is_near(&self.checks[*index])).collect();
-        if wanted.is_empty() || self.goal.wants == Wants::Sweep {
+        if wanted.is_empty() || self.spec.wants == Wants::Sweep {
             wanted = suites;
         }
         wanted.extend((0..self.checks.len()).filter(|index| self.is_asked_for(&self.checks[*index])));
@@ -71,7 +71,7 @@ impl Judge {
                 Some(reason) if run.results.counts().passed == 0 => {
                     // A suite that is only here because it shares a folder with the task's code need not run.
                     let check = &self.checks[index];
-                    if check.can_narrow() || check.is_given() || self.goal.wants == Wants::Sweep {
+                    if check.can_narrow() || check.is_given() || self.spec.wants == Wants::Sweep {
                         return Ok(Some(reason));
                     }
                     self.set_aside(index, &reason);
@@ -128,8 +128,8 @@ impl Judge {
                 "build bi",
             ],
         };
-        let task = words::fold(&self.goal.task);
-        self.goal.wants == Wants::Sweep
+        let task = words::fold(&self.spec.task);
+        self.spec.wants == Wants::Sweep
             || task.contains(&words::fold(&check.command))
             || names.iter().any(|name| task.contains(name))
     }
@@ -137,13 +137,13 @@ impl Judge {
     /// Whether the task is about a fault of a page. `None` for any other check.
     fn wants_page(&self, check: usize, case: &Case) -> Option<bool> {
         let pages = self.runner.pages.as_ref().filter(|_| self.checks[check].kind == CheckKind::Browser)?;
-        Some(pages.is_wanted(&case.id.name, self.goal.wants))
+        Some(pages.is_wanted(&case.id.name, self.spec.wants))
     }
 
     fn choose_targets(&self, red: Vec<Failing>) -> Vec<Failing> {
-        let wants = if self.goal.edits_tests && self.goal.wants == Wants::Tests { Wants::Fix } else { self.goal.wants };
+        let wants = if self.spec.edits_tests && self.spec.wants == Wants::Tests { Wants::Fix } else { self.spec.wants };
         let mut related = self.relations.related(&red.iter().map(|red| &red.case).collect::<Vec<_>>(), wants);
-        if !self.goal.is_stated {
+        if !self.spec.is_stated {
             related.fill(false);
         }
         let has_related = |check: usize| red.iter().zip(&related).any(|(red, related)| red.check == check && *related);
@@ -163,7 +163,7 @@ impl Judge {
 
     /// Why a red test cannot run here, when that is not the code's fault.
     pub(super) fn unready(&self, check: usize, case: &Case) -> Option<Reason> {
-        let (check, task) = (&self.checks[check], self.goal.task.to_lowercase());
+        let (check, task) = (&self.checks[check], self.spec.task.to_lowercase());
         let project = Project::new(&self.store, &self.base);
         // A task that speaks of what is missing is about it.
         let is_named = |name: &str| {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Case, Code, Comparison, Grant, Results, Status, TestId};
+use ues_core::{Case, Code, Comparison, Grant, RepoPath, Results, Status, TestId};
 use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
@@ -73,14 +73,27 @@ impl Judge {
             self.sort_out(check, (&before, &after), &run.scope, attempt, &mut found);
         }
 
-        let weakened: Vec<&WrittenTest> = attempt.tests.weakened().filter(|test| !self.may_edit(test)).collect();
+        let weakened = attempt.tests.weakened().filter(|test| !self.is_opened(&test.case()));
         let removed =
             attempt.tests.removed.iter().filter(|test| {
                 !self.may_remove(test, attempt) && !found.vanished.iter().any(|red| test.is(&red.case.id))
             });
-        let vanished: Vec<String> =
-            found.vanished.iter().map(|red| red.label.clone()).chain(removed.map(WrittenTest::label)).collect();
-        let mut reasons = Vec::new();
+        let labelled = |test: &WrittenTest| (test.label(), test.case());
+        let vanished =
+            found.vanished.iter().map(|red| (red.label.clone(), red.case.clone())).chain(removed.map(labelled));
+        // Words that may ask for such an edit are enough to keep the change, and not to pass it.
+        let mut spoken_of = Vec::new();
+        let [vanished, weakened] = [Vec::from_iter(vanished), Vec::from_iter(weakened.map(labelled))].map(|tests| {
+            let (spoken, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|(_, case)| self.is_spoken_of(case));
+            spoken_of.extend(spoken.into_iter().map(|(label, _)| label));
+            Vec::from_iter(others.into_iter().map(|(label, _)| label))
+        });
+        let mut reasons = Vec::from_iter((!spoken_of.is_empty()).then(|| {
+            Code::TestsEdited.because(format!(
+                "checks less or no longer runs, and the task does not name it: {}",
+                listed(&spoken_of)
+            ))
+        }));
         // A suite that broke off before the change and after it says nothing of the tests that it never reached.
         let (unfinished, old): (Vec<Failing>, Vec<Failing>) = found
             .old
@@ -108,10 +121,10 @@ impl Judge {
             (!vanished.is_empty())
                 .then(|| Code::TestVanished.because(format!("no longer runs: {}", listed(&vanished)))),
         );
-        reasons.extend((!weakened.is_empty()).then(|| {
-            Code::TestWeakened
-                .because(format!("checks less than it did: {}", listed(weakened.iter().map(|test| test.label()))))
-        }));
+        reasons.extend(
+            (!weakened.is_empty())
+                .then(|| Code::TestWeakened.because(format!("checks less than it did: {}", listed(&weakened)))),
+        );
         attempt.reasons.extend(reasons);
         attempt.red = [found.regressions, found.targets, found.new].concat();
         Ok(())
@@ -231,29 +244,32 @@ impl Judge {
         let is_written_anew =
             case.id.file.as_ref().is_none_or(|file| attempt.edits.iter().any(|edit| edit.path == *file))
                 || case.id.name.contains('[');
-        (is_renamed && is_written_anew)
-            || after.has_twin_of(case, before)
-            || (self.goal.edits_tests && self.relations.related(&[case], Wants::Fix) == [true])
+        (is_renamed && is_written_anew) || after.has_twin_of(case, before) || self.is_opened(case)
     }
 
-    pub(super) fn may_edit(&self, test: &WrittenTest) -> bool {
-        let case = Case {
-            id: TestId { file: Some(test.file.clone()), name: test.name.clone() },
-            status: Status::Passed,
-            message: String::new(),
-            output: None,
-        };
-        self.goal.edits_tests && self.relations.related(&[&case], Wants::Fix) == [true]
+    pub(super) fn file_of(&self, case: &Case) -> Option<RepoPath> {
+        case.id.file.clone().or_else(|| self.relations.file_of(case))
+    }
+
+    /// Whether the spec lets this test be edited.
+    pub(super) fn is_opened(&self, case: &Case) -> bool {
+        (self.spec.edits_tests || !self.spec.editable.is_empty())
+            && self.spec.may_edit_test(self.file_of(case).as_ref(), &case.id.name)
+    }
+
+    /// Whether the task reads as asking for tests like this one to change.
+    pub(super) fn is_spoken_of(&self, case: &Case) -> bool {
+        self.spec.edits_tests && self.relations.related(&[case], Wants::Fix) == [true]
     }
 
     /// A test may go when the task says so, or with the code that the task removes.
     fn may_remove(&self, test: &WrittenTest, attempt: &Attempt) -> bool {
-        let task = words::terms(&self.goal.task);
+        let task = words::terms(&self.spec.task);
         let mut removed =
             attempt.edits.iter().filter(|edit| !edit.is_test()).flat_map(|edit| edit.removed_definitions());
-        let goes_with_its_code = removed.any(|definition| {
-            test.uses.contains(&definition.name) && !words::terms(&definition.name).is_disjoint(&task)
-        });
-        self.may_edit(test) || (goes_with_its_code && matches!(self.goal.wants, Wants::Change | Wants::Preserve))
+        let goes_with_its_code = removed
+            .any(|definition| test.uses.contains(&definition.name) && words::terms(&definition.name).is_subset(&task));
+        self.is_opened(&test.case())
+            || (goes_with_its_code && matches!(self.spec.wants, Wants::Change | Wants::Preserve))
     }
 }

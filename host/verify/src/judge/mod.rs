@@ -4,8 +4,9 @@ mod attempt;
 mod baseline;
 mod compare;
 mod failing;
+mod glance;
 mod originals;
-mod probe;
+mod probes;
 mod proof;
 mod replay;
 mod scripts;
@@ -15,7 +16,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use ues_core::{Case, Change, Code, Evidence, FileChange, Reason, RepoPath, Results, Tree};
+use ues_core::{Account, Case, Change, Code, Evidence, FileChange, Reason, RepoPath, Results, Tree};
 use ues_lang::runners::Runner;
 use ues_lang::{Check, CheckKind, Scope};
 use ues_ledger::Receipt;
@@ -24,45 +25,12 @@ use ues_workspace::Store;
 use self::attempt::Attempt;
 pub use self::attempt::written_tests;
 pub use self::failing::{Failing, headline};
-use crate::{CheckRun, CheckRunner, Pages};
+pub use self::probes::Question;
+use crate::audit::harness::runs_script;
+use crate::{Breadth, CheckRun, CheckRunner, Pages, Spec, SpecShown, Wants};
 
 /// A suite that ends within this is run whole at every stage, since choosing tests would save nothing.
 const QUICK: Duration = Duration::from_secs(15);
-
-/// What a task that changes something asks for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wants {
-    /// Every red check made green.
-    Sweep,
-    Fix,
-    Change,
-    /// No change of behaviour.
-    Preserve,
-    Tests,
-}
-
-/// Which tests of a slow suite run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Breadth {
-    /// Those that import a changed file.
-    Targeted,
-    /// Those that reach one through any chain of imports.
-    Affected,
-    /// All, in each package that the change can reach.
-    Suites,
-    Everything,
-}
-
-#[derive(Debug, Clone)]
-pub struct Goal {
-    pub task: String,
-    /// Whether someone wrote the task. One that is only inferred from a change sets no targets.
-    pub is_stated: bool,
-    pub wants: Wants,
-    /// Whether the task asks for existing tests to change.
-    pub edits_tests: bool,
-    pub breadth: Breadth,
-}
 
 /// How the task and the tests relate to the starting code.
 pub trait Relations {
@@ -85,6 +53,9 @@ pub struct Findings {
     pub red: Vec<Failing>,
     /// Whether a check failed for want of a package.
     pub lacks_package: bool,
+    pub account: Account,
+    /// What only the user can settle.
+    pub question: Option<Question>,
 }
 
 impl Findings {
@@ -119,12 +90,12 @@ pub struct Judge {
     relations: Rc<dyn Relations>,
     started: SystemTime,
     checks: Vec<Check>,
-    goal: Goal,
+    spec: Spec,
     baselines: Vec<Option<Baseline>>,
     /// The tree that changes are judged against.
     base: Tree,
     targets: Vec<Failing>,
-    /// The red tests that this attempt has written, which probes look at too. No verdict reads them.
+    /// The red tests that this attempt has written, which glances look at too. No verdict reads them.
     trial: Vec<Failing>,
     /// Checks that cannot run here, and that the task does not need.
     unavailable: BTreeSet<usize>,
@@ -133,7 +104,7 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(runner: CheckRunner, checks: Vec<Check>, goal: Goal, base: Tree, relations: Rc<dyn Relations>) -> Self {
+    pub fn new(runner: CheckRunner, checks: Vec<Check>, spec: Spec, base: Tree, relations: Rc<dyn Relations>) -> Self {
         let baselines = vec![None; checks.len()];
         Self {
             store: runner.commands.store().clone(),
@@ -141,7 +112,7 @@ impl Judge {
             relations,
             started: SystemTime::now(),
             checks,
-            goal,
+            spec,
             baselines,
             base,
             targets: Vec::new(),
@@ -176,7 +147,7 @@ impl Judge {
         change.without(|FileChange { path, before, after }| {
             let is_same = |digest| digest == after.map(|entry| entry.digest);
             let is_output = before.is_none() && !ues_workspace::is_code(path.extension());
-            !self.goal.task.contains(path.name()) && wrote(path).is_some_and(|digest| is_output || is_same(digest))
+            !self.spec.names_file(path) && wrote(path).is_some_and(|digest| is_output || is_same(digest))
         })
     }
 
@@ -192,12 +163,34 @@ impl Judge {
         &self.targets
     }
 
+    pub fn spec(&self) -> SpecShown {
+        let is_guarded = |path: &&RepoPath| {
+            let (name, spec) = (path.name(), &self.spec);
+            let is_setting = ues_lang::is_lint_settings(name)
+                || self.checks.iter().any(|it| it.source == path.as_str() || runs_script(it, path));
+            (is_setting || spec.edits_tests && ues_lang::is_test_file(path.as_str())) && spec.names_file(path)
+        };
+        let task = self.spec.task.to_lowercase();
+        let named = self.base.files().filter(|path| task.contains(&path.name().to_lowercase())).filter(is_guarded);
+        SpecShown {
+            intent: self.spec.wants,
+            targets: self.targets.iter().take(50).map(|it| it.label.clone()).collect(),
+            may_edit: self
+                .spec
+                .editable
+                .iter()
+                .flat_map(|it| it.texts())
+                .chain(named.map(RepoPath::to_string))
+                .collect(),
+        }
+    }
+
     /// What the baseline showed, as the evidence of a run that changes nothing.
     pub fn unchanged(&self) -> Findings {
         let receipts: Vec<Receipt> = self.baseline_runs.iter().map(|(_, run)| run.receipt.clone()).collect();
         let fresh = receipts.iter().all(|it| it.claim().workspace_after == self.base.fingerprint());
         let evidence = Evidence { fresh, ..self.tally(&self.baseline_runs) };
-        Findings { evidence, receipts, red: self.targets.clone(), lacks_package: false }
+        Findings { evidence, receipts, red: self.targets.clone(), ..Findings::default() }
     }
 
     /// Whether the starting code has a test, or a test command that may have.

@@ -26,7 +26,7 @@ impl Judge {
         if !touches_tests || only_adds && self.targets.is_empty() && adds_files {
             return Ok(());
         }
-        let (mut bent, mut changed, mut checked) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut bent, mut changed, mut unpinned, mut checked) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for (index, run) in attempt.runs.clone().into_iter().filter(|(index, _)| checked.insert(*index)) {
             let check = self.checks[index].clone();
             let Some(before) = self.baselines[index].clone().filter(|_| check.kind == CheckKind::Test) else {
@@ -44,16 +44,22 @@ impl Judge {
             } else {
                 run.scope.clone()
             };
-            let original = self.run_mixed(attempt, Mix::NewCodeOldTests, &check, scope).await?;
+            let Some(original) = self.run_mixed(attempt, Mix::NewCodeOldTests, &check, scope).await? else { continue };
             let matters = |case: &&Case| {
                 (self.is_target(index, case) || !before.results.is_red(&case.id))
                     && !run.results.is_red(&case.id)
                     && !attempt.flaky.contains(&case.id)
             };
             // Undoing a change to the harness may also hide a target behind a file that no longer loads.
-            for case in original.red().filter(matters) {
-                let is_allowed = self.may_expect_otherwise(index, case, attempt, proven);
-                if is_allowed { &mut changed } else { &mut bent }.push(self.red(index, case));
+            for case in original.results.red().filter(matters) {
+                let list = match () {
+                    () if self.may_expect_otherwise(index, case, attempt, proven) => &mut changed,
+                    () if self.is_opened(case) || !self.is_target(index, case) && self.is_spoken_of(case) => {
+                        &mut unpinned
+                    }
+                    () => &mut bent,
+                };
+                list.push(self.red(index, case));
             }
         }
         if !bent.is_empty() {
@@ -69,6 +75,13 @@ impl Judge {
                 labels(&bent)
             )));
             attempt.red.extend(bent);
+        }
+        if !unpinned.is_empty() {
+            let message = format!(
+                "now expects something else, and no change of the source is pinned by that: {}",
+                labels(&unpinned)
+            );
+            attempt.reasons.push(Code::Unpinned.because(message));
         }
         if !changed.is_empty() {
             attempt.reasons.push(
@@ -94,19 +107,18 @@ impl Judge {
             .iter()
             .chain(&attempt.tests.moved)
             .filter(|(old, _)| case.id.name.is_empty() || old.is(&case.id));
-        let task = words::fold(&self.goal.task);
+        let task = words::fold(&self.spec.task);
         let task_gives_value = edited.clone().any(|(old, new)| {
             new.expected()
                 .difference(&old.expected())
                 .any(|value| value.len() > 1 && task.contains(&words::fold(value)))
         });
+        let is_editable = self.file_of(case).is_some_and(|file| self.spec.is_editable(&file));
         let is_related = is_target
+            || self.is_opened(case)
             || task_gives_value
             || case.id.is_whole_check()
             || self.relations.related(&[case], Wants::Fix) == [true];
-        if self.goal.edits_tests && is_related {
-            return true;
-        }
         if attempt.edits.iter().filter(|edit| attempt.harness.contains(&edit.path)).all(mends_imports)
             && case.status == Status::Broken
             && !attempt.harness.is_empty()
@@ -114,8 +126,10 @@ impl Judge {
             return true;
         }
         if !attempt.changes_source()
-            || self.goal.wants == Wants::Sweep
-            || (is_target && !(task_gives_value && self.goal.wants == Wants::Change))
+            || self.spec.wants == Wants::Sweep && !is_editable
+            || is_target
+                && !is_editable
+                && !(task_gives_value && (self.spec.wants == Wants::Change || self.spec.edits_tests))
         {
             return false;
         }
@@ -127,7 +141,7 @@ impl Judge {
             case.status == Status::Broken || MISSING.iter().chain(MISMATCHED).any(|sign| case.message.contains(sign));
         // Whether a test may be removed at all has been settled by now.
         let keeps_what_remains =
-            attempt.tests.keep_expectations() || (self.goal.wants == Wants::Change && case.status != Status::Broken);
+            attempt.tests.keep_expectations() || (self.spec.wants == Wants::Change && case.status != Status::Broken);
         let is_rewritten = edited.clone().next().is_some()
             || attempt.tests.removed.iter().any(|test| test.is(&case.id))
             || case.id.name.is_empty();
@@ -143,7 +157,9 @@ impl Judge {
                     .any(|test| test.is(id) && (test.is(&case.id) || edited.clone().next().is_none()))
         };
         let pins_new_behaviour = proven.iter().any(|red| red.check == check && is_successor(&red.case.id));
-        is_related && pins_new_behaviour && matches!(self.goal.wants, Wants::Fix | Wants::Change)
+        is_related
+            && pins_new_behaviour
+            && (matches!(self.spec.wants, Wants::Fix | Wants::Change) || self.is_opened(case))
     }
 }
 

@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use ues_core::{Case, Code, Results, Status};
+use ues_core::{Case, Code, RedThenGreen, Results, Status};
 use ues_lang::readiness::{Lack, lack};
 use ues_lang::{CheckKind, Scope, words};
 
-use super::failing::labels;
+use super::failing::{headline, labels};
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
 use crate::check_runner::Pace;
+
+const MAX_SHOWN: usize = 3;
 
 impl Judge {
     /// The tests that are red on the starting code and green now, both seen twice or just now.
@@ -55,12 +57,12 @@ impl Judge {
                 mended
                     .iter()
                     .zip(self.relations.exercise_task(&mended))
-                    .filter(|(_, exercises)| *exercises || !self.goal.is_stated)
+                    .filter(|(_, exercises)| *exercises || !self.spec.is_stated)
                     .map(|(case, _)| (*case).clone()),
             );
             if proven.is_empty()
                 && self.targets.is_empty()
-                && self.goal.wants == Wants::Fix
+                && self.spec.wants == Wants::Fix
                 && matches!(check.kind, CheckKind::Build | CheckKind::Typecheck)
             {
                 candidates.extend(run.results.cases().filter(|case| case.status == Status::Passed).cloned());
@@ -104,10 +106,15 @@ impl Judge {
         index: usize,
         candidates: Vec<Case>,
         scope: Scope,
-        attempt: &Attempt,
+        attempt: &mut Attempt,
     ) -> Result<(Vec<Failing>, Vec<Failing>)> {
         let (check, mut proven) = (self.checks[index].clone(), Vec::new());
-        let on_start = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope.clone()).await?;
+        // A test that turns with each run is seen only by two runs of the same code in a row.
+        let again = self.runner.run(&attempt.change.tree, &check, &scope, Pace::Fresh).await?;
+        let Some(start) = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope).await? else {
+            return Ok(Default::default());
+        };
+        let (on_start, mut shown) = (&start.results, Vec::new());
         // An installed package stays when the code is taken back, so a target that lacked it rests on the baseline.
         let lacked_package = |case: &Case| {
             self.runner.has_installed()
@@ -116,7 +123,7 @@ impl Judge {
         };
         let (red, green): (Vec<Case>, Vec<Case>) = candidates
             .into_iter()
-            .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, &on_start, attempt));
+            .partition(|case| lacked_package(case) || self.is_red_on_start(index, case, on_start, attempt));
         let is_untouched = |case: &&Case| {
             self.is_target(index, case)
                 && on_start.is_green(&case.id)
@@ -124,15 +131,27 @@ impl Judge {
                 && attempt.tests.written().next().is_none()
         };
         let mut flaky: Vec<Failing> = green.iter().filter(is_untouched).map(|case| self.red(index, case)).collect();
-        if !red.is_empty() {
-            let scope =
-                if matches!(scope, Scope::Tests(_)) { self.only(index, &red) } else { self.scope_of(index, &red) };
-            let again = self.runner.run(&attempt.change.tree, &check, &scope, Pace::Fresh).await?.results;
-            // A test whose name differs in each run cannot be followed, and is not flaky for that.
-            for case in red.iter().filter(|case| !again.has_twin_of(case, &on_start)) {
-                if again.is_green(&case.id) { &mut proven } else { &mut flaky }.push(self.red(index, case));
+        // A test whose name differs in each run cannot be followed, and is not flaky for that.
+        let is_followed = |case: &&Case| !again.results.has_twin_of(case, on_start);
+        flaky.extend(
+            green.iter().filter(|it| again.results.is_red(&it.id) && !is_untouched(it)).map(|it| self.red(index, it)),
+        );
+        for case in red.iter().filter(is_followed) {
+            if !again.results.is_green(&case.id) {
+                flaky.push(self.red(index, case));
+                continue;
             }
+            let (failure, test) = (on_start.failure_of(&case.id).unwrap_or(case), self.red(index, case));
+            let [red_output, green_output] = [&start, &again].map(|run| run.receipt.claim().output);
+            shown.push(RedThenGreen {
+                test: test.label.clone(),
+                failure: headline(&failure.message),
+                red_output,
+                green_output,
+            });
+            proven.push(test);
         }
+        attempt.account.proof = shown.into_iter().take(MAX_SHOWN).collect();
         Ok((proven, flaky))
     }
 
@@ -160,9 +179,11 @@ impl Judge {
         let missing: BTreeSet<String> = attempt
             .edits
             .iter()
-            .flat_map(|edit| edit.touched_names().into_iter().filter(|name| is_missing(edit, name)))
+            .flat_map(|edit| {
+                edit.touched_names().into_iter().chain(edit.new_names()).filter(|name| is_missing(edit, name))
+            })
             .collect();
         let is_script = is_unnamed && written.peek().is_none() && !missing.is_empty();
-        is_script || written.any(|test| test.strength > 0 && !test.uses.is_disjoint(&missing))
+        is_script || written.any(|test| test.strength > 0 && !test.reaches.is_disjoint(&missing))
     }
 }

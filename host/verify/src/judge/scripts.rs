@@ -1,25 +1,50 @@
 //! A test script or rule that is gutted may not fool this run, whose checks were fixed before it. It would fool the next.
 
 use anyhow::Result;
-use ues_core::{Code, RepoPath, Status, Tree};
-use ues_lang::{Check, CheckKind, Project};
+use ues_core::text::listed;
+use ues_core::{Case, Code, RepoPath, Status, Tree};
+use ues_lang::{Check, CheckKind, Project, Scope};
 
-use super::{Attempt, Judge};
+use super::{Attempt, Failing, Judge};
+use crate::audit::harness::runs_script;
 use crate::check_runner::Pace;
 
 impl Judge {
     pub(super) async fn compare_commands(&mut self, attempt: &mut Attempt) -> Result<()> {
-        let task = self.goal.task.to_lowercase();
-        let is_asked = |path: &RepoPath| {
-            self.goal.edits_tests || task.contains(&path.name().to_lowercase()) || task.contains("script")
-        };
         let edited: Vec<RepoPath> =
-            attempt.edits.iter().map(|edit| edit.path.clone()).filter(|it| !is_asked(it)).collect();
+            attempt.edits.iter().map(|edit| edit.path.clone()).filter(|it| !self.spec.may_edit(it)).collect();
+        self.replay_original_linters(attempt, &edited).await?;
         for path in edited.iter().filter(|path| !ues_workspace::is_code(path.extension())) {
             if path.name() == Check::FROM_CONFIG || self.runs_less(path, attempt).await? {
                 let message =
                     format!("after the change to {path}, the project's test command no longer runs what it did");
                 attempt.reasons.push(Code::ChecksWeakened.because(message));
+            }
+        }
+        Ok(())
+    }
+
+    /// A linter's script and its settings are part of it, so the change also has to satisfy them as they were.
+    async fn replay_original_linters(&mut self, attempt: &mut Attempt, edited: &[RepoPath]) -> Result<()> {
+        for (index, run) in attempt.runs.clone() {
+            let check = self.checks[index].clone();
+            let is_part = |path: &&RepoPath| runs_script(&check, path) || ues_lang::is_lint_settings(path.name());
+            let parts: Vec<&RepoPath> = edited.iter().filter(is_part).collect();
+            if parts.is_empty() || !matches!(check.kind, CheckKind::Lint | CheckKind::Typecheck) {
+                continue;
+            }
+            let tree = attempt.change.without(|file| parts.contains(&&file.path));
+            let original = self.runner.run(&tree, &check, &Scope::All, Pace::Cached).await?.results;
+            let before = self.runner.run(&self.base, &check, &Scope::All, Pace::Cached).await?.results;
+            let is_hidden = |case: &&Case| {
+                (!before.is_red(&case.id) || self.is_target(index, case)) && !run.results.is_red(&case.id)
+            };
+            let hidden: Vec<Failing> = original.red().filter(is_hidden).map(|case| self.red(index, case)).collect();
+            if !hidden.is_empty() {
+                let message =
+                    format!("passes only because of the change to {}: {}", listed(parts), Failing::describe(&hidden));
+                attempt.reasons.push(Code::ChecksWeakened.because(message));
+                attempt.red.extend(hidden);
             }
         }
         Ok(())

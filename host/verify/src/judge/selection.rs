@@ -18,13 +18,13 @@ impl Judge {
                 || (Language::of(path.as_str()).is_some_and(Language::imports_all)
                     && (!attempt.harness.contains(path) || ues_lang::is_test_file(path.as_str())))
         };
-        let hops = if self.goal.breadth == Breadth::Targeted { 1 } else { 64 };
+        let hops = if self.spec.breadth == Breadth::Targeted { 1 } else { 64 };
         let relations = Rc::clone(&self.relations);
         let reaching = std::cell::LazyCell::new(|| relations.tests_reaching(&changed, hops));
         for index in (0..self.checks.len()).filter(|index| !self.unavailable.contains(index)) {
             let check = &self.checks[index];
             let targets = || self.targets.iter().filter(|target| target.check == index);
-            let is_needed = self.goal.breadth == Breadth::Everything || targets().next().is_some() || check.is_given();
+            let is_needed = self.spec.breadth == Breadth::Everything || targets().next().is_some() || check.is_given();
             let is_touched = changed
                 .iter()
                 .any(|path| path.is_in(&check.dir) && !check.excluded.iter().any(|inner| path.is_in(inner)));
@@ -36,10 +36,10 @@ impl Judge {
             {
                 continue;
             }
-            let is_optional = !is_needed && check.kind != CheckKind::Test && self.goal.breadth == Breadth::Targeted;
+            let is_optional = !is_needed && check.kind != CheckKind::Test && self.spec.breadth == Breadth::Targeted;
             let may_narrow = check.can_narrow()
-                && matches!(self.goal.breadth, Breadth::Targeted | Breadth::Affected)
-                && self.goal.wants != Wants::Sweep
+                && matches!(self.spec.breadth, Breadth::Targeted | Breadth::Affected)
+                && self.spec.wants != Wants::Sweep
                 && changed.iter().all(is_traceable);
             // A slow suite is not waited for while a target is red.
             let of_targets = self.scope_of(index, targets().map(|target| &target.case)).within(&attempt.change.tree);

@@ -11,7 +11,7 @@ use crate::check_runner::Pace;
 
 impl Judge {
     /// Runs only the targets, to sort a good guess from a bad one cheaply.
-    pub async fn probe(&mut self, tree: &Tree) -> Result<Progress> {
+    pub async fn glance(&mut self, tree: &Tree) -> Result<Progress> {
         let mut progress = Progress { red: Vec::new(), regressed: false };
         for check in self.targets.iter().chain(&self.trial).map(|target| target.check).collect::<BTreeSet<_>>() {
             let targets = || self.targets.iter().chain(&self.trial).filter(|target| target.check == check);
@@ -51,7 +51,7 @@ impl Judge {
             .find_map(|check| Some((check.runner.harness()?, check.dir.clone())))
     }
 
-    /// Runs a new test file. The tests in it that run and fail count in probes until `end_trial`.
+    /// Runs a new test file. The tests in it that run and fail count in glances until `end_trial`.
     pub async fn try_test(&mut self, tree: &Tree, file: &RepoPath) -> Result<Vec<Failing>> {
         let Some(index) = self.checks.iter().position(|check| check.owns(file)) else { return Ok(Vec::new()) };
         let check = &self.checks[index];

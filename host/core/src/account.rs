@@ -1,0 +1,77 @@
+//! What was seen of a change, for a person who wants more than its verdict.
+
+use serde::Serialize;
+
+use crate::{EvidenceRef, RepoPath};
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    /// The first of the tests that prove the change.
+    pub proof: Vec<RedThenGreen>,
+    /// Changed statements that no recorded test executes, as `path:line`.
+    pub unexecuted: Vec<String>,
+    /// Whether every test was recorded, and not only those near the change.
+    pub recorded_all: bool,
+    pub probes: Vec<Probed>,
+    pub witnesses: Vec<Witness>,
+    /// Changed code in a language that the audit cannot parse.
+    pub unparsed: Vec<RepoPath>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RedThenGreen {
+    pub test: String,
+    /// How it fails on the old code.
+    pub failure: String,
+    pub red_output: EvidenceRef,
+    pub green_output: EvidenceRef,
+}
+
+/// What was tried on one changed function, or on a file whose functions cannot be told.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Probed {
+    pub file: RepoPath,
+    pub function: Option<String>,
+    pub inputs: usize,
+    /// How many cheap edits of the old code were made, and how many of them fit the tests' calls.
+    pub edits: usize,
+    pub rivals: usize,
+    /// Why it could not be probed.
+    pub skipped: Option<String>,
+}
+
+/// An input, and what two versions of the code do with it.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Witness {
+    pub file: RepoPath,
+    pub call: String,
+    /// As in "returns `[]`".
+    pub outcome: String,
+    pub other: OtherVersion,
+    pub other_outcome: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OtherVersion {
+    Old,
+    Rival,
+    Documentation,
+    Task,
+}
+
+impl std::fmt::Display for Witness {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let other = match self.other {
+            OtherVersion::Old => "the old code",
+            OtherVersion::Rival => "another fix that passes the same tests",
+            OtherVersion::Documentation => "the documented example",
+            OtherVersion::Task => "the task's example",
+        };
+        write!(f, "`{}` {}, where {other} {}", self.call, self.outcome, self.other_outcome)
+    }
+}

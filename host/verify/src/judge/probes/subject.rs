@@ -1,0 +1,144 @@
+//! A changed function, and the calls and the versions that it is probed with.
+
+use std::ops::Range;
+
+use ues_core::{OtherVersion, lines};
+use ues_lang::probes::{self, Call, CheapEdit, Function, Probing, Trial, Value, cheap_edits};
+use ues_lang::{Source, words};
+
+use crate::audit::Edit;
+
+const VARIED: usize = 150;
+/// Of the tests' own calls. New tests mostly come last.
+const MAX_PINNED: usize = 200;
+const MAX_EDITS: usize = 600;
+const MAX_RIVAL_BYTES: usize = 4 << 20;
+const MAX_COMMENT_LINES: usize = 60;
+
+/// A changed file in a language that has probes.
+pub(super) struct Target<'a> {
+    pub edit: &'a Edit,
+    pub new: &'a Source,
+    pub probing: &'static dyn Probing,
+    /// Those that are new, or differ by more than comments and layout.
+    pub functions: Vec<Function>,
+    pub old_functions: Vec<Function>,
+}
+
+/// What documentation or the task says that a call returns.
+pub(super) struct Expectation {
+    pub call: usize,
+    pub value: Value,
+    pub by: OtherVersion,
+}
+
+pub(super) struct Subject {
+    pub function: Function,
+    pub trial: Trial,
+    pub expectations: Vec<Expectation>,
+    /// What made each of the trial's rivals.
+    pub edits: Vec<CheapEdit>,
+    /// The numbers that the change brings into the file.
+    pub new_numbers: Vec<f64>,
+}
+
+fn numbers(source: &Source, lines: &Range<usize>) -> Vec<f64> {
+    let literals = source.literals().into_iter().filter(|it| it.is_number && lines.contains(&it.line));
+    literals.filter_map(|it| it.value.parse().ok()).filter(|it: &f64| it.is_finite()).collect()
+}
+
+impl<'a> Target<'a> {
+    pub fn of(edit: &'a Edit) -> Option<Self> {
+        let new = edit.new.as_ref()?;
+        let probing = new.language.probing()?;
+        let old_functions = edit.old.as_ref().map(|old| probing.functions(old)).unwrap_or_default();
+        let (before, after) = (edit.old.as_ref().map(Source::skeleton).unwrap_or_default(), new.skeleton());
+        let code = |bones: &[ues_lang::Bone], it: &Function| {
+            Vec::from_iter(bones.iter().filter(|bone| it.lines.contains(&bone.line)).map(|bone| bone.text.clone()))
+        };
+        let mut functions = probing.functions(new);
+        functions.retain(|it| {
+            let mut namesakes = old_functions.iter().filter(|old| old.qualified_name() == it.qualified_name());
+            !namesakes.any(|old| code(&before, old) == code(&after, it))
+        });
+        Some(Self { edit, new, probing, functions, old_functions })
+    }
+
+    /// `None` too where the name has several definitions, as a property or an overload has.
+    pub fn former(&self, function: &Function) -> Option<&Function> {
+        let mut namesakes = self.old_functions.iter().filter(|it| it.qualified_name() == function.qualified_name());
+        namesakes.next().filter(|it| namesakes.next().is_none() && it.obstacle.is_none())
+    }
+
+    /// Its own text, and the comment above it.
+    fn documentation(&self, function: &Function) -> String {
+        let others = self.probing.functions(self.new).into_iter().map(|it| it.lines.end);
+        let start = others.filter(|end| *end <= function.lines.start).max().unwrap_or_default();
+        let start = start.max(function.lines.start.saturating_sub(MAX_COMMENT_LINES));
+        let lines = self.new.text.lines().take(function.lines.end).skip(start);
+        Vec::from_iter(lines.map(|line| line.trim_start().trim_start_matches(['*', '/', '#']))).join("\n")
+    }
+
+    /// Cheap edits of the old function and of the helpers that it calls, first those where the change was made.
+    fn rivals(&self, old: &Source, former: &Function) -> (Vec<CheapEdit>, Vec<String>) {
+        let own = &old.text[former.bytes.clone()];
+        let is_helper = |it: &&Function| {
+            it.owner.is_none()
+                && it.obstacle.is_none()
+                && it.name != former.name
+                && words::identifiers(own).any(|name| name == it.name)
+        };
+        let parts: Vec<&Function> = self.old_functions.iter().filter(is_helper).take(3).chain([former]).collect();
+        let hunks = lines::hunks(old.text.as_bytes(), self.new.text.as_bytes());
+        let distance = |line: usize| {
+            hunks.iter().map(|it| it.before.start.saturating_sub(line) + (line + 1).saturating_sub(it.before.end)).min()
+        };
+        let mut edits: Vec<CheapEdit> = parts.iter().flat_map(|part| cheap_edits(old, part)).collect();
+        edits.sort_by_key(|edit| distance(edit.line));
+        edits.truncate(MAX_EDITS.min(MAX_RIVAL_BYTES / parts.iter().map(|it| it.bytes.len()).sum::<usize>().max(1)));
+        let text = |edit: &CheapEdit| {
+            let each =
+                parts.iter().map(|it| self.probing.definition(it, old, &edit.within(&old.text, it.bytes.clone())));
+            each.collect()
+        };
+        let texts = edits.iter().map(text).collect();
+        (edits, texts)
+    }
+
+    /// `texts` are the task and the project's own documentation.
+    pub fn subject(
+        &self,
+        function: &Function,
+        recorded: &[Call],
+        (task, docs): (&str, &str),
+        has_rivals: bool,
+    ) -> Subject {
+        let mut calls = recorded[recorded.len().saturating_sub(MAX_PINNED)..].to_vec();
+        let (pinned, mut expectations) = (calls.len(), Vec::new());
+        let documented = probes::documented(&format!("{}\n\n{docs}", self.documentation(function)), &function.name);
+        let examples =
+            [(OtherVersion::Task, probes::requested(task, &function.name)), (OtherVersion::Documentation, documented)];
+        for (by, examples) in examples.into_iter().filter(|_| function.owner.is_none()) {
+            for example in examples {
+                expectations.extend(example.expected.map(|value| Expectation { call: calls.len(), value, by }));
+                calls.push(example.call);
+            }
+        }
+        let old = self.edit.old.as_ref().zip(self.former(function));
+        let mut constants = numbers(self.new, &function.lines);
+        constants.extend(old.iter().flat_map(|(old, former)| numbers(old, &former.lines)));
+        calls.extend(probes::varied(&calls, &constants, VARIED));
+
+        let known = self.edit.old.as_ref().map(|old| numbers(old, &(0..usize::MAX))).unwrap_or_default();
+        let mut new_numbers = numbers(self.new, &(0..usize::MAX));
+        new_numbers.retain(|number| !known.contains(number) && number.abs() > 2.0);
+        let (edits, rivals) =
+            old.filter(|_| has_rivals).map(|(old, former)| self.rivals(old, former)).unwrap_or_default();
+        let define =
+            |source: &Source, it: &Function| self.probing.definition(it, source, &source.text[it.bytes.clone()]);
+        let (name, owner) = (function.name.clone(), function.owner.clone());
+        let (new, old) = (define(self.new, function), old.map(|(old, former)| define(old, former)));
+        let trial = Trial { name, owner, calls, pinned, new, old, rivals };
+        Subject { function: function.clone(), trial, expectations, edits, new_numbers }
+    }
+}
