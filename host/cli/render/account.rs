@@ -37,7 +37,10 @@ pub fn account(Report { spec, evidence, statements, .. }: &Report) -> String {
         };
         add("probes", format!("{subject}: {tried}"));
     }
-    evidence.witnesses.iter().for_each(|witness| add("witness", witness.to_string()));
+    for witness in &evidence.witnesses {
+        add("witness", witness.to_string());
+        witness.other_line.iter().for_each(|line| add("", format!("the other fix: {line}")));
+    }
     if !evidence.unparsed.is_empty() {
         add("not parsed", listed(&evidence.unparsed));
     }

@@ -53,6 +53,9 @@ pub struct Witness {
     pub outcome: String,
     pub other: OtherVersion,
     pub other_outcome: String,
+    /// The line by which a rival differs from the old code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_line: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -7,6 +7,7 @@ use tree_sitter::Node;
 
 use super::Function;
 use crate::source::named_children;
+use crate::words::identifiers;
 use crate::{Language, Source};
 
 /// Any word of a group may have been written for another.
@@ -40,6 +41,12 @@ const CONFUSED: &[&str] = &[
     "indexOf lastIndexOf",
 ];
 
+/// A step that is often forgotten, around the value `_`: in JavaScript, and in Python.
+const STEPS: [&[&str]; 2] = [
+    &["_.toLowerCase()", "_.trim()", "Math.abs(_)", "[...new Set(_)]", "_.slice(1)", "_.slice(0, -1)"],
+    &["_.lower()", "_.strip()", "abs(_)", "set(_)", "sorted(_)", "_[1:]", "_[:-1]"],
+];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CheapEdit {
     pub bytes: Range<usize>,
@@ -63,6 +70,7 @@ pub(crate) fn is_bound(node: Node, parent: Node) -> bool {
     let is_field = |name: &&str| parent.child_by_field_name(name) == Some(node);
     match parent.kind() {
         "keyword_argument" => false,
+        "function_definition" => is_field(&"name"),
         kind if kind.ends_with("parameters") || kind.ends_with("pattern") || kind == "pattern_list" => true,
         kind if kind.contains("parameter") => !["value", "type", "default_value"].iter().any(is_field),
         kind if ["assign", "declarat", "for", "range", "arrow"].iter().any(|sign| kind.contains(sign)) => {
@@ -106,7 +114,8 @@ fn replacements(source: &Source, node: Node, parent: Node, locals: &BTreeSet<&st
         }
         _ => {}
     }
-    if is_field("condition") && parent.kind() != "for_statement" {
+    // A comparison is turned round by its operator.
+    if is_field("condition") && parent.kind() != "for_statement" && !text.contains(['<', '>', '=']) {
         found.push(if is_python { format!("not ({text})") } else { format!("(!({text}))") });
     }
     let is_bound_or_index = is_field("subscript")
@@ -118,6 +127,22 @@ fn replacements(source: &Source, node: Node, parent: Node, locals: &BTreeSet<&st
             .is_some_and(|it| it == "range" || it.ends_with("slice"));
     if node.is_named() && node.kind() != "slice" && is_bound_or_index {
         found.extend([format!("{text} + 1"), format!("{text} - 1")]);
+    }
+    let is_whole = matches!(parent.kind(), "return_statement" | "argument_list" | "arguments" | "comparison_operator")
+        || is_field("right") && !parent.kind().contains("operator") && parent.kind() != "binary_expression";
+    let is_value =
+        locals.contains(text) || matches!(node.kind(), "call" | "call_expression" | "list_comprehension" | "subscript");
+    if is_whole && is_value {
+        found.extend(STEPS[usize::from(is_python)].iter().map(|step| step.replace('_', text)));
+    }
+    if let ("comparison_operator", [left, right]) = (node.kind(), &parts[..]) {
+        let operator = text.strip_prefix(left).and_then(|it| it.strip_suffix(right)).unwrap_or_default();
+        found.extend(
+            STEPS[1].iter().map(|step| [&step.replace('_', left), operator, &step.replace('_', right)].concat()),
+        );
+    }
+    for [one, other] in [[" and ", " or "], [" or ", " and "], [" && ", " || "], [" || ", " && "]] {
+        found.extend((is_field("condition") && text.matches(one).count() > 1).then(|| text.replace(one, other)));
     }
     let is_statement = node.kind().ends_with("_statement") && matches!(parent.kind(), "block" | "statement_block");
     if is_statement && !matches!(node.kind(), "for_statement" | "while_statement" | "for_in_statement") {
@@ -136,10 +161,30 @@ pub fn cheap_edits(source: &Source, function: &Function) -> Vec<CheapEdit> {
     });
     let bound = nodes.iter().filter(|(node, parent)| node.kind() == "identifier" && is_bound(*node, *parent));
     let locals: BTreeSet<&str> = bound.map(|(node, _)| source.of(*node)).filter(|it| *it != function.name).collect();
+    let reads: Vec<Node> =
+        (nodes.iter().filter(|(node, parent)| locals.contains(source.of(*node)) && !is_bound(*node, *parent)))
+            .map(|(node, _)| *node)
+            .collect();
+    // Nobody would write these: they leave a variable unread, or set a value against itself.
+    let abandons = |edit: &CheapEdit| {
+        let (lost, kept): (Vec<&Node>, Vec<&Node>) = reads.iter().partition(|it| edit.bytes.contains(&it.start_byte()));
+        let is_read =
+            |name: &str| kept.iter().any(|it| source.of(**it) == name) || identifiers(&edit.text).any(|it| it == name);
+        !lost.iter().all(|it| is_read(source.of(**it)))
+    };
+    let mirrors = |node: Node, edit: &CheapEdit| {
+        let around = std::iter::successors(node.parent(), Node::parent).take(4);
+        around.filter(|it| it.kind().ends_with("_operator") || it.kind() == "binary_expression").any(|it| {
+            let sides =
+                Vec::from_iter(named_children(it).iter().map(|side| edit.within(&source.text, side.byte_range())));
+            matches!(&sides[..], [left, right] if left == right)
+        })
+    };
     let mut edits = Vec::new();
     for (node, parent) in nodes.iter().filter(|(node, _)| node.start_byte() >= function.body.start) {
         let edit = |text| CheapEdit { bytes: node.byte_range(), text, line: node.start_position().row };
-        edits.extend(BTreeSet::from_iter(replacements(source, *node, *parent, &locals)).into_iter().map(edit));
+        let all = BTreeSet::from_iter(replacements(source, *node, *parent, &locals)).into_iter().map(edit);
+        edits.extend(all.filter(|edit| !abandons(edit) && !mirrors(*node, edit)));
     }
     edits
 }
@@ -157,11 +202,17 @@ mod tests {
     #[test]
     fn an_operator_a_name_a_number_or_a_step_is_changed_in_each_language() {
         let python = edited("a.py", "def f(a, b):\n    return max(a[1:]) < b\n");
-        for body in
-            ["max(a[1:]) <= b", "min(a[1:]) < b", "max(a[0:]) < b", "max(a[1:]) < a", "a[1:] < b", "b < max(a[1:])"]
-        {
+        for body in [
+            "max(a[1:]) <= b",
+            "min(a[1:]) < b",
+            "max(a[0:]) < b",
+            "max(a[1:]) < abs(b)",
+            "a[1:] < b",
+            "b < max(a[1:])",
+        ] {
             assert!(python.contains(&format!("return {body}")), "{body}: {python:?}");
         }
+        assert!(!python.iter().any(|it| it.ends_with("< a")), "it would leave `b` unread");
         let script = edited("a.js", "const f = (a, i) => !a[i] && i;");
         for body in ["a[i] && i", "!a[i - 1] && i", "!a[i] || i", "!a[i]"] {
             assert!(script.iter().any(|it| it == body), "{body}: {script:?}");

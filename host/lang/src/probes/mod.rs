@@ -17,7 +17,7 @@ pub(crate) use self::edits::is_bound;
 pub use self::edits::{CheapEdit, cheap_edits};
 pub use self::examples::{Example, documented, requested};
 pub use self::value::{Call, Outcome, Spelling, Value};
-pub use self::vary::{smaller, varied};
+pub use self::vary::{Reach, smaller, varied};
 use crate::{Language, Project, Source};
 
 /// A function at the top of a file, or a method of a class that is.

@@ -47,6 +47,10 @@ impl Value {
         }
     }
 
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Null | Self::Undefined)
+    }
+
     /// Whether it can be written as a literal.
     pub fn is_plain(&self) -> bool {
         !self.parts().iter().any(|part| matches!(part, Self::Other(..)))

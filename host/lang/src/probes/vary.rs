@@ -23,6 +23,22 @@ impl Dice {
 struct Seen<'a> {
     parts: Vec<&'a Value>,
     constants: &'a [f64],
+    reach: Reach,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The function is surely meant for these.
+    Near,
+    /// With zeros, and with letters that no call has had. It may be meant for these.
+    Far,
+}
+
+/// A text with each run of digits as one zero, as all dates or all versions have it.
+fn format_of(text: &str) -> Vec<char> {
+    let mut format: Vec<char> = text.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+    format.dedup_by(|a, b| a == b && *a == '0');
+    format
 }
 
 impl Seen<'_> {
@@ -30,7 +46,9 @@ impl Seen<'_> {
         let numbers: Vec<f64> = self.parts.iter().filter_map(|it| it.number()).collect();
         let (least, most) = numbers.iter().fold((number, number), |(a, b), it| (a.min(*it), b.max(*it)));
         let floor = match least {
-            1.0.. => 1.0,
+            // Zero and one are no base, no divisor and often no size.
+            2.0.. if self.reach == Reach::Near => 2.0,
+            1.0.. if self.reach == Reach::Near => 1.0,
             0.0.. => 0.0,
             _ => least * 2.0 - 2.0,
         };
@@ -66,11 +84,18 @@ impl Seen<'_> {
 
     fn text(&self, text: &str, dice: &mut Dice) -> String {
         let known = self.parts.iter().filter_map(|it| if let Value::Text(text) = it { Some(text) } else { None });
+        let digits: Vec<usize> = text.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at).collect();
+        let has_format = known.clone().count() > 1 && known.clone().all(|it| format_of(it) == format_of(text));
+        if let Some(at) = dice.pick(&digits).filter(|_| has_format && format_of(text).len() > 1) {
+            return format!("{}{}{}", &text[..at], 1 + dice.below(9), &text[at + 1..]);
+        }
         if text.contains(' ') && dice.below(2) == 0 {
             let words: Vec<&str> = known.flat_map(|text| text.split(' ')).collect();
             return Self::sequence(&Vec::from_iter(text.split(' ')), &words, dice).join(" ");
         }
-        let letters: Vec<char> = known.flat_map(|text| text.chars()).collect();
+        let is_far = self.reach == Reach::Far && dice.below(2) == 0;
+        let letters: Vec<char> =
+            if is_far { "aZ1 .-".chars().collect() } else { known.flat_map(|it| it.chars()).collect() };
         Self::sequence(&Vec::from_iter(text.chars()), &letters, dice).into_iter().collect()
     }
 
@@ -106,11 +131,12 @@ impl Seen<'_> {
 }
 
 /// Up to `count` new calls.
-pub fn varied(known: &[Call], constants: &[f64], count: usize) -> Vec<Call> {
+pub fn varied(known: &[Call], constants: &[f64], reach: Reach, count: usize) -> Vec<Call> {
     let widest = known.iter().map(|call| call.arguments.len()).max().unwrap_or_default();
     let seen = |at: usize| Seen {
         parts: known.iter().filter_map(|call| call.arguments.get(at)).flat_map(Value::parts).collect(),
         constants,
+        reach,
     };
     let (seen, mut dice, mut calls) = (Vec::from_iter((0..widest).map(seen)), Dice(1), Vec::new());
     for _ in 0..count * 4 {
@@ -141,9 +167,11 @@ fn with_one_smaller(items: &[Value]) -> Vec<Vec<Value>> {
 
 fn lesser(value: &Value) -> Vec<Value> {
     match value {
-        Value::Int(number @ (..-1 | 2..)) => {
-            [number.signum(), number / 10, number / 2].into_iter().filter(|less| *less != 0).map(Value::Int).collect()
-        }
+        Value::Int(number @ (..-1 | 2..)) => [number.signum() * 2, number / 10, number / 2]
+            .into_iter()
+            .filter(|less| less.abs() > 1)
+            .map(Value::Int)
+            .collect(),
         Value::Float(number) if number.abs() > 1.0 => vec![Value::Float(number.trunc())],
         Value::Text(text) => {
             shorter(&Vec::from_iter(text.chars())).into_iter().map(|it| Value::Text(it.into_iter().collect())).collect()
@@ -172,8 +200,8 @@ mod tests {
     #[test]
     fn varied_calls_keep_to_what_was_seen_and_are_the_same_each_time() {
         let known = [call(vec![List(vec![Int(3), Int(40)]), Text("ab".into()), Int(-1)])];
-        let calls = varied(&known, &[7.0], 100);
-        assert_eq!((calls.len(), &calls), (100, &varied(&known, &[7.0], 100)));
+        let calls = varied(&known, &[7.0], Reach::Near, 100);
+        assert_eq!((calls.len(), &calls), (100, &varied(&known, &[7.0], Reach::Near, 100)));
         for Call { arguments, .. } in &calls {
             let [List(items), Text(text), Int(_)] = &arguments[..] else { panic!("{arguments:?}") };
             assert!(items.iter().all(|it| matches!(it, Int(1..))) && text.chars().all(|c| "ab".contains(c)));
@@ -184,7 +212,11 @@ mod tests {
     #[test]
     fn extreme_or_absent_arguments_do_no_harm() {
         let extreme = call(vec![Int(i64::MIN), Int(i64::MAX), Float(f64::MAX), List(Vec::new())]);
-        assert!(!varied(std::slice::from_ref(&extreme), &[], 20).is_empty() && !smaller(&extreme).is_empty());
-        assert!(varied(&[call(Vec::new())], &[], 20).is_empty() && varied(&[], &[], 20).is_empty());
+        assert!(
+            !varied(std::slice::from_ref(&extreme), &[], Reach::Far, 20).is_empty() && !smaller(&extreme).is_empty()
+        );
+        assert!(
+            varied(&[call(Vec::new())], &[], Reach::Far, 20).is_empty() && varied(&[], &[], Reach::Far, 20).is_empty()
+        );
     }
 }

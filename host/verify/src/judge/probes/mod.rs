@@ -13,7 +13,7 @@ use ues_core::{Code, OtherVersion, Probed, Reason, RepoPath, Witness};
 use ues_lang::probes::{Call, Function, Outcome, Trial, Value, smaller};
 use ues_lang::{CheckKind, Project, Scope};
 
-use self::outcomes::{Difference, Outcomes};
+use self::outcomes::{ALL, Difference, Outcomes};
 pub use self::question::Question;
 use self::running::Recording;
 use self::subject::{Subject, Target};
@@ -62,6 +62,7 @@ impl Setting<'_> {
             outcome: new.told(spelling),
             other,
             other_outcome: then.told(spelling),
+            other_line: None,
         }
     }
 }
@@ -217,7 +218,8 @@ impl Judge {
                 if is_slip { Code::UndefinedName } else { Code::NewCrash },
                 setting.witness(function, &shown, OtherVersion::Old),
             );
-        } else if let Some(call) = outcomes.smallest(subject, Difference::Behaviour, 0).filter(|_| setting.is_refactor)
+        } else if let Some(call) =
+            outcomes.smallest(subject, Difference::Behaviour, ALL).filter(|_| setting.is_refactor)
         {
             let shown = self.shrink(setting, subject, outcomes, (Difference::Behaviour, call)).await?;
             probes.object(Code::BehaviourDiffers, setting.witness(function, &shown, OtherVersion::Old));
@@ -249,7 +251,10 @@ impl Judge {
             let Some(edit) = subject.edits.get(number) else { continue };
             let Some(rival) = self.passing_rival(attempt, target, edit, check).await? else { continue };
             let shown = self.shrink(setting, subject, outcomes, (Difference::Rival(number), call)).await?;
-            let witness = setting.witness(&subject.function, &shown, OtherVersion::Rival);
+            let edited = target.edit.old_text.as_ref().map(|text| edit.within(text, 0..text.len()));
+            let other_line =
+                edited.and_then(|text| Some(ues_core::text::clip(text.lines().nth(edit.line)?.trim(), 200)));
+            let witness = Witness { other_line, ..setting.witness(&subject.function, &shown, OtherVersion::Rival) };
             let call = shown.0.written(&subject.function.name, target.probing.spelling());
             let pin = |tree, outcome| self.pinned(tree, target, &subject.function, (&call, outcome));
             let trees = pin(&attempt.change.tree, &shown.1)?.zip(pin(&rival, &shown.2)?);

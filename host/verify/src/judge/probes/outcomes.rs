@@ -1,5 +1,7 @@
 //! What the versions of one function did with its calls, and what follows from that.
 
+use std::ops::Range;
+
 use ues_core::OtherVersion;
 use ues_lang::probes::{Outcome, Value};
 
@@ -7,6 +9,9 @@ use super::subject::Subject;
 
 /// Fewer inputs than this say nothing of a function as a whole.
 const ENOUGH: usize = 10;
+/// One call in this many is more than a corner.
+const SHARE: usize = 10;
+pub(super) const ALL: Range<usize> = 0..usize::MAX;
 
 #[derive(Debug, Default, Clone)]
 pub(super) struct Outcomes {
@@ -42,7 +47,10 @@ impl Outcomes {
     pub fn shows(&self, difference: Difference, call: usize) -> bool {
         let (new, other) = self.pair(difference, call);
         match (difference, new, other) {
-            (Difference::Fault, ..) => new.is_fault() && other.value().is_some(),
+            (Difference::Fault, ..) => {
+                (new.is_fault() || self.falls_through(new))
+                    && other.value().is_some_and(|it| !it.is_nothing() || new.is_fault())
+            }
             (Difference::Behaviour, Outcome::Returns(_, does), Outcome::Returns(_, did)) if does != did => true,
             (Difference::Behaviour, Outcome::Raises(now), Outcome::Raises(then)) => now != then,
             (Difference::Behaviour, ..) => new.differs_from(other),
@@ -51,9 +59,15 @@ impl Outcomes {
         }
     }
 
-    /// The smallest call, from `first` on, that shows a difference.
-    pub fn smallest(&self, subject: &Subject, difference: Difference, first: usize) -> Option<usize> {
-        let showing = (first..self.new.len()).filter(|call| self.shows(difference, *call));
+    /// Whether an outcome is nothing at all, from a function that used to return something whenever it returned.
+    fn falls_through(&self, outcome: &Outcome) -> bool {
+        outcome.value().is_some_and(Value::is_nothing)
+            && !self.old.iter().filter_map(Outcome::value).any(Value::is_nothing)
+    }
+
+    /// The smallest call, of those in `among`, that shows a difference.
+    pub fn smallest(&self, subject: &Subject, difference: Difference, among: Range<usize>) -> Option<usize> {
+        let showing = (among.start..among.end.min(self.new.len())).filter(|call| self.shows(difference, *call));
         showing.min_by_key(|call| subject.trial.calls.get(*call).map(|it| it.size()))
     }
 
@@ -66,7 +80,7 @@ impl Outcomes {
     pub fn agree(&self, subject: &Subject) -> bool {
         let returned = self.compared().filter(|call| at(&self.new, *call).value().is_some()).count();
         returned >= ENOUGH.min(subject.trial.calls.len()).max(1)
-            && self.smallest(subject, Difference::Behaviour, 0).is_none()
+            && self.smallest(subject, Difference::Behaviour, ALL).is_none()
     }
 
     /// An example of the task that the new code does not meet, or one of the docs that it no longer does.
@@ -85,8 +99,10 @@ impl Outcomes {
     /// A crash that a test provokes too is meant, or comes of calling the function without the test's set-up.
     pub fn new_fault(&self, subject: &Subject) -> Option<usize> {
         let pinned = &self.new[..subject.trial.pinned.min(self.new.len())];
-        let call = self.smallest(subject, Difference::Fault, pinned.len())?;
-        (!pinned.contains(at(&self.new, call))).then_some(call)
+        let call = self.smallest(subject, Difference::Fault, pinned.len()..subject.near)?;
+        let is_nothing = |outcome: &Outcome| outcome.value().is_some_and(Value::is_nothing);
+        let is_known = |it: &Outcome| it == at(&self.new, call) || is_nothing(it) && is_nothing(at(&self.new, call));
+        (!pinned.iter().any(is_known)).then_some(call)
     }
 
     /// The rivals that nothing speaks against, each with a call on which it disagrees. The likeliest comes first.
@@ -104,13 +120,19 @@ impl Outcomes {
             outcomes.len() >= pinned
                 && (0..pinned).all(|call| !outcomes[call].differs_from(at(&self.new, call)))
                 && !subject.expectations.iter().any(is_worse)
-                && (pinned..outcomes.len())
+                && (pinned..subject.near)
                     .all(|call| !as_new.shows(Difference::Fault, call) || at(&self.new, call).is_fault())
         };
         let mut credible: Vec<_> = self.rivals.iter().filter(|(_, outcomes)| is_credible(outcomes)).collect();
+        // Two small edits of the same code often differ in some corner, where either would do. A rewrite has no such excuse.
+        credible.retain(|(number, _)| {
+            let dissents = (pinned..subject.near).filter(|call| self.shows(Difference::Rival(*number), *call));
+            !subject.is_small_edit || dissents.count() * SHARE >= subject.near - pinned
+        });
         credible.sort_by_key(|(_, outcomes)| departures(outcomes));
-        let dissent =
-            |(number, _): &(usize, _)| Some((*number, self.smallest(subject, Difference::Rival(*number), pinned)?));
+        let dissent = |(number, _): &(usize, _)| {
+            Some((*number, self.smallest(subject, Difference::Rival(*number), pinned..usize::MAX)?))
+        };
         credible.into_iter().filter_map(dissent).collect()
     }
 
@@ -122,7 +144,8 @@ impl Outcomes {
             mended.iter().all(|it| calls[*it].arguments.iter().zip(&calls[*call].arguments).all(|(a, b)| a != b))
         };
         let apart: Vec<usize> = self.compared().filter(|call| *call < calls.len()).filter(is_apart).collect();
-        let is_narrow = apart.len() >= ENOUGH && apart.iter().filter(|call| differs(call)).count() * 10 <= apart.len();
+        let is_narrow =
+            apart.len() >= ENOUGH && apart.iter().filter(|call| differs(call)).count() * SHARE <= apart.len();
         (is_narrow && !mended.is_empty()).then_some(mended)
     }
 

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use ues_core::{OtherVersion, lines};
-use ues_lang::probes::{self, Call, CheapEdit, Function, Probing, Trial, Value, cheap_edits};
+use ues_lang::probes::{self, Call, CheapEdit, Function, Probing, Reach, Trial, Value, cheap_edits};
 use ues_lang::{Source, words};
 
 use crate::audit::Edit;
 
-const VARIED: usize = 150;
+const NEAR: usize = 130;
+const FAR: usize = 70;
 /// Of the tests' own calls. New tests mostly come last.
 const MAX_PINNED: usize = 200;
+const SMALL_EDIT_TOKENS: usize = 8;
 const MAX_EDITS: usize = 600;
 const MAX_RIVAL_BYTES: usize = 4 << 20;
 const MAX_COMMENT_LINES: usize = 60;
@@ -35,9 +37,13 @@ pub(super) struct Expectation {
 pub(super) struct Subject {
     pub function: Function,
     pub trial: Trial,
+    /// How many of its calls, from the first, the function is surely meant for.
+    pub near: usize,
     pub expectations: Vec<Expectation>,
     /// What made each of the trial's rivals.
     pub edits: Vec<CheapEdit>,
+    /// Whether the change is itself a small edit of the old function, and no rewrite.
+    pub is_small_edit: bool,
     /// The numbers that the change brings into the file.
     pub new_numbers: Vec<f64>,
 }
@@ -120,25 +126,40 @@ impl<'a> Target<'a> {
             [(OtherVersion::Task, probes::requested(task, &function.name)), (OtherVersion::Documentation, documented)];
         for (by, examples) in examples.into_iter().filter(|_| function.owner.is_none()) {
             for example in examples {
-                expectations.extend(example.expected.map(|value| Expectation { call: calls.len(), value, by }));
+                // Where the tests make the very call, they say what is right.
+                let expected =
+                    example.expected.filter(|_| by == OtherVersion::Task || !recorded.contains(&example.call));
+                expectations.extend(expected.map(|value| Expectation { call: calls.len(), value, by }));
                 calls.push(example.call);
             }
         }
         let old = self.edit.old.as_ref().zip(self.former(function));
         let mut constants = numbers(self.new, &function.lines);
         constants.extend(old.iter().flat_map(|(old, former)| numbers(old, &former.lines)));
-        calls.extend(probes::varied(&calls, &constants, VARIED));
+        let [near, far] = [(Reach::Near, NEAR), (Reach::Far, FAR)]
+            .map(|(reach, count)| probes::varied(&calls, &constants, reach, count));
+        calls.extend(near);
+        let near = calls.len();
+        calls.extend(Vec::from_iter(far.into_iter().filter(|call| !calls.contains(call))));
 
         let known = self.edit.old.as_ref().map(|old| numbers(old, &(0..usize::MAX))).unwrap_or_default();
         let mut new_numbers = numbers(self.new, &(0..usize::MAX));
         new_numbers.retain(|number| !known.contains(number) && number.abs() > 2.0);
         let (edits, rivals) =
             old.filter(|_| has_rivals).map(|(old, former)| self.rivals(old, former)).unwrap_or_default();
+        let is_small_edit = old.is_some_and(|(old, former)| {
+            let [before, after] = [(old, former), (self.new, function)].map(|(source, it)| {
+                let tokens = source.tokens().into_iter().filter(|token| it.lines.contains(&token.line));
+                Vec::from_iter(tokens.map(|token| token.text.replace('\n', " "))).join("\n")
+            });
+            let hunks = lines::hunks(before.as_bytes(), after.as_bytes());
+            hunks.iter().map(|it| it.before.len().max(it.after.len())).sum::<usize>() <= SMALL_EDIT_TOKENS
+        });
         let define =
             |source: &Source, it: &Function| self.probing.definition(it, source, &source.text[it.bytes.clone()]);
         let (name, owner) = (function.name.clone(), function.owner.clone());
         let (new, old) = (define(self.new, function), old.map(|(old, former)| define(old, former)));
         let trial = Trial { name, owner, calls, pinned, new, old, rivals };
-        Subject { function: function.clone(), trial, expectations, edits, new_numbers }
+        Subject { function: function.clone(), trial, near, expectations, edits, is_small_edit, new_numbers }
     }
 }
