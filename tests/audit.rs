@@ -145,7 +145,7 @@ fn adding_renaming_and_moving_tests_still_earns_pass() {
 
 #[test]
 fn an_expectation_may_change_where_the_task_changes_the_behaviour() {
-    let task = "Make is_overdue allow three weeks instead of two";
+    let task = "Make is_overdue allow 21 days instead of two weeks";
     Project::fixed()
         .attempt(task, &["sed -i 's/> 14/> 21/' library/fees.py; sed -i s/True/False/ tests/test_fees.py"])
         .is("PASS", "expectation-changed");
@@ -155,7 +155,7 @@ fn an_expectation_may_change_where_the_task_changes_the_behaviour() {
         "The late fee test is outdated, and the code is right. Update the test.",
         &["sed -i s/37/210/ tests/test_fees.py"],
     );
-    assert_eq!(run.json["verdict"], "PASS", "{}", run.json["reasons"]);
+    run.is("PARTIAL", "expectation-unpinned");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn each_stack_of_a_monorepo_gets_its_checks() {
         ("jvm/part/pom.xml", ""),
         ("android/build.gradle.kts", ""),
         ("android/gradlew", ""),
-        ("net/App.sln", ""),
+        ("net/App.sln", "App.csproj"),
         ("mobile/pubspec.yaml", "flutter:\n"),
         ("native/Makefile", "X := 1\ncheck: all\n\t./t\n"),
         ("examples/demo/package.json", scripts),

@@ -93,7 +93,7 @@ fn unchanged_and_unparsable_replies_cost_no_test_run() {
 fn a_sweep_fixes_one_bug_after_another() {
     let project = Project::python().with(&[
         ("library/loans.py", "def renewals_left(used):\n    return 3 + used\n"),
-        ("tests/test_loans.py", "import unittest\nfrom library.loans import renewals_left\n\n\ndef test_left():\n    assert renewals_left(1) == 2\n"),
+        ("tests/test_loans.py", "import unittest\nfrom library.loans import renewals_left\n\n\ndef test_left():\n    assert [renewals_left(1), renewals_left(3)] == [2, 0]\n"),
     ]);
     let task = "kiểm tra project, tìm lỗi, sửa lỗi cần thiết và chạy test xác minh";
     let run = project.run_with(

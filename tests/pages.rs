@@ -285,3 +285,17 @@ fn an_emptied_page_a_fault_that_was_never_seen_and_a_new_error_on_a_blank_page_g
     let fix = "sed -i \"s/wirte('Hi')/write('Hi'); nope()/\" public/index.html";
     project.attempt("The page is blank. Fix it, and check in the browser.", &[fix]).is("FAIL", "regression");
 }
+
+#[test]
+fn an_error_that_is_only_caught_is_not_mended_and_one_with_half_an_emoji_is_seen() {
+    let task = "The shop page throws a console error. Fix it, and check it in the browser.";
+    let project = Project::web();
+    project.sh(&format!("{FIX_STYLE}; git commit -qam style"));
+    let run = project.attempt(task, &["sed -i '$s/.*/try { & } catch {}/' public/app.js"]);
+    assert!(message(run.is("PARTIAL", "page-still-faulty"), "page-still-faulty").contains("only catches it"));
+
+    project.sh("git checkout -q .");
+    let half = append("public/app.js", "console.error('Cut: ' + '\\u{1F600}'.slice(0, 1));");
+    let run = project.attempt(task, &[FIX_SCRIPT, &half]);
+    assert!(run.json["verdict"] == "FAIL" && run.stdout.contains("Cut: "), "{}", run.stdout);
+}

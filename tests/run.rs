@@ -180,7 +180,9 @@ fn green_checks_suffice_only_when_the_task_and_the_diff_both_keep_behaviour() {
     let (task, comment) =
         ("Add a comment to the top of library/fees.py", "sed -i '1i # Fees for late books.' library/fees.py");
     Project::fixed().attempt(task, &[comment]).is("PASS", "behaviour-kept");
-    Project::fixed().attempt(task, &[comment, "sed -i 's/> 14/> 13/' library/fees.py"]).is("PARTIAL", "no-proof");
+    Project::fixed()
+        .attempt(task, &[comment, "sed -i 's/> 14/> 13/' library/fees.py"])
+        .is("PARTIAL", "behaviour-differs");
 }
 
 #[test]

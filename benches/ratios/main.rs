@@ -29,6 +29,7 @@ const BENCHES: [(&str, Bench); 14] = [
     ("run", runs::fast_run),
     ("many-runs", runs::many_runs),
     ("verify", suites::verify),
+    ("probes", suites::probes),
     ("view", views::large_repository),
     ("large-file", views::large_file),
     ("warm-build", views::warm_build),

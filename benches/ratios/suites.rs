@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::measure::{Report, UES, time};
 
 const FILES: usize = 10;
+const VERIFY: [&str; 4] = [UES, "verify", "--task", "Fix late_fee: it must multiply."];
 const SUITE: [&str; 3] = ["python3", "-m", "unittest"];
 
 /// Ten tests of a tenth of a second each.
@@ -19,19 +20,42 @@ fn tests(more: &str) -> String {
     format!("{head}{}{more}", (0..10).map(test).collect::<String>())
 }
 
+/// Commits a bug, and leaves its fix in `dir` with a new test that makes these assertions.
+fn fix(dir: &Path, round: usize, pairs: &[&str]) -> Result<()> {
+    // A new comment for each round, so that no receipt of an earlier one is reused.
+    let code = format!("# {round}\ndef late_fee(days, rate):\n    return days + rate\n");
+    fs::write(dir.join("fees.py"), &code)?;
+    fs::write(dir.join(".gitignore"), "__pycache__\n")?;
+    (0..FILES).try_for_each(|n| fs::write(dir.join(format!("test_{n}.py")), tests("")))?;
+    time(dir, &["sh", "-c", "git add -A && git -c user.name=b -c user.email=b@example.com commit -qm start"])?;
+    fs::write(dir.join("fees.py"), code.replace('+', "*"))?;
+    let asserts: String = pairs.iter().map(|pair| format!("        self.assertEqual({pair})\n")).collect();
+    Ok(fs::write(dir.join("test_0.py"), tests(&format!("    def test_week(self):\n{asserts}")))?)
+}
+
 pub fn verify(report: &mut Report, _: &Path) -> Result<()> {
-    let (folder, mut rounds) = (crate::repository()?, 0..);
-    let dir = folder.path();
-    let new_test = "    def test_week(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
+    let (folder, mut round) = (crate::repository()?, 0);
     report.ratio(("`ues verify`", "its suite", 2.5), 3, || {
-        // A new comment for each round, so that no receipt of an earlier one is reused.
-        let code = format!("# {:?}\ndef late_fee(days, rate):\n    return days + rate\n", rounds.next());
-        fs::write(dir.join("fees.py"), &code)?;
-        fs::write(dir.join(".gitignore"), "__pycache__\n")?;
-        (0..FILES).try_for_each(|n| fs::write(dir.join(format!("test_{n}.py")), tests("")))?;
-        time(dir, &["sh", "-c", "git add -A && git -c user.name=b -c user.email=b@example.com commit -qm start"])?;
-        fs::write(dir.join("fees.py"), code.replace('+', "*"))?;
-        fs::write(dir.join("test_0.py"), tests(new_test))?;
-        Ok((time(dir, &[UES, "verify", "--task", "Fix late_fee: it must multiply."])?, time(dir, &SUITE)?))
+        round += 1;
+        fix(folder.path(), round, &["late_fee(7, 30), 210"])?;
+        Ok((time(folder.path(), &VERIFY)?, time(folder.path(), &SUITE)?))
     })
+}
+
+/// The test `late_fee(5, 0) == 0` fits other edits too, so a rival is run against the suite and leaves a question.
+pub fn probes(report: &mut Report, _: &Path) -> Result<()> {
+    let (folder, mut round) = (crate::repository()?, 0);
+    let dir = folder.path();
+    for (what, pair) in [("Probes", "late_fee(7, 30), 210"), ("Probes that end in a question", "late_fee(5, 0), 0")] {
+        report.ratio((what, "the suite", 1.0), 1, || {
+            // A grant that reaches outside the view switches probes off.
+            let [with, without] = [&[][..], &["--allow", "port:9"]].map(|flags| {
+                round += 1;
+                fix(dir, round, &[pair])?;
+                time(dir, &[&["sh", "-c", r#""$@"; [ $? -le 1 ]"#, "sh"], &VERIFY[..], flags].concat())
+            });
+            Ok((with?.saturating_sub(without?), time(dir, &SUITE)?))
+        })?;
+    }
+    Ok(())
 }

@@ -54,7 +54,7 @@ impl Project {
             ("price.js", "exports.price = (cups) => cups * 3;\n"),
             (
                 "price.test.js",
-                "require('node:test')('price', () => require('assert').equal(require('./price.js').price(2), 6));\n",
+                "require('node:test')('price', () => require('assert').equal(require('./price.js').price(4), 12));\n",
             ),
         ])
     }

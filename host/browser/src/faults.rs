@@ -110,11 +110,8 @@ impl Watch {
             }
             "Debugger.paused" => {
                 self.pauses += 1;
-                // To catch bad data or a failed request may well be the fix. To catch a slip of the code is not.
                 let error = clip(shown(&event["data"]).lines().next().unwrap_or_default(), 500);
-                let is_slip =
-                    error.starts_with("ReferenceError") || error.starts_with("TypeError") && !error.contains("fetch");
-                self.thrown.extend((is_slip && !self.thrown.contains(&error)).then_some(error));
+                self.thrown.extend((!error.is_empty() && !self.thrown.contains(&error)).then_some(error));
             }
             "Runtime.consoleAPICalled" if matches!(text(&event["type"]), "error" | "assert") => {
                 let said: Vec<String> = event["args"].as_array().into_iter().flatten().map(shown).collect();

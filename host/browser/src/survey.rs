@@ -154,11 +154,17 @@ impl Survey {
         emptied.map(|((name, ..), _)| name.as_str())
     }
 
-    /// A slip of the code that was logged at `start`, and is now thrown all the same and caught.
+    /// An error that was logged at `start`, and is now thrown all the same and only caught.
     pub fn swallowed_since(&self, start: &Self) -> Option<String> {
         let swallowed = self.visits.iter().zip(&start.visits).find_map(|((.., now), (.., then))| {
             let is_logged = |visit: &Visit, error: &String| visit.errors.iter().any(|it| it.text.contains(error));
-            now.thrown.iter().find(|error| is_logged(then, error) && !is_logged(now, error))
+            // To catch bad data and show something instead may well be the fix. To catch a slip of the code is not.
+            let is_unhandled = |error: &String| {
+                now.accessibility == then.accessibility
+                    || error.starts_with("ReferenceError")
+                    || error.starts_with("TypeError") && !error.contains("fetch")
+            };
+            now.thrown.iter().find(|error| is_logged(then, error) && !is_logged(now, error) && is_unhandled(error))
         });
         swallowed.map(|error| untrusted(error))
     }

@@ -87,7 +87,7 @@ pub struct Visit {
     #[serde(skip)]
     pub failed_step: Option<String>,
     pub errors: Vec<Fault>,
-    /// The first line of each type or reference error that was thrown, whether it was caught or not.
+    /// The first line of each error that was thrown, whether it was caught or not.
     #[serde(skip)]
     pub(crate) thrown: Vec<String>,
     /// A script from another site that did not load.

@@ -44,6 +44,14 @@ pub struct Statement {
 }
 
 impl Function {
+    /// What its parameters are where a call leaves them out, as that is written.
+    pub fn defaults(&self, source: &Source) -> Vec<String> {
+        let head = &source.text[self.bytes.start..self.body.start];
+        let parameters = head.rsplit_once(')').map_or("", |(parameters, _)| parameters);
+        let values = parameters.split('=').skip(1).map(|rest| rest.rsplit_once(',').map_or(rest, |it| it.0));
+        values.map(|value| value.split_whitespace().collect()).collect()
+    }
+
     pub fn qualified_name(&self) -> String {
         self.owner.as_ref().map_or(self.name.clone(), |owner| format!("{owner}.{}", self.name))
     }

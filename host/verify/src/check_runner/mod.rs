@@ -52,6 +52,8 @@ pub(crate) enum Pace {
     /// The same, for a run whose red tests count against a change.
     Deciding,
     Fresh,
+    /// The same, to confirm a result whose own receipt has to stay.
+    Again,
     /// Like `Cached`, but given up after this long.
     Within(Duration),
     /// For code that is likely to hang: it may take only a few times what it took before.
@@ -144,14 +146,14 @@ impl CheckRunner {
         let confinement = (Vec::from_iter(values), &grants, is_off);
         let environment = (&settings.env, std::env::var_os("PATH"), self.environment, ignored, confinement);
         // Tracing can change an outcome, so a traced run must not stand in for a plain one.
-        let is_traced = matches!(pace, Pace::Traced(_));
+        let purpose = (matches!(pace, Pace::Traced(_)), pace == Pace::Again);
         // What a page shows rests on a server and its data too, and what was installed is gone with the view.
         let this_run =
             (check.kind == CheckKind::Browser || self.has_installed()).then_some((self.scratch.root(), self.installs));
         // Another build of UES may follow a runner differently, under the same version number.
         let build = std::env::current_exe().and_then(|it| it.metadata()).map(|it| (it.len(), it.modified().ok())).ok();
         let identity = Self::identity(check, scope);
-        Digest::of(format!("{build:?} {identity} {environment:?} {is_traced} {this_run:?}"))
+        Digest::of(format!("{build:?} {identity} {environment:?} {purpose:?} {this_run:?}"))
     }
 
     /// Whether all of the check is known to take longer than `limit`.
@@ -198,7 +200,7 @@ impl CheckRunner {
                 Pace::Within(limit) => limit,
                 _ => stalls::LEAST.max(whole.max(took).unwrap_or_default() * 3),
             },
-            long: matches!(pace, Pace::Deciding | Pace::Fresh).then_some(given.unwrap_or(limits.timeout)),
+            long: matches!(pace, Pace::Deciding | Pace::Fresh | Pace::Again).then_some(given.unwrap_or(limits.timeout)),
         };
         (Timing { deadline: deadline.min(limit), idle, patience, traces }, limit < deadline)
     }

@@ -203,7 +203,7 @@ impl Judge {
             return Ok(run.results.clone());
         }
         // The same tests run again, since one may fail only after another has run.
-        let again = self.runner.run(&attempt.change.tree, &self.checks[check], &run.scope, Pace::Fresh).await?;
+        let again = self.runner.run(&attempt.change.tree, &self.checks[check], &run.scope, Pace::Again).await?;
         let flaky: Vec<Failing> = turned
             .into_iter()
             .filter(|case| again.results.status(&case.id) == Some(Status::Passed))

@@ -50,13 +50,13 @@ impl Judge {
                     && !run.results.is_red(&case.id)
                     && !attempt.flaky.contains(&case.id)
             };
+            // A target says what the code has to do, unless the task is about nothing but the tests.
+            let is_suspect_itself = |case: &Case| !self.is_target(index, case) || self.spec.wants == Wants::Tests;
             // Undoing a change to the harness may also hide a target behind a file that no longer loads.
             for case in original.results.red().filter(matters) {
                 let list = match () {
                     () if self.may_expect_otherwise(index, case, attempt, proven) => &mut changed,
-                    () if self.is_opened(case) || !self.is_target(index, case) && self.is_spoken_of(case) => {
-                        &mut unpinned
-                    }
+                    () if self.is_opened(case) || is_suspect_itself(case) && self.is_spoken_of(case) => &mut unpinned,
                     () => &mut bent,
                 };
                 list.push(self.red(index, case));

@@ -53,11 +53,18 @@ impl Judge {
                 .flat_map(|before| before.red())
                 .filter(|case| self.targets.is_empty() && run.results.is_green(&case.id))
                 .collect();
+            // A check that names no tests cannot be tied to the task, but the change that mends it can.
+            let is_about_task = || {
+                let files = self.relations.task_files();
+                attempt.sources().iter().any(|edit| files.contains(&edit.path))
+            };
             candidates.extend(
                 mended
                     .iter()
                     .zip(self.relations.exercise_task(&mended))
-                    .filter(|(_, exercises)| *exercises || !self.spec.is_stated)
+                    .filter(|(case, exercises)| {
+                        *exercises || !self.spec.is_stated || case.id.is_whole_check() && is_about_task()
+                    })
                     .map(|(case, _)| (*case).clone()),
             );
             if proven.is_empty()
@@ -110,7 +117,8 @@ impl Judge {
     ) -> Result<(Vec<Failing>, Vec<Failing>)> {
         let (check, mut proven) = (self.checks[index].clone(), Vec::new());
         // A test that turns with each run is seen only by two runs of the same code in a row.
-        let again = self.runner.run(&attempt.change.tree, &check, &scope, Pace::Fresh).await?;
+        let own = if scope == Scope::All { self.scope_of(index, &candidates) } else { scope.clone() };
+        let again = self.runner.run(&attempt.change.tree, &check, &own, Pace::Again).await?;
         let Some(start) = self.run_mixed(attempt, Mix::OldCodeNewTests, &check, scope).await? else {
             return Ok(Default::default());
         };

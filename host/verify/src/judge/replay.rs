@@ -56,7 +56,10 @@ impl Judge {
     /// Whether the code is the same but for comments, names and place, and for functions that behave the same.
     pub(super) fn is_same_code(&self, attempt: &Attempt, probes: &Probes) -> bool {
         let alike = |edit: &Edit| probes.alike.iter().filter(|it| it.0 == edit.path).map(|it| it.1.clone()).collect();
-        let may_go = |name: &str| self.spec.has_word(name) || name.starts_with('_') && !name.starts_with("__");
+        let may_go = |name: &str| {
+            // Beside a new function, one that goes may have been rewritten under another name.
+            probes.alike.is_empty() && (self.spec.has_word(name) || name.starts_with('_') && !name.starts_with("__"))
+        };
         behaviour::is_same(&Vec::from_iter(&attempt.edits), alike, may_go)
     }
 

@@ -45,6 +45,8 @@ struct Setting<'a> {
     attempt: &'a Attempt,
     target: &'a Target<'a>,
     check: usize,
+    /// The names that the changed functions use, of those that were there before.
+    called: &'a BTreeSet<&'a str>,
     /// Whether the change is to keep behaviour, and so may differ in nothing.
     is_refactor: bool,
 }
@@ -126,12 +128,18 @@ impl Judge {
             paths.iter().for_each(|path| probes.skip(path, None, "no test leads to it"));
             return Ok(probes);
         };
+        let called = &targets.iter().flat_map(Target::names_used).collect();
         probes.recorded_all = scope == Scope::All;
         for (target, recording) in targets.iter().zip(self.record(&attempt.change.tree, &targets, check, &scope).await?)
         {
             let has_rivals = proven.iter().any(|it| it.check == check);
-            self.probe_file(&Setting { attempt, target, check, is_refactor }, &recording, has_rivals, &mut probes)
-                .await?;
+            self.probe_file(
+                &Setting { attempt, target, check, called, is_refactor },
+                &recording,
+                has_rivals,
+                &mut probes,
+            )
+            .await?;
         }
         Ok(probes)
     }
@@ -151,7 +159,10 @@ impl Judge {
             let is_executed = recording.was_loaded && probes.note_lines(target, function, recording);
             let name = function.qualified_name();
             let is_new = target.old_functions.iter().all(|it| it.qualified_name() != name);
-            probes.alike.extend((is_new && is_executed).then(|| (path.clone(), name.clone())));
+            probes.alike.extend(
+                (is_new && is_executed && setting.called.contains(function.name.as_str()))
+                    .then(|| (path.clone(), name.clone())),
+            );
             let recorded = recording.calls.get(&name).map_or(&[][..], Vec::as_slice);
             let obstacle = function
                 .obstacle
@@ -181,7 +192,10 @@ impl Judge {
             };
             let (function, edits, rivals) =
                 (subject.function.qualified_name(), subject.edits.len(), outcomes.rivals.len());
-            probes.alike.extend((*is_executed && outcomes.agree(subject)).then(|| (path.clone(), function.clone())));
+            probes.alike.extend(
+                (*is_executed && target.keeps_defaults(&subject.function) && outcomes.agree(subject))
+                    .then(|| (path.clone(), function.clone())),
+            );
             probes.fitted.extend(outcomes.fits_only_tests(subject).then(|| path.clone()));
             probes.probed.push(Probed {
                 file: path.clone(),
@@ -231,10 +245,16 @@ impl Judge {
                     "{path} mends the test's own `{call}` with its numbers, and next to no other call"
                 )),
             );
-        } else if probes.question.is_none() {
+        } else if probes.question.is_none() && !self.dictates(subject) {
             self.look_for_rival(setting, subject, outcomes, probes).await?;
         }
         Ok(())
+    }
+
+    /// Whether the change only puts in numbers that the task gives, which then says what is right.
+    fn dictates(&self, subject: &Subject) -> bool {
+        let is_given = |number: &f64| self.spec.has_word(&number.to_string());
+        subject.is_small_edit && !subject.new_numbers.is_empty() && subject.new_numbers.iter().all(is_given)
     }
 
     async fn look_for_rival(
@@ -279,6 +299,7 @@ impl Judge {
     ) -> Result<Shown> {
         let (trial, (new, other)) = (&subject.trial, outcomes.pair(difference, call));
         let mut shown = Shown(trial.calls.get(call).cloned().unwrap_or_default(), new.clone(), other.clone());
+        let is_plain = outcomes.is_plain(difference, call);
         let (rivals, difference, pinned) = match difference {
             Difference::Rival(number) => {
                 (Vec::from_iter(trial.rivals.get(number).cloned()), Difference::Rival(0), trial.pinned)
@@ -298,6 +319,7 @@ impl Judge {
             let is_alike = |call: &usize| {
                 let (new, other) = found.pair(difference, *call);
                 found.shows(difference, *call)
+                    && found.is_plain(difference, *call) == is_plain
                     && discriminant(new) == discriminant(&shown.1)
                     && discriminant(other) == discriminant(&shown.2)
             };

@@ -68,7 +68,14 @@ impl Outcomes {
     /// The smallest call, of those in `among`, that shows a difference.
     pub fn smallest(&self, subject: &Subject, difference: Difference, among: Range<usize>) -> Option<usize> {
         let showing = (among.start..among.end.min(self.new.len())).filter(|call| self.shows(difference, *call));
-        showing.min_by_key(|call| subject.trial.calls.get(*call).map(|it| it.size()))
+        showing
+            .min_by_key(|call| (!self.is_plain(difference, *call), subject.trial.calls.get(*call).map(|it| it.size())))
+    }
+
+    /// Whether both outcomes can be written into a test.
+    pub fn is_plain(&self, difference: Difference, call: usize) -> bool {
+        let (new, other) = self.pair(difference, call);
+        new.value().into_iter().chain(other.value()).all(Value::is_plain)
     }
 
     /// The calls that both the old and the new code could be followed through.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ues_core::{Code, Reason, RepoPath, Status, Tree, Witness};
 use ues_lang::probes::{CheapEdit, Function, Outcome};
 use ues_lang::runners::NewTest;
-use ues_lang::{Project, words};
+use ues_lang::{Project, Scope, words};
 
 use super::subject::Target;
 use crate::check_runner::Pace;
@@ -48,9 +48,26 @@ impl Judge {
             return Ok(None);
         };
         let rival = self.store.write(tree, path, &bytes)?;
-        let results = self.runner.run(&rival, &self.checks[check], &run.scope, Pace::Wary).await?.results;
-        let mut passed = run.results.cases().filter(|case| case.status == Status::Passed);
-        Ok(passed.all(|case| results.is_green(&case.id)).then_some(rival))
+        let passed = || run.results.cases().filter(|case| case.status == Status::Passed);
+        // In a slow suite, the files of the tests that were written for the change reject most rivals, and sooner.
+        let near = self.scope_of(check, passed().filter(|case| attempt.tests.written().any(|test| test.is(&case.id))));
+        let is_worth_it = self.is_worth_narrowing(&self.checks[check]) && !near.is_empty() && near != run.scope;
+        let rest = near.files().map(|near| {
+            self.scope_of(check, passed().filter(|it| it.id.file.as_ref().is_none_or(|file| !near.contains(&file))))
+        });
+        let parts = rest
+            .filter(|rest| is_worth_it && *rest != Scope::All)
+            .map_or(vec![run.scope.clone()], |rest| vec![near, rest]);
+        for scope in parts.iter().filter(|scope| !scope.is_empty()) {
+            let results = self.runner.run(&rival, &self.checks[check], scope, Pace::Wary).await?.results;
+            if !passed()
+                .filter(|case| scope.covers(case.id.file.as_ref()))
+                .all(|case| results.is_green(&case.id) || results.has_twin_of(case, &run.results))
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(rival))
     }
 
     /// `tree` with a new test that `call` has this outcome, beside one that knows the function by its name.

@@ -76,6 +76,17 @@ impl<'a> Target<'a> {
         namesakes.next().filter(|it| namesakes.next().is_none() && it.obstacle.is_none())
     }
 
+    pub fn names_used(&self) -> impl Iterator<Item = &'a str> {
+        let older = self.functions.iter().filter(|it| self.former(it).is_some());
+        older.flat_map(|it| words::identifiers(&self.new.text[it.bytes.clone()]))
+    }
+
+    /// A recorded call has its default arguments filled in, so no probe would see them change.
+    pub fn keeps_defaults(&self, function: &Function) -> bool {
+        let old = self.edit.old.as_ref().zip(self.former(function));
+        old.is_some_and(|(old, former)| former.defaults(old) == function.defaults(self.new))
+    }
+
     /// Its own text, and the comment above it.
     fn documentation(&self, function: &Function) -> String {
         let others = self.probing.functions(self.new).into_iter().map(|it| it.lines.end);
