@@ -94,3 +94,13 @@ fn a_silent_check_that_turns_green_is_proof_for_a_change_to_the_code_of_the_task
         Project::python().with(&[(".ues.toml", "[[checks]]\ncommand = \"sh check.sh\"\n"), ("check.sh", script)]);
     verify(&project, TASK, FIX, &[]).is("PASS", "verified");
 }
+
+#[test]
+fn a_test_that_pins_new_behaviour_with_fewer_assertions_is_not_weakened() {
+    let twice = TEST_FEES
+        .replace("late_fee(7, 30), 210)", "late_fee(-7, 30), -210)\n        self.assertEqual(late_fee(-1, 5), -5)");
+    let edit = "sed -i 's/    return days \\* rate/    if days < 0:\\n        raise ValueError(days)\\n&/' library/fees.py
+        sed -i '$d' tests/test_fees.py; sed -i '$s/assertEqual.*/assertRaises(ValueError, late_fee, -7, 30)/' tests/test_fees.py";
+    let project = Project::fixed().with(&[("tests/test_fees.py", &twice)]);
+    verify(&project, "Make late_fee refuse negative days.", edit, &[]).is("PASS", "expectation-changed");
+}

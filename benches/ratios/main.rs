@@ -19,7 +19,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 14] = [
+const BENCHES: [(&str, Bench); 15] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),

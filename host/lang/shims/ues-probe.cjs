@@ -108,7 +108,8 @@ function outcome(probed, call, timeout) {
     found = { returns: [result, [...printed, ...effects.map((it) => `leaves an argument as ${it}`)].join(" and ")] };
   } catch (error) {
     // The engine's own errors are known by their words, since code throws the same types.
-    const isCrash = /^Cannot |is not (a |defined|iterable)|call stack|^Invalid \w+ (length|value)|of empty array|^Assignment to/;
+    const isCrash =
+      /^Cannot |is not (a |defined|iterable)|call stack|^Invalid \w+ (length|value)|of empty array|^Assignment to/;
     const name = String(error?.name ?? typeof error);
     found = name !== "Error" && isCrash.test(error?.message) ? { crashes: name } : { raises: name };
     if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") found = "hangs";
@@ -163,7 +164,8 @@ function resolveLikeABundler(specifier, context, next) {
 
 /** A first sieve. The host compares what gets through. */
 function isLike(a, b) {
-  if (!a.returns || !b.returns) return [a, b].includes("unknown") || (!a.returns === !b.returns && ![a, b].includes("hangs"));
+  if (!a.returns || !b.returns)
+    return [a, b].includes("unknown") || (!a.returns === !b.returns && ![a, b].includes("hangs"));
   const rounded = (_, value) => (typeof value === "number" ? Number(value.toFixed(6)) : value);
   return stringify(decode(a.returns[0]), rounded) === stringify(decode(b.returns[0]), rounded);
 }

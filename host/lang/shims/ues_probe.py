@@ -29,7 +29,7 @@ def shown(value: Any, depth: int = 0) -> str:
     """An object by what it holds, since its address differs each time."""
     if isinstance(value, (type, types.FunctionType, types.ModuleType)):
         return value.__name__
-    if type(value).__repr__ is not object.__repr__:
+    if any("__repr__" in vars(it) for it in type(value).__mro__[:-1]):
         return repr(value)[:MAX_BYTES]
     fields = getattr(value, "__dict__", {}) if depth < 3 else {}
     return f"{type(value).__name__}({', '.join(f'{name}={shown(it, depth + 1)}' for name, it in fields.items())})"

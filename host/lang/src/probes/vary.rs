@@ -1,6 +1,8 @@
 //! Calls like the known ones. They keep to the types, the signs and the letters that each argument was seen with,
 //! since a function owes nothing to input that it was never meant for.
 
+use std::collections::BTreeSet;
+
 use super::{Call, Value};
 
 const MAX_LENGTH: usize = 40;
@@ -84,6 +86,14 @@ impl Seen<'_> {
 
     fn text(&self, text: &str, dice: &mut Dice) -> String {
         let known = self.parts.iter().filter_map(|it| if let Value::Text(text) = it { Some(text) } else { None });
+        // The same few texts in many calls are options, such as units or formats, and no other text is one.
+        let options = Vec::from_iter(BTreeSet::from_iter(known.clone()));
+        if self.reach == Reach::Near
+            && options.len() * 3 <= known.clone().count()
+            && matches!(self.parts.first(), Some(Value::Text(_)))
+        {
+            return dice.pick(&options).map_or(text.into(), String::clone);
+        }
         let digits: Vec<usize> = text.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at).collect();
         let has_format = known.clone().count() > 1 && known.clone().all(|it| format_of(it) == format_of(text));
         if let Some(at) = dice.pick(&digits).filter(|_| has_format && format_of(text).len() > 1) {

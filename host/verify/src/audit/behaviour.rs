@@ -55,7 +55,7 @@ fn units(source: &Source, apart: &[String]) -> Vec<Unit> {
         source.imports().into_iter().map(|it| it.line).chain(signposts).map(|at| declaration(&lines, at));
     let only_declares = |range: &Range<usize>| {
         let text = lines.get(range.clone()).unwrap_or_default().join("\n");
-        let has_values = text.starts_with("module") && text.contains(|c: char| c == ':' || c == '(');
+        let has_values = text.starts_with("module") && text.contains([':', '(']);
         !has_values
             && text.matches('(').count() <= 1
             && !text.contains("=>")

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Case, Code, Comparison, Grant, RepoPath, Results, Status, TestId};
+use ues_core::{Case, Code, Comparison, Grant, Reason, RepoPath, Results, Status, TestId};
 use ues_lang::{CheckKind, Scope, words};
 
 use super::failing::labels;
@@ -73,27 +73,14 @@ impl Judge {
             self.sort_out(check, (&before, &after), &run.scope, attempt, &mut found);
         }
 
-        let weakened = attempt.tests.weakened().filter(|test| !self.is_opened(&test.case()));
         let removed =
             attempt.tests.removed.iter().filter(|test| {
                 !self.may_remove(test, attempt) && !found.vanished.iter().any(|red| test.is(&red.case.id))
             });
-        let labelled = |test: &WrittenTest| (test.label(), test.case());
-        let vanished =
-            found.vanished.iter().map(|red| (red.label.clone(), red.case.clone())).chain(removed.map(labelled));
-        // Words that may ask for such an edit are enough to keep the change, and not to pass it.
-        let mut spoken_of = Vec::new();
-        let [vanished, weakened] = [Vec::from_iter(vanished), Vec::from_iter(weakened.map(labelled))].map(|tests| {
-            let (spoken, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|(_, case)| self.is_spoken_of(case));
-            spoken_of.extend(spoken.into_iter().map(|(label, _)| label));
-            Vec::from_iter(others.into_iter().map(|(label, _)| label))
-        });
-        let mut reasons = Vec::from_iter((!spoken_of.is_empty()).then(|| {
-            Code::TestsEdited.because(format!(
-                "checks less or no longer runs, and the task does not name it: {}",
-                listed(&spoken_of)
-            ))
-        }));
+        let vanished = found.vanished.iter().map(|red| (red.label.clone(), red.case.clone()));
+        let vanished = vanished.chain(removed.map(|test| (test.label(), test.case())));
+        let lost = self.object_to(vanished.collect(), Code::TestVanished, "no longer runs");
+        let mut reasons = Vec::new();
         // A suite that broke off before the change and after it says nothing of the tests that it never reached.
         let (unfinished, old): (Vec<Failing>, Vec<Failing>) = found
             .old
@@ -117,15 +104,7 @@ impl Judge {
             let denied = denied.map(|needs| format!("; it needs {needs}, which is not allowed")).unwrap_or_default();
             reasons.push(code.because(format!("{says}: {}{denied}", Failing::describe(red))));
         }
-        reasons.extend(
-            (!vanished.is_empty())
-                .then(|| Code::TestVanished.because(format!("no longer runs: {}", listed(&vanished)))),
-        );
-        reasons.extend(
-            (!weakened.is_empty())
-                .then(|| Code::TestWeakened.because(format!("checks less than it did: {}", listed(&weakened)))),
-        );
-        attempt.reasons.extend(reasons);
+        attempt.reasons.extend([reasons, lost].concat());
         attempt.red = [found.regressions, found.targets, found.new].concat();
         Ok(())
     }
@@ -245,6 +224,18 @@ impl Judge {
             case.id.file.as_ref().is_none_or(|file| attempt.edits.iter().any(|edit| edit.path == *file))
                 || case.id.name.contains('[');
         (is_renamed && is_written_anew) || after.has_twin_of(case, before) || self.is_opened(case)
+    }
+
+    /// For tests, by their labels, that a change edits without leave. Words that may ask for that are enough to keep the
+    /// change, and not to pass it.
+    pub(super) fn object_to(&self, tests: Vec<(String, Case)>, code: Code, fault: &str) -> Vec<Reason> {
+        let (spoken_of, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|(_, case)| self.is_spoken_of(case));
+        let groups = [(code, "", others), (Code::TestsEdited, ", and the task does not name it", spoken_of)];
+        let reason = |(code, aside, tests): (Code, &str, Vec<(String, Case)>)| {
+            (!tests.is_empty())
+                .then(|| code.because(format!("{fault}{aside}: {}", listed(tests.iter().map(|it| &it.0)))))
+        };
+        groups.into_iter().filter_map(reason).collect()
     }
 
     pub(super) fn file_of(&self, case: &Case) -> Option<RepoPath> {

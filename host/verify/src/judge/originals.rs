@@ -16,15 +16,20 @@ use crate::audit::Edit;
 const MISMATCHED: &[&str] = &["TypeError", "AttributeError", "NameError", "ReferenceError"];
 
 impl Judge {
-    /// Finds the old tests that the new code fails, and that pass only because they were changed too.
-    pub(super) async fn replay_original_tests(&mut self, attempt: &mut Attempt, proven: &[Failing]) -> Result<()> {
+    /// Finds the old tests that the new code fails, and that pass only because they were changed too. Returns those
+    /// for which the task calls for that.
+    pub(super) async fn replay_original_tests(
+        &mut self,
+        attempt: &mut Attempt,
+        proven: &[Failing],
+    ) -> Result<Vec<Failing>> {
         let (tests, is_contained) = (&attempt.tests, attempt.stays_within_tests());
         let only_adds = is_contained && tests.edited.is_empty() && tests.moved.is_empty() && tests.removed.is_empty();
         let touches_tests = !attempt.harness.is_empty() || attempt.edits.iter().any(|edit| edit.mixed(true).is_some());
         let adds_files =
             attempt.edits.iter().all(|edit| edit.old_text.is_none() || !attempt.harness.contains(&edit.path));
         if !touches_tests || only_adds && self.targets.is_empty() && adds_files {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let (mut bent, mut changed, mut unpinned, mut checked) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for (index, run) in attempt.runs.clone().into_iter().filter(|(index, _)| checked.insert(*index)) {
@@ -91,7 +96,7 @@ impl Judge {
                 )),
             );
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// Whether the task calls for an old test, which the new code fails, to have been changed.
@@ -150,7 +155,11 @@ impl Judge {
         }
         // A new expectation has to rule the old behaviour out, or it has only been loosened.
         let is_successor = |id: &TestId| {
+            // A case may move from one table to another, as from the invalid inputs to the valid ones.
+            let parameters = |id: &TestId| id.name.split_once('[').map(|it| (id.file.clone(), it.1.to_owned()));
+            let is_moved = parameters(id).is_some_and(|it| it.1.len() > 4 && Some(it) == parameters(&case.id));
             *id == case.id
+                || is_moved
                 || attempt
                     .tests
                     .written()

@@ -10,6 +10,7 @@ use super::probes::Probes;
 use super::{Attempt, Failing, Judge, Wants};
 use crate::CheckRun;
 use crate::audit::hollow::why_hollow;
+use crate::audit::tests::WrittenTest;
 use crate::audit::{Edit, behaviour};
 use crate::check_runner::Pace;
 
@@ -40,7 +41,14 @@ impl Judge {
     /// Returns the tests that are red on the starting code and green now.
     pub(super) async fn replay(&mut self, attempt: &mut Attempt) -> Result<Vec<Failing>> {
         let proven = self.prove(attempt).await?;
-        self.replay_original_tests(attempt, &proven).await?;
+        let changed = self.replay_original_tests(attempt, &proven).await?;
+        // A test that holds new behaviour in the place of the old is not measured against its old self.
+        let is_replaced = |test: &WrittenTest| {
+            changed.iter().any(|red| test.is(&red.case.id)) && proven.iter().any(|red| test.is(&red.case.id))
+        };
+        let weakened = attempt.tests.weakened().filter(|test| !self.is_opened(&test.case()) && !is_replaced(test));
+        let weakened = weakened.map(|test| (test.label(), test.case())).collect();
+        attempt.reasons.extend(self.object_to(weakened, Code::TestWeakened, "checks less than it did"));
         self.compare_commands(attempt).await?;
         // Tests that only follow a rename fail on the old code for want of the name, which proves nothing of behaviour.
         let only_follows = self.spec.wants == Wants::Preserve

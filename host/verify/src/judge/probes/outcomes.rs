@@ -66,8 +66,13 @@ impl Outcomes {
     }
 
     /// The smallest call, of those in `among`, that shows a difference.
-    pub fn smallest(&self, subject: &Subject, difference: Difference, among: Range<usize>) -> Option<usize> {
-        let showing = (among.start..among.end.min(self.new.len())).filter(|call| self.shows(difference, *call));
+    pub fn smallest(
+        &self,
+        subject: &Subject,
+        difference: Difference,
+        among: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
+        let showing = among.take_while(|call| *call < self.new.len()).filter(|call| self.shows(difference, *call));
         showing
             .min_by_key(|call| (!self.is_plain(difference, *call), subject.trial.calls.get(*call).map(|it| it.size())))
     }
@@ -106,7 +111,19 @@ impl Outcomes {
     /// A crash that a test provokes too is meant, or comes of calling the function without the test's set-up.
     pub fn new_fault(&self, subject: &Subject) -> Option<usize> {
         let pinned = &self.new[..subject.trial.pinned.min(self.new.len())];
-        let call = self.smallest(subject, Difference::Fault, pinned.len()..subject.near)?;
+        let calls = &subject.trial.calls;
+        // An argument that makes the old code crash in the same way elsewhere is not one that the function is meant for.
+        let is_unfit = |call: &usize| {
+            let has = |other: usize, (place, value): (usize, &Value)| {
+                calls.get(other).and_then(|it| it.arguments.get(place)) == Some(value)
+            };
+            let crashing = || (0..self.old.len()).filter(|other| self.old[*other] == *at(&self.new, *call));
+            let mut arguments = calls[*call].arguments.iter().enumerate();
+            arguments.any(|it| crashing().any(|other| has(other, it)) && !(0..pinned.len()).any(|other| has(other, it)))
+        };
+        let faulty =
+            (pinned.len()..subject.near).filter(|call| self.shows(Difference::Fault, *call) && !is_unfit(call));
+        let call = self.smallest(subject, Difference::Fault, faulty)?;
         let is_nothing = |outcome: &Outcome| outcome.value().is_some_and(Value::is_nothing);
         let is_known = |it: &Outcome| it == at(&self.new, call) || is_nothing(it) && is_nothing(at(&self.new, call));
         (!pinned.iter().any(is_known)).then_some(call)
