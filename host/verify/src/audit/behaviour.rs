@@ -188,7 +188,7 @@ mod tests {
         for new in [
             OLD.replace("import os\n", "# Fees.\n"),
             OLD.replace("total", "amount").replace("fee", "charge"),
-            OLD.replace("total * 3", "(total *\n 3)").replace("limit):", "limit: int) -> int:\n    'Doc.'"),
+            OLD.replace("total * 3", "(total *\n            3)").replace("limit):", "limit: int) -> int:\n    'Doc.'"),
         ] {
             assert!(same(&[edit("a.py", OLD, &new), edit("README.md", "a", "b")]), "{new}");
         }
