@@ -1,7 +1,7 @@
 #![no_main]
 
-use ues_api::plan::{Plan, from_reply};
 use ues_api::plan::workflow::Options;
+use ues_api::plan::{Plan, from_reply};
 use ues_core::RepoPath;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
