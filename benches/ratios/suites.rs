@@ -42,19 +42,24 @@ pub fn verify(report: &mut Report, _: &Path) -> Result<()> {
     })
 }
 
-/// The test `late_fee(5, 0) == 0` fits other edits too, so a rival is run against the suite and leaves a question.
+/// Subtracting gives `late_fee(-2, 2) == -4` too, so that rival is run against the suite and leaves a question.
 pub fn probes(report: &mut Report, _: &Path) -> Result<()> {
     let (folder, mut round) = (crate::repository()?, 0);
     let dir = folder.path();
-    for (what, pair) in [("Probes", "late_fee(7, 30), 210"), ("Probes that end in a question", "late_fee(5, 0), 0")] {
+    let mut verify = |pair: &str, flags: &[&str], code: &str| {
+        round += 1;
+        fix(dir, round, &[pair])?;
+        let expect = format!(r#""$@" --json | grep -q '"{code}"'"#);
+        time(dir, &[&["sh", "-c", &expect, "sh"], &VERIFY[..], flags].concat())
+    };
+    for (what, pair, code) in [
+        ("Probes", "late_fee(7, 30), 210", "verified"),
+        ("Probes that end in a question", "late_fee(-2, 2), -4", "open-question"),
+    ] {
         report.ratio((what, "the suite", 1.0), 1, || {
             // A grant that reaches outside the view switches probes off.
-            let [with, without] = [&[][..], &["--allow", "port:9"]].map(|flags| {
-                round += 1;
-                fix(dir, round, &[pair])?;
-                time(dir, &[&["sh", "-c", r#""$@"; [ $? -le 1 ]"#, "sh"], &VERIFY[..], flags].concat())
-            });
-            Ok((with?.saturating_sub(without?), time(dir, &SUITE)?))
+            let (with, without) = (verify(pair, &[], code)?, verify(pair, &["--allow", "port:9"], "verified")?);
+            Ok((with.saturating_sub(without), time(dir, &SUITE)?))
         })?;
     }
     Ok(())
