@@ -40,6 +40,7 @@ stop_ollama() {
 stored_model() {
   local manifest
   for manifest in "$OLLAMA_MODELS"/manifests/*/library/*/latest; do
+    [[ $manifest == *-thinking/latest ]] && continue
     [[ -f $manifest ]] && basename "${manifest%/latest}"
     return
   done
@@ -51,7 +52,7 @@ has_model() {
 
 install_model() {
   start_ollama
-  import_best_model
+  import_model "$1"
   stop_ollama
 }
 
@@ -81,13 +82,18 @@ JSON
 JSON
 }
 
-# Serves the model until this script exits, and exports PI_CODING_AGENT_DIR.
+# serve_local_model [NAME]: serves the model until this script exits, and exports PI_CODING_AGENT_DIR.
 serve_local_model() {
-  local model
+  local wanted=${1:-} store model
+  case $wanted in
+    '') store=model/store ;;
+    smollm3 | smollm3-thinking) store=model/smollm3 ;;
+    *) die "unknown model: $wanted" "name smollm3 or smollm3-thinking, or nothing for the smallest" ;;
+  esac
   provide_node
   # Set before any use of ollama: even --version asks the server at OLLAMA_HOST.
   OLLAMA_HOST=127.0.0.1:$(free_port)
-  export OLLAMA_HOST OLLAMA_MODELS=$CACHE/model/store OLLAMA_NO_CLOUD=1
+  export OLLAMA_HOST OLLAMA_MODELS=$CACHE/$store OLLAMA_NO_CLOUD=1
   provide_ollama
 
   # One folder for each server, because the config holds its port.
@@ -95,11 +101,15 @@ serve_local_model() {
   SERVER_FOLDER=$(mktemp -d "$CACHE/model/server.XXXXXX")
   trap 'stop_ollama; rm -rf "$SERVER_FOLDER"' EXIT
 
-  cached model/store has_model install_model
+  cached "$store" has_model install_model
   model=$(stored_model)
   start_ollama
   # Takes no time, and keeps a model stored earlier in step with the template and the window.
   create_model "$model" "$model"
+  if [[ $wanted == *-thinking ]]; then
+    create_model "$model-thinking" "$model"
+    model+=-thinking
+  fi
 
   export PI_CODING_AGENT_DIR=$SERVER_FOLDER/pi
   write_pi_config "$PI_CODING_AGENT_DIR" "$model"
