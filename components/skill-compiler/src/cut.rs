@@ -46,13 +46,24 @@ fn points(body: &str) -> Vec<(&str, String)> {
 /// `None` when nothing of it fits.
 pub fn cut(skill: &Skill, role: &str, task: &Words, max_bytes: usize) -> Option<String> {
     let points = points(&skill.body);
+    // Every point has the words of the skill's own subject, so those show nothing.
+    let subject = Words::of(&format!("{} {}", skill.name, skill.description));
+    let is_beside_the_task = |heading: &str, text: &str| {
+        let is_met = Words::of(text).shared(task).iter().any(|word| !subject.has(word));
+        role.ends_with("verifier") && heading.eq_ignore_ascii_case("pitfalls") && !is_met
+    };
     let worth = |(index, (heading, text)): (usize, &(&str, String))| {
         // An author puts the most valuable point of a section first.
         let place = points[..index].iter().rev().take(20).take_while(|(above, _)| above == heading).count();
         (index, need(role, heading) * (0.85_f64.powi(place as i32) + 0.6 * Words::of(text).shared(task).len() as f64))
     };
-    let mut ranked: Vec<(usize, f64)> =
-        points.iter().enumerate().map(worth).filter(|(_, worth)| *worth > 0.0).collect();
+    let mut ranked: Vec<(usize, f64)> = points
+        .iter()
+        .enumerate()
+        .filter(|(_, (heading, text))| !is_beside_the_task(heading, text))
+        .map(worth)
+        .filter(|(_, worth)| *worth > 0.0)
+        .collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
 
     let title = format!("{}:", skill.name);
