@@ -25,6 +25,7 @@ const FLAGS = new Map([
   ["--profile", /^(fast|standard|deep)$/],
   ["--max-attempts", /^\d+$/],
   ["--check", new RegExp(`${PATH.source}|^(make|pytest|tox|nox|jest|vitest|mocha|ctest|rspec|tsc|true|false)$`)],
+  ["--time-limit", /^\d+$/],
   ["--check-timeout", /^\d+$/],
   ["--context", PATH],
   ["--attach", PATH],

@@ -1,6 +1,7 @@
 // Loaded into each child Pi by the host. It takes on the role that the session names, and hands every command and
 // every write to the host, which decides and acts. The host embeds this file alone, so it imports none of its siblings.
 
+import { type AssistantMessage, isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
 import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type TObject, Type } from "typebox";
 
@@ -19,6 +20,8 @@ interface Role {
   tools: string[];
   browserTools: { name: string; description: string; parameters: TObject }[];
   sampling: Sampling | null;
+  /** The tokens that the server really holds, or 0. */
+  window: number;
 }
 
 type ToolOp = "shell" | "edit" | "write" | "evidence" | "code" | "code-edit";
@@ -29,7 +32,8 @@ interface Call {
 }
 
 type Request =
-  | { op: "permit"; tool: string; path: string | null }
+  | { op: "permit"; tool: string; path: string | null; offset: unknown; limit: unknown }
+  | { op: "failure"; isOverflow: boolean; isAccountLimit: boolean }
   | { op: "mend"; text: string; calls: Call[] }
   | { op: "wait"; milliseconds: number }
   | { op: "browser"; tool: string; arguments: unknown }
@@ -152,6 +156,19 @@ function sampled(payload: Record<string, unknown>, sampling: Sampling, baseUrl =
   };
 }
 
+/** Pi holds 4096 tokens of any window back, which in a small one leaves a reply no room at all. */
+function withRoom(payload: Record<string, unknown>, window: number, most: number): unknown {
+  const room = Math.min(most, window - Math.ceil(JSON.stringify([payload.messages, payload.tools]).length / 3));
+  const raised = ["max_tokens", "max_completion_tokens"].filter((name) => Number(payload[name] ?? room) < room);
+  return { ...payload, ...Object.fromEntries(raised.map((name) => [name, room])) };
+}
+
+function failure(message: AssistantMessage): Request {
+  // Pi retries every 429 but those that it knows for a limit of the account.
+  const isAccountLimit = !isRetryableAssistantError({ ...message, errorMessage: `429 ${message.errorMessage}` });
+  return { op: "failure", isOverflow: isContextOverflow(message), isAccountLimit };
+}
+
 /** In milliseconds. The header holds seconds or a date. */
 function retryAfter(headers: Record<string, string>): number {
   const said = headers["retry-after"] ?? "";
@@ -194,12 +211,15 @@ export default function child(pi: ExtensionAPI): void {
   pi.on("before_provider_request", async (event, ctx) => {
     const milliseconds = retryAt - Date.now();
     if (milliseconds > 0) await ask(ctx, { op: "wait", milliseconds }).catch(() => {});
-    const { sampling } = roleOf(ctx);
-    return sampling ? sampled(event.payload as Record<string, unknown>, sampling, ctx.model?.baseUrl) : undefined;
+    const [{ sampling, window }, payload] = [roleOf(ctx), event.payload as Record<string, unknown>];
+    if (sampling) return sampled(payload, sampling, ctx.model?.baseUrl);
+    return ctx.model?.api === "openai-completions" ? withRoom(payload, window, ctx.model.maxTokens) : undefined;
   });
 
   pi.on("message_end", async ({ message }, ctx) => {
-    if (message.role !== "assistant" || roleOf(ctx).tools.length === 0) return undefined;
+    if (message.role !== "assistant") return undefined;
+    if (message.stopReason === "error") await ask(ctx, failure(message)).catch(() => {});
+    if (roleOf(ctx).tools.length === 0) return undefined;
     if (message.stopReason !== "stop" && message.stopReason !== "toolUse") return undefined;
     const made = message.content.filter((part) => part.type === "toolCall");
     const text = message.content.map((part) => (part.type === "text" ? part.text : "")).join("");
@@ -223,7 +243,8 @@ export default function child(pi: ExtensionAPI): void {
     const path = typeof input.path === "string" ? input.path : null;
     try {
       // The tool gets the very path that the host approved, so the two cannot read it differently.
-      const approved = await ask(ctx, { op: "permit", tool: event.toolName, path });
+      const [offset, limit] = [input.offset, input.limit].map((it) => (typeof it === "number" ? it : null));
+      const approved = await ask(ctx, { op: "permit", tool: event.toolName, path, offset, limit });
       if (approved !== "") input.path = approved;
       return undefined;
     } catch (error) {

@@ -13,7 +13,6 @@ has_django() {
 
 install_django() {
   local folder=$1 download=$1/.download
-  provide_python_tools
   mkdir -p "$download"
   # The wheel lacks the tests and docs. pip runs an sdist's setup.py, hence the hash.
   echo "Django==$DJANGO_VERSION --hash=sha256:$DJANGO_SHA256" >"$download/requirements.txt"
@@ -30,6 +29,7 @@ require_git
 require_chromium
 provide_rust
 provide_pi
+provide_python_tools
 on_path ripgrep has_ripgrep install_ripgrep
 export UES_BENCH_DATA=$CACHE/bench
 mkdir -p "$UES_BENCH_DATA"

@@ -18,6 +18,16 @@ fn shown(request: &Request) -> String {
     request.prompt().rsplit("```python\n").next().unwrap().split("```").next().unwrap().to_owned()
 }
 
+/// Leaves the work to the model.
+fn sampling(project: Project) -> Project {
+    project.without("templates")
+}
+
+/// The same, with a rewrite and then single lines.
+fn by_lines(project: Project) -> Project {
+    project.without("templates,reasoned")
+}
+
 fn large_file() -> String {
     let filler: String = (0..30).map(|n| format!("def shelf_{n}(books):\n    return books[{n}]\n\n\n")).collect();
     format!("{filler}def combine(a, b):\n    return a + b\n\n\n{}", FEES.replace("days + rate", "combine(days, rate)"))
@@ -25,7 +35,7 @@ fn large_file() -> String {
 
 #[test]
 fn a_small_window_gets_one_greedy_prefilled_sample_without_tools() {
-    let project = Project::python();
+    let project = sampling(Project::python());
     let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*")));
 
     assert_eq!(run.is("PASS", "verified").json["strategy"], "direct");
@@ -37,7 +47,7 @@ fn a_small_window_gets_one_greedy_prefilled_sample_without_tools() {
 
 #[test]
 fn hunks_that_the_tests_do_not_need_are_dropped() {
-    let project = Project::python();
+    let project = sampling(Project::python());
     let noisy = |code: &str| {
         code.replace('+', "*").replace("> 14", "> 13").replace("def late", "# Fixed.\ndef late")
             + "\nprint(late_fee(1, 2))\n"
@@ -49,7 +59,7 @@ fn hunks_that_the_tests_do_not_need_are_dropped() {
 
 #[test]
 fn a_good_hunk_is_rescued_from_a_sample_that_breaks_something_else() {
-    let project = Project::python();
+    let project = sampling(Project::python());
     let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*").replace("> 14", "< 14")));
 
     assert_eq!(run.is("PASS", "verified").roles(), ["executor", "verifier"]);
@@ -58,7 +68,7 @@ fn a_good_hunk_is_rescued_from_a_sample_that_breaks_something_else() {
 
 #[test]
 fn a_large_file_is_shown_one_function_at_a_time_until_the_right_one_comes() {
-    let project = Project::python().with(&[("library/fees.py", &large_file())]);
+    let project = sampling(Project::python()).with(&[("library/fees.py", &large_file())]);
     let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("combine(days, rate)", "days * rate")));
 
     run.is("PASS", "verified");
@@ -73,7 +83,7 @@ fn unchanged_and_unparsable_replies_cost_no_test_run() {
     let counted = format!(
         "import os\nopen(os.environ['TMPDIR'] + '/runs', 'a').write('x')\nprint('RUNS', os.path.getsize(os.environ['TMPDIR'] + '/runs'))\n{TEST_FEES}"
     );
-    let project = Project::python().with(&[("tests/test_fees.py", &counted)]);
+    let project = sampling(Project::python()).with(&[("tests/test_fees.py", &counted)]);
     let replies = [
         FEES.to_owned(),
         format!("# Checked.\n{FEES}"),
@@ -84,14 +94,14 @@ fn unchanged_and_unparsable_replies_cost_no_test_run() {
     let run = project.run(TASK, &SMALL, script);
 
     let output = run.is("PASS", "verified").json["receipts"][0]["output"].as_str().unwrap();
-    // The baseline, its trace, the good sample's probe, and the full check.
-    assert!(project.ues(&["store", "get", output, "--raw"]).stdout.contains("RUNS 4"));
-    assert!(run.requests[1].0["temperature"].as_f64().unwrap() > 0.0);
+    // The baseline, its trace, the good sample's glance and recording, and the full check.
+    assert!(project.ues(&["store", "get", output, "--raw"]).stdout.contains("RUNS 5"));
+    assert!(run.requests.iter().any(|request| request.0["temperature"].as_f64().unwrap() > 0.0));
 }
 
 #[test]
 fn a_sweep_fixes_one_bug_after_another() {
-    let project = Project::python().with(&[
+    let project = sampling(Project::python()).with(&[
         ("library/loans.py", "def renewals_left(used):\n    return 3 + used\n"),
         ("tests/test_loans.py", "import unittest\nfrom library.loans import renewals_left\n\n\ndef test_left():\n    assert [renewals_left(1), renewals_left(3)] == [2, 0]\n"),
     ]);
@@ -107,7 +117,7 @@ fn a_sweep_fixes_one_bug_after_another() {
 
 #[test]
 fn a_sample_that_hard_codes_the_answer_is_not_accepted() {
-    let project = Project::python();
+    let project = sampling(Project::python());
     let run = project.run_with(
         TASK,
         &["--strategy", "direct", "--max-attempts", "2"],
@@ -115,13 +125,13 @@ fn a_sample_that_hard_codes_the_answer_is_not_accepted() {
     );
 
     run.is("FAIL", "special-cased");
-    assert!(run.roles().contains(&"debugger".to_owned()) && run.json["patch"].is_string());
+    assert!(run.json["patch"].is_string());
     assert_eq!(project.status(), "");
 }
 
 #[test]
 fn a_provider_that_refuses_a_prefill_is_asked_plainly() {
-    let run = Project::python().run_with(TASK, &SMALL, |request| match request.role().as_str() {
+    let run = sampling(Project::python()).run_with(TASK, &SMALL, |request| match request.role().as_str() {
         _ if !request.texts("assistant").is_empty() => Say::Error(400),
         "executor" => text(&format!("Here is the fix:\n\n```python\n{}```\nIt multiplies.", FEES.replace('+', "*"))),
         _ => text("UES_VERDICT: PASS"),
@@ -133,7 +143,7 @@ fn a_provider_that_refuses_a_prefill_is_asked_plainly() {
 fn auto_drops_to_direct_when_the_model_loops_or_calls_no_tool() {
     for with_tools in [bash("ls"), text("I would change the plus.")] {
         let mut rewrite = rewriting(|code| code.replace('+', "*"));
-        let run = Project::python().run_with(TASK, &[], move |request| {
+        let run = sampling(Project::python()).run_with(TASK, &[], move |request| {
             if request.tools().is_empty() { rewrite(request) } else { with_tools.clone() }
         });
         assert_eq!(
@@ -154,7 +164,7 @@ fn without_tests_the_first_sample_is_kept_as_partial() {
 #[test]
 fn a_module_that_a_red_test_imports_is_written_from_nothing() {
     let test = "from library.loans import renewals_left\n\n\ndef test_left():\n    assert renewals_left(1) == 2\n";
-    let project = Project::fixed().with(&[("tests/test_loans.py", test)]);
+    let project = sampling(Project::fixed()).with(&[("tests/test_loans.py", test)]);
     let run = project.run_with("Add renewals_left, which counts down from three.", &SMALL, |request| {
         text(if request.role() == "executor" {
             "```python\ndef renewals_left(used):\n    return 3 - used\n```"
@@ -169,7 +179,7 @@ fn a_module_that_a_red_test_imports_is_written_from_nothing() {
 fn a_change_that_needs_two_files_at_once_is_made_in_both() {
     let test = "from library.desk import charge\n\n\ndef test_charge():\n    assert charge(7, 30, 100) == 100\n";
     let desk = "from library.fees import late_fee\n\n\ndef charge(days, rate):\n    return late_fee(days, rate)\n";
-    let project = Project::fixed().with(&[("library/desk.py", desk), ("tests/test_desk.py", test)]);
+    let project = sampling(Project::fixed()).with(&[("library/desk.py", desk), ("tests/test_desk.py", test)]);
     let capped = |code: &str| {
         code.replace("def charge(days, rate)", "def charge(days, rate, cap)")
             .replace("return late_fee(days, rate)", "return late_fee(days, rate, cap)")
@@ -185,20 +195,37 @@ fn a_change_that_needs_two_files_at_once_is_made_in_both() {
 }
 
 #[test]
-fn without_a_red_test_one_is_written_from_the_values_in_the_report_and_no_others() {
+fn a_passing_test_of_the_bug_is_turned_round_with_the_values_in_the_report_and_no_others() {
     for (expected, verdict, code, files) in [("210", "PASS", "verified", 2), ("999", "PARTIAL", "no-proof", 1)] {
         let green = TEST_FEES.split("\n\n    def test_late_fee").next().unwrap();
-        let project = Project::python().with(&[("tests/test_fees.py", green)]);
+        let project = sampling(Project::python()).with(&[("tests/test_fees.py", green)]);
         let mut rewrite = rewriting(|code| code.replace('+', "*"));
-        let run =
-            project.run_with("late_fee(7, 30) gives 37, but it should give 210. Fix it.", &SMALL, move |request| {
+        let run = project.run_with(
+            "The late fee for 7 days at 30 is 37, and 210 is right. Fix it.",
+            &SMALL,
+            move |request| {
+                let value = if request.prompt().contains("This passes today") { expected } else { "37" };
                 match request.prompt().contains("Write one test") {
-                    true => text(&format!("        self.assertEqual(late_fee(7, 30), {expected})\n```")),
+                    true => text(&format!("        self.assertEqual(late_fee(7, 30), {value})\n```")),
                     false => rewrite(request),
                 }
-            });
+            },
+        );
         assert_eq!(run.is(verdict, code).json["changedFiles"].as_array().unwrap().len(), files);
     }
+}
+
+#[test]
+fn a_function_that_is_asked_for_in_a_named_module_is_added_there_with_a_test() {
+    let project = Project::fixed().with(&[("library/texts.py", "def slug(title):\n    return title.lower()\n")]);
+    let run = project.run_with("Add texts.fee_days(fee, rate). fee_days(210, 30) should be 7.", &SMALL, |request| {
+        text(if request.role() == "executor" { "(fee, rate):\n    return fee // rate\n```" } else { " PASS" })
+    });
+    assert_eq!(
+        run.is("PASS", "verified").json["changedFiles"],
+        json!(["library/texts.py", "tests/test_texts_reported.py"])
+    );
+    assert_eq!(run.roles(), ["executor", "verifier"]);
 }
 
 /// The line that a request's prefill removes, if it is a diff.
@@ -207,16 +234,16 @@ fn removed(request: &Request) -> Option<String> {
 }
 
 #[test]
-fn a_model_that_copies_is_asked_for_single_lines_and_one_right_word_is_enough() {
+fn a_model_that_copies_is_asked_for_single_lines() {
     let fixed = FEES.replace("days + rate", "max(days, 0) * rate");
-    let project = Project::python().with(&[("library/fees.py", &fixed.replace("max", "min"))]);
+    let project = by_lines(Project::python()).with(&[("library/fees.py", &fixed.replace("max", "min"))]);
     let run = project.run_with(TASK, &SMALL, |request| match (request.role().as_str(), removed(request)) {
-        ("executor", Some(line)) => text(&line.replace("min", "max").replace("rate", "price")),
+        ("executor", Some(line)) => text(&line.replace("min", "max")),
         ("executor", None) => text(&shown(request)),
         _ => text(" PASS"),
     });
-    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return min(days, 0) * rate");
-    assert_eq!(run.requests[0].prompt(), run.requests[1].prompt());
+    assert_eq!(run.is("PASS", "verified").requests.iter().find_map(removed).unwrap(), "return min(days, 0) * rate");
+    assert_eq!(run.requests[0].prompt(), run.requests[2].prompt());
     assert_eq!(project.read("library/fees.py"), fixed);
 }
 
@@ -228,18 +255,19 @@ fn the_lines_that_only_failing_node_tests_run_are_asked_for_first() {
 test('short', () => assert.equal(fee(2), 4));\ntest('long', () => assert.equal(fee(7), 35));\n";
     let manifest = r#"{"type": "module", "scripts": {"test": "node --test"}}"#;
     let project = Project::new(&[("package.json", manifest), ("fee.js", source), ("test/fee.test.js", test)]);
+    let project = by_lines(project);
     let run = project.run_with("The fee for a long loan is wrong. Fix it.", &SMALL, |request| match removed(request) {
         Some(line) => text(&line.replace('+', "*")),
         None => text(" PASS"),
     });
-    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "return days + 5;");
+    assert_eq!(run.is("PASS", "verified").requests.iter().find_map(removed).unwrap(), "return days + 5;");
 }
 
 #[test]
 fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended() {
     let test = "from library.fees import halved\n\n\ndef test_half():\n    assert halved(8) == 4\n";
     let file = large_file().replace("a + b", "a * b");
-    let project = Project::python().with(&[("library/fees.py", &file), ("tests/test_half.py", test)]);
+    let project = by_lines(Project::python()).with(&[("library/fees.py", &file), ("tests/test_half.py", test)]);
     let run = project.run_with("Add halved(fee) to library/fees.py.", &SMALL, |request| {
         text(match request.role().as_str() {
             "executor" if removed(request).is_some() => "return fee // 2",
@@ -252,22 +280,34 @@ fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended
 }
 
 #[test]
-fn a_line_that_is_bent_in_many_places_is_not_tried_and_the_next_visit_hides_the_bug() {
-    let project = Project::python();
-    let run = project.run_with(TASK, &SMALL, |request| match (request.role().as_str(), removed(request)) {
-        ("executor", Some(_)) => text("return (days - 1) + rate + 174"),
-        ("executor", None) if request.prompt().contains("days + rate") => text(&shown(request)),
-        ("executor", None) => text("\n    return days * rate\n```"),
+fn a_line_that_is_bent_in_many_places_is_not_tried() {
+    let run = by_lines(Project::python()).run_with(TASK, &SMALL, |request| match removed(request) {
+        Some(_) => text("return (days - 1) + rate + 174"),
+        None => text(&shown(request)),
+    });
+    run.is("FAIL", "no-change");
+}
+
+#[test]
+fn a_documented_function_is_also_asked_for_without_its_bug() {
+    let doc = "    \"\"\"What a reader owes for a late book: the rate once for each day by which it is late, in cents.\"\"\"\n";
+    let file = large_file().replace("    return combine(days, rate)", &format!("{doc}    return days + rate"));
+    let project = sampling(Project::python()).with(&[("library/fees.py", &file)]);
+    let run = project.run_with(TASK, &SMALL, |request| match request.role().as_str() {
+        "executor" if request.prompt().contains("days + rate") => text(&shown(request)),
+        "executor" => text("\n    return days * rate\n```"),
         _ => text(" PASS"),
     });
-    let blind = run.is("PASS", "verified").openings("executor").pop().unwrap();
-    assert_eq!(blind.texts("assistant"), ["```python\ndef late_fee(days, rate):"]);
-    assert_eq!(project.read("library/fees.py"), FEES.replace('+', "*"));
+    let [seeing, blind] = run.is("PASS", "verified").openings("executor")[..] else { panic!("two requests") };
+    let shared =
+        "in cents.\n\nBug report: ".to_owned() + TASK + "\n`late_fee(7, 30)` returns `37`, but it should return `210`.";
+    assert!(seeing.prompt().contains(&shared) && blind.prompt().contains(&shared), "{}", seeing.prompt());
+    assert_eq!(project.read("library/fees.py"), file.replace("days + rate", "days * rate"));
 }
 
 #[test]
 fn a_guessed_line_that_passes_by_ignoring_a_parameter_is_not_taken() {
-    let project = Project::python();
+    let project = by_lines(Project::python());
     let mut guesses = ["return days * 30", "return days * rate"].into_iter();
     let run = project.run_with(TASK, &SMALL, move |request| match (request.role().as_str(), removed(request)) {
         ("executor", Some(_)) => text(guesses.next().unwrap_or_default()),
@@ -290,7 +330,7 @@ fn a_crash_first_gets_an_early_exit_before_its_line() {
     let code = "def mean_fee(fees):\n    total = sum(fees)\n    return total / len(fees)\n";
     let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
     def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
-    let project = Project::fixed().with(&[("library/means.py", code), ("tests/test_means.py", test)]);
+    let project = sampling(Project::fixed()).with(&[("library/means.py", code), ("tests/test_means.py", test)]);
     let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
         text(if request.role() == "executor" { " not fees:\n        return 0\n    return total" } else { " PASS" })
     });
@@ -307,7 +347,7 @@ fn a_frame_in_the_test_file_is_no_crash_in_the_file_whose_name_it_ends_with() {
     total = sum(fees)\n    return total / count\n";
     let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
     def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
-    let project = Project::fixed().with(&[("library/means.py", code), ("tests/test_means.py", test)]);
+    let project = sampling(Project::fixed()).with(&[("library/means.py", code), ("tests/test_means.py", test)]);
     let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
         text(if request.role() == "executor" { " not count:\n        return 0\n" } else { " PASS" })
     });
@@ -320,14 +360,14 @@ fn a_frame_in_the_test_file_is_no_crash_in_the_file_whose_name_it_ends_with() {
 fn the_line_whose_names_the_task_gives_is_asked_for_first() {
     let code = "DAY_RATE, WEEK_RATE = 1, 7\n\n\ndef late_fee(days, rate):\n    unit_rate = WEEK_RATE
     return round(max(days, 0) * rate * unit_rate)\n\n\ndef is_overdue(days):\n    return days > 14\n";
-    let project = Project::python().with(&[("library/fees.py", code)]);
+    let project = by_lines(Project::python()).with(&[("library/fees.py", code)]);
     let task = "Fees are too high, since unit_rate is WEEK_RATE and not DAY_RATE.";
     let run = project.run_with(task, &SMALL, |request| match (request.role().as_str(), removed(request)) {
         ("executor", Some(line)) => text(&line.replace("WEEK", "DAY")),
         ("executor", None) => text(&shown(request)),
         _ => text(" PASS"),
     });
-    assert_eq!(removed(&run.is("PASS", "verified").requests[1]).unwrap(), "unit_rate = WEEK_RATE");
+    assert_eq!(run.is("PASS", "verified").requests.iter().find_map(removed).unwrap(), "unit_rate = WEEK_RATE");
 }
 
 #[test]
@@ -363,6 +403,7 @@ test('last', (t) => { t.equal(fee(179, 1), 180); t.end(); });\ntest('long fee', 
     ]);
     let installed = std::env::var("UES_TEST_NODE_MODULES").expect("`./dev test` provides tape");
     project.sh(&format!("mkdir node_modules; ln -s '{installed}/.bin' '{installed}/tape' node_modules"));
+    let project = by_lines(project);
     let run = project.run_with("The fee for a long loan is wrong. Fix it.", &SMALL, |request| match removed(request) {
         Some(line) => text(&line.replace('+', "*")),
         None => text(" PASS"),

@@ -58,7 +58,7 @@ fn turns_tokens_and_time_are_bounded() {
 }
 
 #[test]
-fn an_edit_may_miss_whitespace_must_be_unique_and_is_told_of_its_syntax_error() {
+fn an_edit_may_miss_whitespace_must_be_unique_and_must_parse() {
     let project = Project::python();
     let run = executing(
         &project,
@@ -68,7 +68,10 @@ fn an_edit_may_miss_whitespace_must_be_unique_and_is_told_of_its_syntax_error() 
                 "def late_fee(days, rate):\n\treturn days + rate  ",
                 "def late_fee(days, rate):\n\treturn days * (rate",
             ),
-            edit("(rate\n", "rate\n"),
+            edit(
+                "def late_fee(days, rate):\n\treturn days + rate  ",
+                "def late_fee(days, rate):\n\treturn days * rate",
+            ),
         ],
     );
     let results = run.is("PASS", "verified").tool_results("executor");
@@ -79,12 +82,12 @@ fn an_edit_may_miss_whitespace_must_be_unique_and_is_told_of_its_syntax_error() 
 #[test]
 fn an_unread_file_is_not_overwritten_and_an_invented_path_gets_the_nearest_real_ones() {
     let project = Project::python().with(&[("docs/shelving.txt", "Keep this.\n")]);
-    let write = || Say::Call("write", json!({"path": "docs/shelving.txt", "content": "Keep this.\nAnd this.\n"}));
+    let write = || Say::Call("write", json!({"path": "docs/shelving.txt", "content": "Keep that.\n"}));
     let read = |path: &str| Say::Call("read", json!({"path": path}));
     let run = executing(&project, [write(), read("doc/shelves.txt"), read("docs/shelving.txt"), write(), bash(FIX)]);
 
     let results = run.is("PASS", "verified").tool_results("executor");
-    assert!(results[0].contains("you have not read it"), "{results:?}");
+    assert!(results[0].contains("you have not read all of it"), "{results:?}");
     assert!(
         results[1].contains("The nearest real files: docs/shelving.txt") && results[3] == "Written.",
         "{results:?}"

@@ -6,6 +6,7 @@ mod measure;
 #[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
 mod model;
 mod runs;
+mod screening;
 mod suites;
 mod views;
 
@@ -19,7 +20,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 15] = [
+const BENCHES: [(&str, Bench); 16] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -30,6 +31,7 @@ const BENCHES: [(&str, Bench); 15] = [
     ("many-runs", runs::many_runs),
     ("verify", suites::verify),
     ("probes", suites::probes),
+    ("screen", screening::warm_worker),
     ("view", views::large_repository),
     ("large-file", views::large_file),
     ("warm-build", views::warm_build),

@@ -192,6 +192,9 @@ pub enum Command {
         /// The model to look for [default: Pi's default]
         #[arg(long, value_name = "PROVIDER/ID")]
         model: Option<String>,
+        /// Instead, print the Pi entry for the Ollama, llama.cpp or LM Studio server at this address
+        #[arg(long, value_name = "ADDRESS", conflicts_with = "model")]
+        server: Option<String>,
     },
     /// Print the version
     Version,
@@ -202,7 +205,7 @@ impl Command {
         // Those that write the tree are among them, since they must not be stopped halfway either.
         matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
             || matches!(self, Self::Verify(_) | Self::Browser(_) | Self::Dashboard(_))
-            || matches!(self, Self::Eval(eval::Command::EvalPi(_)))
+            || matches!(self, Self::Eval(eval::Command::EvalPi(_) | eval::Command::Eval(_)))
             || matches!(self, Self::Work(command) if command.runs_checks())
     }
 }

@@ -110,6 +110,11 @@ impl Project {
         self
     }
 
+    /// Turns off some of the means of `direct`.
+    pub fn without(self, means: &str) -> Self {
+        self.env("UES_DIRECT_WITHOUT", means)
+    }
+
     pub fn on(self, machine: Machine) -> Self {
         Self { machine, ..self }
     }

@@ -10,6 +10,8 @@ pub enum Say {
     Text(String),
     Call(&'static str, Value),
     Error(u16),
+    /// An error with this message.
+    Refusal(u16, &'static str),
     /// A reply that reports this many input tokens, where the others report 100.
     Counted(usize),
     /// A 429 with this message, and with this `Retry-After` unless it is empty.
@@ -81,11 +83,25 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn serve(mut reply: impl FnMut(&Request) -> Say + Send + 'static) -> Self {
+    pub fn serve(reply: impl FnMut(&Request) -> Say + Send + 'static) -> Self {
+        Self::serve_with(Vec::new(), reply)
+    }
+
+    /// `pages` are what the server's own API answers, by path.
+    pub fn serve_with(
+        pages: Vec<(&'static str, Value)>,
+        mut reply: impl FnMut(&Request) -> Say + Send + 'static,
+    ) -> Self {
         let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), requests: Arc::default() };
         let (server, requests) = (model.server.clone(), model.requests.clone());
         std::thread::spawn(move || {
             for (id, mut http) in server.incoming_requests().enumerate() {
+                if !http.url().ends_with("/chat/completions") {
+                    let page = pages.iter().find(|(path, _)| *path == http.url()).map(|(_, page)| page.to_string());
+                    let status = if page.is_some() { 200 } else { 404 };
+                    let _ = http.respond(Response::from_string(page.unwrap_or_default()).with_status_code(status));
+                    continue;
+                }
                 let request = Request(serde_json::from_reader(http.as_reader()).unwrap());
                 requests.lock().unwrap().push(request.clone());
                 let say = reply(&request);
@@ -109,10 +125,10 @@ impl Model {
                         let _ = http.respond(response);
                         continue;
                     }
-                    Say::Error(status) => {
-                        let _ = http.respond(
-                            Response::from_string(r#"{"error":{"message":"refused"}}"#).with_status_code(status),
-                        );
+                    Say::Error(status) | Say::Refusal(status, _) => {
+                        let message = if let Say::Refusal(_, message) = say { message } else { "refused" };
+                        let body = json!({"error": {"message": message}}).to_string();
+                        let _ = http.respond(Response::from_string(body).with_status_code(status));
                         continue;
                     }
                 };

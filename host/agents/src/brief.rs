@@ -1,6 +1,7 @@
 //! What goes into a conversation with a child, and what comes out.
 
 use std::ops::AddAssign;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -40,11 +41,22 @@ pub struct Brief {
     pub browser_tools: Vec<ToolSpec>,
     /// `None` for the worker's own model.
     pub route: Option<Route>,
+    /// When the model is stopped, wherever it is.
+    pub until: Option<Instant>,
 }
 
 impl Brief {
     pub fn new(role: Role, mode: Mode, message: String) -> Self {
-        Self { role, mode, message, images: Vec::new(), sampling: None, browser_tools: Vec::new(), route: None }
+        Self {
+            role,
+            mode,
+            message,
+            images: Vec::new(),
+            sampling: None,
+            browser_tools: Vec::new(),
+            route: None,
+            until: None,
+        }
     }
 }
 
@@ -86,6 +98,8 @@ pub enum Stop {
     Exhausted,
     /// It went on writing tool calls as text that could not be read.
     Garbled,
+    /// Its server takes no request that has tools.
+    NoTools,
 }
 
 impl Stop {
@@ -97,6 +111,7 @@ impl Stop {
             Self::Looping => Some("kept repeating the same tool calls"),
             Self::Exhausted => Some("reached its limit of turns, tokens or time"),
             Self::Garbled => Some("kept writing tool calls as text that could not be read"),
+            Self::NoTools => Some("is on a server that refuses tools"),
         }
     }
 }
@@ -106,8 +121,24 @@ pub struct Reply {
     pub text: String,
     pub stop: Stop,
     pub usage: Usage,
-    /// Whether the request ended with the brief's prefill.
-    pub prefilled: bool,
+    /// Whether the text goes on from the brief's prefill.
+    pub continues: bool,
+    pub has_thought: bool,
+    /// How long its first word took.
+    pub reading: Duration,
+}
+
+impl Reply {
+    pub(crate) fn none(stop: Stop) -> Self {
+        Self {
+            text: String::new(),
+            stop,
+            usage: Usage::default(),
+            continues: false,
+            has_thought: false,
+            reading: Duration::ZERO,
+        }
+    }
 }
 
 /// What a tool call gives the model: its result, or why it failed.

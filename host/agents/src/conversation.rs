@@ -10,18 +10,24 @@ use ues_core::Problem;
 use ues_core::text::clip;
 use ues_workspace::setting;
 
+use crate::outage::{Outage, PisReading, provider_error};
 use crate::pi::wire::{CHANNEL, Event, Message, Request};
-use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, rescue, throttle};
+use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, reasoning, rescue, throttle};
 
 /// The same call this often, with no new one between, is a loop.
 const MAX_REPEATS: u32 = 4;
 const MAX_CORRECTIONS: u32 = 2;
+const LOADING: Duration = Duration::from_secs(300);
 const AFTER_SILENCE: &str = "Your reply was empty. Go on with the task, or say in one sentence that it is done.";
 const AFTER_GARBLE: &str = "That was a tool call written as text, and nothing ran. Call the tool itself.";
 
 /// What has happened since the host last spoke of its own accord.
 struct Course {
     deadline: Instant,
+    /// The user's own limit, which no wait moves.
+    until: Option<Instant>,
+    pis_reading: PisReading,
+    first_word: Option<Instant>,
     usage: Usage,
     last: Message,
     cut_short: Option<Stop>,
@@ -31,8 +37,13 @@ struct Course {
 }
 
 impl Course {
+    fn time_left(&self) -> Duration {
+        let end = self.deadline + self.waited;
+        self.until.map_or(end, |until| until.min(end)).saturating_duration_since(Instant::now())
+    }
+
     fn is_exhausted(&self) -> bool {
-        Instant::now() > self.deadline + self.waited
+        self.time_left().is_zero()
             || self.usage.requests >= setting("UES_CHILD_MAX_TURNS", 60)
             || self.usage.total_tokens >= setting("UES_CHILD_MAX_TOKENS", 1_000_000)
     }
@@ -49,23 +60,27 @@ impl Course {
 }
 
 impl Worker {
-    /// `opening` is the brief of a conversation that `message` begins.
+    /// Begins the conversation of `brief`, or with a `follow_up`, goes on with it.
     pub(crate) async fn converse(
         &mut self,
-        opening: Option<&Brief>,
-        message: &str,
+        brief: &Brief,
+        follow_up: Option<&str>,
         host: &mut impl Host,
     ) -> Result<Reply> {
-        let deadline = Instant::now() + Duration::from_millis(setting("UES_CHILD_HARD_TIMEOUT_MS", 1_800_000));
+        let started = Instant::now();
+        let deadline = started + Duration::from_millis(setting("UES_CHILD_HARD_TIMEOUT_MS", 1_800_000));
         let mut course = Course {
             deadline,
+            until: brief.until,
+            pis_reading: PisReading::default(),
+            first_word: None,
             usage: Usage::default(),
             last: Message::default(),
             cut_short: None,
             repeats: HashMap::new(),
             waited: Duration::ZERO,
         };
-        let first = (message, opening.map_or(&[][..], |brief| &brief.images));
+        let first = follow_up.map_or((brief.message.as_str(), &brief.images[..]), |message| (message, &[]));
         let (mut next, mut corrections) = (first, 0);
         let stop = loop {
             self.exchange(next, &mut course, host).await?;
@@ -79,16 +94,25 @@ impl Worker {
             next = match (course.cut_short, course.last.stop_reason.as_str(), correction) {
                 (Some(stop), ..) => break stop,
                 (_, "length", _) => break Stop::Length,
-                (_, "error", _) if is_overflow(&error) => break Stop::Length,
-                (_, "error", _) if throttle::is_quota(&error) => bail!(throttle::exhausted(&error)),
-                (_, "error", _) if throttle::is_rate_limit(&error) => {
-                    self.config.throttle.wait(None, &mut course.waited, &self.config.supervisor, host).await?;
-                    match opening.filter(|_| course.usage.output_tokens == 0 && course.usage.tool_calls == 0) {
-                        Some(brief) => self.open(brief).await.map(|()| first)?,
-                        None => ("Go on.", &[]),
+                (_, "error", _) => {
+                    let (throttle, supervisor) = (&self.config.throttle, &self.config.supervisor);
+                    match Outage::of(&error, course.pis_reading) {
+                        Outage::Overflow => break Stop::Length,
+                        Outage::Quota => bail!(throttle::exhausted(&error)),
+                        Outage::RateLimit => throttle.wait(None, &mut course.waited, supervisor, host).await?,
+                        Outage::Loading if course.waited < LOADING => {
+                            host.progress("the server is loading the model", Usage::default());
+                            supervisor.pause(Duration::from_secs(1)).await?;
+                            course.waited += Duration::from_secs(1);
+                        }
+                        Outage::Loading | Outage::Other => bail!(provider_error(&error)),
+                    }
+                    match follow_up.is_none() && course.usage.output_tokens == 0 && course.usage.tool_calls == 0 {
+                        true => self.open(brief).await.map(|()| first)?,
+                        false => ("Go on.", &[]),
                     }
                 }
-                (_, "error" | "aborted" | "", _) => bail!(provider_error(&error)),
+                (_, "aborted" | "", _) => bail!(provider_error(&error)),
                 (.., Some(correction)) if corrections < MAX_CORRECTIONS => {
                     corrections += 1;
                     (correction, &[])
@@ -97,7 +121,13 @@ impl Worker {
                 _ => break Stop::Done,
             };
         };
-        Ok(Reply { text: course.last.text(), stop, usage: course.usage, prefilled: self.is_prefilled })
+        Ok(Reply {
+            text: course.last.text(),
+            usage: course.usage,
+            has_thought: course.last.has_thought(),
+            reading: course.first_word.map_or(Duration::ZERO, |at| at - started),
+            ..Reply::none(stop)
+        })
     }
 
     /// Sends one prompt, and serves the child until Pi has settled.
@@ -115,15 +145,16 @@ impl Worker {
 
         let (idle, mut chunks) = (Duration::from_millis(setting("UES_CHILD_IDLE_TIMEOUT_MS", 300_000)), 0);
         loop {
+            let patience = if course.cut_short.is_none() { idle.min(course.time_left()) } else { idle };
             let event = tokio::select! {
                 biased;
                 said = host.steering(), if !self.tools.is_empty() => {
                     self.rpc.send(&json!({"type": "steer", "message": format!("The user adds: {said}")})).await;
                     continue;
                 }
-                event = self.rpc.next(idle) => event?,
+                event = self.rpc.next(patience) => event?,
             };
-            let Some(event) = event else {
+            let Some(event) = event.or((patience < idle).then_some(Event::Other)) else {
                 self.rpc.call(json!({"type": "abort"})).await?;
                 let message = format!("the model sent nothing for {} s", idle.as_secs());
                 bail!(Problem::new(
@@ -132,7 +163,7 @@ impl Worker {
                     "check the model's server, or raise UES_CHILD_IDLE_TIMEOUT_MS"
                 ));
             };
-            let mut limit = (Instant::now() > course.deadline + course.waited).then_some(Stop::Exhausted);
+            let mut limit = course.time_left().is_zero().then_some(Stop::Exhausted);
             match event {
                 Event::AgentSettled => return Ok(()),
                 Event::Response { success: false, error, id: Some(_), .. } => {
@@ -140,12 +171,15 @@ impl Worker {
                 }
                 Event::MessageUpdate => {
                     chunks += 1;
+                    course.first_word.get_or_insert_with(Instant::now);
                     host.progress(&format!("writing ({chunks})"), Usage::default());
                 }
                 Event::MessageEnd { message } if message.role == "assistant" => {
                     let spent = Usage { requests: u64::from(message.stop_reason != "error"), ..spent(&message) };
                     course.usage += spent;
                     host.progress("", spent);
+                    let is_full = self.silent_limit.is_some_and(|limit| spent.total_tokens >= limit);
+                    limit = limit.or((is_full && message.stop_reason == "toolUse").then_some(Stop::Length));
                     (course.last, chunks) = (message, 0);
                 }
                 Event::ToolExecutionStart { tool_name, args } => {
@@ -163,7 +197,7 @@ impl Worker {
                     limit = limit.or(course.is_looping_with(format!("{tool_name} {args}")).then_some(Stop::Looping));
                 }
                 Event::AutoRetryStart { error_message } => {
-                    if throttle::is_rate_limit(&error_message) {
+                    if Outage::of(&error_message, course.pis_reading) == Outage::RateLimit {
                         self.config.throttle.narrow();
                     }
                     host.progress(&format!("retrying after {}", clip(&error_message, 80)), Usage::default());
@@ -202,8 +236,12 @@ impl Worker {
                 self.config.throttle.wait(Some(asked), &mut course.waited, &self.config.supervisor, host).await?;
                 Ok(Ok(String::new()))
             }
+            Ok(Request::Failure(reading)) => {
+                course.pis_reading = reading;
+                Ok(Ok(String::new()))
+            }
             Ok(Request::Mend { text, calls }) => {
-                Ok(Ok(serde_json::to_string(&rescue::mended(&text, calls, &self.tools))?))
+                Ok(Ok(serde_json::to_string(&rescue::mended(reasoning::split(&text).1, calls, &self.tools))?))
             }
             Ok(Request::Tool(call)) if self.tools.iter().any(|allowed| allowed == call.tool()) => host.call(call).await,
             Ok(Request::Tool(call)) => {
@@ -226,26 +264,4 @@ pub(crate) fn spent(message: &Message) -> Usage {
         requests: 1,
         tool_calls: 0,
     }
-}
-
-fn is_overflow(error: &str) -> bool {
-    let error = error.to_lowercase();
-    ["context length", "context_length", "context window", "context size", "prompt is too long"]
-        .iter()
-        .any(|sign| error.contains(sign))
-}
-
-pub(crate) fn is_bad_request(problem: &Problem) -> bool {
-    problem.code == "provider-error" && [": 400", ": 422"].iter().any(|status| problem.message.contains(status))
-}
-
-fn provider_error(said: &str) -> Problem {
-    let hint = match said.get(..3) {
-        Some("401" | "403") => "check the provider's API key, or run `pi` and then `/login`",
-        _ if said.to_lowercase().contains("connection") => {
-            "check that the model's server is running, at the address in Pi's models.json"
-        }
-        _ => "check that `pi -p hello` works with this model",
-    };
-    Problem::new("provider-error", format!("the model's provider failed: {}", clip(said, 400)), hint)
 }

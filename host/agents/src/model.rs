@@ -4,6 +4,8 @@ use serde::Deserialize;
 use ues_core::Problem;
 use ues_core::text::listed;
 
+use crate::{Abilities, Sampling};
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Model {
@@ -16,7 +18,12 @@ pub struct Model {
     #[serde(default)]
     input: Vec<String>,
     #[serde(default)]
-    pub context_window: usize,
+    pub(crate) base_url: String,
+    /// As Pi's entry has it.
+    #[serde(default, rename = "contextWindow")]
+    pub declared_window: usize,
+    #[serde(skip)]
+    pub abilities: Abilities,
 }
 
 impl Model {
@@ -28,9 +35,31 @@ impl Model {
         self.input.iter().any(|kind| kind == "image")
     }
 
-    /// A model that reasons first must not be cut short or have words put in its mouth.
-    pub(crate) fn takes_sampling(&self) -> bool {
-        self.api == "openai-completions" && !self.reasoning
+    /// The tokens that a conversation can have, or zero where that is not known.
+    pub fn window(&self) -> usize {
+        [self.declared_window].into_iter().chain(self.abilities.window).filter(|it| *it > 0).min().unwrap_or(0)
+    }
+
+    /// Whether a reply that is begun for it may be continued.
+    pub fn takes_prefill(&self) -> bool {
+        self.takes_sampling() && self.abilities.prefill != Some(false)
+    }
+
+    pub fn thinks(&self) -> bool {
+        self.reasoning || self.abilities.thinks == Some(true)
+    }
+
+    /// The hosted models that Pi knows to reason refuse even a temperature.
+    fn takes_sampling(&self) -> bool {
+        self.api == "openai-completions" && !self.reasoning && self.abilities.sampling != Some(false)
+    }
+
+    /// As much of `wanted` as this model can be sent.
+    pub(crate) fn fitted(&self, wanted: &Sampling) -> Option<Sampling> {
+        let prefill = if self.takes_prefill() { wanted.prefill.clone() } else { String::new() };
+        // A thought must not be cut short, and at a low temperature it goes round in circles.
+        let has_room = self.thinks() && prefill.is_empty();
+        (self.takes_sampling() && !has_room).then(|| Sampling { prefill, ..wanted.clone() })
     }
 }
 

@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 use ues_workspace::files;
 
+use crate::outage::{Outage, PisReading};
 use crate::pi::wire::Event;
-use crate::{Pi, Usage, conversation, throttle};
+use crate::{Pi, Usage, conversation};
 
 /// The settings that would load more than Pi itself.
 const ADDITIONS: [&str; 5] = ["packages", "extensions", "skills", "prompts", "themes"];
@@ -74,7 +75,7 @@ pub fn read(output: &str) -> Transcript {
         match event {
             Event::MessageEnd { message } if message.role == "assistant" => {
                 transcript.usage += conversation::spent(&message);
-                transcript.is_out_of_quota = throttle::is_quota(&message.error_message);
+                transcript.is_out_of_quota = Outage::of(&message.error_message, PisReading::default()) == Outage::Quota;
                 transcript.error = (message.stop_reason == "error").then_some(message.error_message);
             }
             Event::ToolExecutionStart { .. } => transcript.usage.tool_calls += 1,

@@ -60,30 +60,6 @@ pub fn blocked(reply: &str) -> Option<String> {
     (!denies).then(|| if reason.is_empty() { "it gave no reason" } else { reason }.to_owned())
 }
 
-/// The code in a reply. With `opened`, the reply may be continuing a code block that we began for it.
-pub fn code(reply: &str, opened: bool) -> String {
-    let fence_of = |line: &str| line.trim_start().chars().take_while(|c| *c == '`').count();
-    let lines: Vec<&str> = reply.lines().collect();
-    let first_fence = lines.iter().position(|line| fence_of(line) >= 3);
-    let block = match first_fence {
-        None => &lines[..],
-        Some(at) => {
-            let is_bare = lines[at].trim().chars().all(|c| c == '`');
-            let introduces =
-                lines[..at].iter().rev().find(|line| !line.trim().is_empty()).is_none_or(|line| line.ends_with(':'));
-            if opened && is_bare && !introduces {
-                &lines[..at]
-            } else {
-                let closes =
-                    |line: &&str| fence_of(line) >= fence_of(lines[at]) && line.trim().chars().all(|c| c == '`');
-                let inside = &lines[at + 1..];
-                &inside[..inside.iter().position(closes).unwrap_or(inside.len())]
-            }
-        }
-    };
-    block.join("\n").trim_matches('\n').to_owned()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,19 +98,6 @@ mod tests {
             "UES_VERDICT: PASSABLE",
         ] {
             assert_eq!(verdict(reply), None, "{reply}");
-        }
-    }
-
-    #[test]
-    fn code_is_found_whether_or_not_the_provider_continued_our_fence() {
-        for reply in [
-            "x = 1",
-            "x = 1\n```\nThat fixes it.",
-            "```python\nx = 1\n```",
-            "Here it is:\n```\nx = 1\n```\nDone.",
-            "Sure.\n```python\nx = 1",
-        ] {
-            assert_eq!(code(reply, true), "x = 1", "{reply}");
         }
     }
 }

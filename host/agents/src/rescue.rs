@@ -71,6 +71,9 @@ fn mend(call: Call, tools: &[String]) -> Call {
         Value::String(command) if name == "bash" => Map::from_iter([("command".into(), command.into())]),
         _ => Map::new(),
     };
+    if let Some(content) = fields.get_mut("content").filter(|it| name == "write" && (it.is_object() || it.is_array())) {
+        *content = format!("{content:#}\n").into();
+    }
     if matches!(name.as_str(), "edit" | "ues_code_edit") {
         let parts = ["oldText", "newText", "anchor", "endAnchor", "replacement", "insert"];
         let loose: Map<_, _> = parts.iter().filter_map(|part| fields.shift_remove_entry(*part)).collect();

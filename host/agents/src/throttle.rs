@@ -1,4 +1,4 @@
-//! Waits out a provider's rate limit, and tells it from a quota that is used up.
+//! Waits out a provider's rate limit.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -19,32 +19,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 pub struct Throttle {
     /// How many conversations may go on at once.
     lanes: Cell<usize>,
-}
-
-fn says(error: &str, signs: &[&str]) -> bool {
-    let error = error.to_lowercase().replace(['_', '-'], " ");
-    signs.iter().any(|sign| error.contains(sign))
-}
-
-pub(crate) fn is_rate_limit(error: &str) -> bool {
-    error.starts_with("429")
-        || error.starts_with("529")
-        || says(error, &["rate limit", "too many requests", "overloaded"])
-}
-
-pub(crate) fn is_quota(error: &str) -> bool {
-    let signs = [
-        "insufficient quota",
-        "current quota",
-        "per day",
-        "daily",
-        "monthly",
-        "usage limit",
-        "usagelimit",
-        "balance",
-        "credits",
-    ];
-    error.starts_with("402") || (is_rate_limit(error) && says(error, &signs) && !says(error, &["per min", "perminute"]))
 }
 
 pub(crate) fn exhausted(why: &str) -> Problem {

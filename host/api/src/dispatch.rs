@@ -259,7 +259,7 @@ impl Dispatch<'_> {
         let mut change = Change::starting_at(place.change.borrow().tree.clone());
         let said = async {
             let model = crew.model_of(role).await?;
-            let budget = pack::budget(&decision, role.name(), 1, model.context_window);
+            let budget = pack::budget(&decision, role.name(), 1, model.window());
             let occasion = Occasion {
                 task,
                 role: role.name(),

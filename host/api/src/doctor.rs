@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use ues_agents::{Brief, Host, Mode, Pi, Role, Sampling, ToolCall, ToolResult, Usage, Worker};
+use ues_agents::{Abilities, Pi};
 use ues_core::text::listed;
 use ues_core::{Grant, Problem};
+use ues_solve::Environment;
 use ues_solve::config::UserConfig;
-use ues_solve::{Environment, ModelChoice};
 use ues_workspace::enclosure::{Enclosure, Gap};
 use ues_workspace::process::{Confinement, Loopback};
 use ues_workspace::view::{BackendKind, Choice, Views};
@@ -33,6 +33,9 @@ pub struct Diagnosis {
     pub gaps: BTreeSet<Gap>,
     /// `None` where no view can be made.
     pub views: Option<BackendKind>,
+    /// Of the model, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub abilities: Option<Abilities>,
     pub checks: Vec<Finding>,
 }
 
@@ -89,7 +92,7 @@ fn confinement(environment: &Environment) -> (Confined, BTreeSet<Gap>, Result<St
     (kind, gaps, permissions.check_gaps(&loopback).map(|()| said).map_err(Into::into))
 }
 
-fn finding(name: &'static str, result: Result<String>) -> Finding {
+pub(crate) fn finding(name: &'static str, result: Result<String>) -> Finding {
     match result {
         Ok(detail) => Finding { name, ok: true, detail, hint: None },
         Err(error) => Finding {
@@ -122,61 +125,8 @@ fn package(environment: &Environment) -> Result<String> {
     }
 }
 
-struct NoTools;
-
-impl Host for NoTools {
-    async fn call(&mut self, _: ToolCall) -> Result<ToolResult> {
-        Ok(Err("No tool is needed. Reply OK.".into()))
-    }
-
-    fn progress(&mut self, _: &str, _: Usage) {}
-
-    async fn steering(&mut self) -> String {
-        std::future::pending().await
-    }
-}
-
-/// A chat template can drop tool schemas without a word, which shows only in how many tokens the server counts.
-async fn tools_reach(worker: &mut Worker) -> Result<String> {
-    let mut counted = Vec::new();
-    for mode in [Mode::Direct, Mode::Agent] {
-        let sampling = Sampling { temperature: 0.0, max_tokens: 2, stop: Vec::new(), prefill: String::new() };
-        let brief = Brief { sampling: Some(sampling), ..Brief::new(Role::Verifier, mode, "Reply OK.".into()) };
-        let usage = worker.ask(&brief, &mut NoTools).await?.usage;
-        counted.push(usage.input_tokens / usage.requests.max(1));
-    }
-    // The longer role prompt alone adds under 100.
-    match counted[1].saturating_sub(counted[0]) {
-        _ if counted[0] == 0 => {
-            Ok("the model answers, but its server counts no tokens, so it is not known whether schemas reach it".into())
-        }
-        added @ 200.. => Ok(format!("tool schemas reach the model ({added} more tokens with them)")),
-        _ => bail!(Problem::new(
-            "no-tool-schemas",
-            "the model's server drops tool schemas, so the model cannot call tools",
-            "give it a chat template with tools, or run with --strategy direct",
-        )),
-    }
-}
-
 pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagnosis {
-    let choice = ModelChoice { model, ..ModelChoice::default() };
-    let worker = environment.workers(&choice, 1).and_then(|config| Worker::spawn(&config, std::env::current_dir()?));
-    let mut of_model = Vec::new();
-    match worker {
-        Ok(mut worker) => {
-            let model = worker.model(None).await;
-            of_model.push(finding(
-                "model",
-                model.map(|it| format!("{}, with a window of {} tokens", it.name(), it.context_window)),
-            ));
-            if of_model[0].ok {
-                of_model.push(finding("tools", tools_reach(&mut worker).await));
-            }
-            worker.shut_down().await;
-        }
-        Err(error) => of_model.push(finding("model", Err(error))),
-    }
+    let (of_model, abilities) = crate::abilities::examine(environment, model).await;
     let config = UserConfig::load(&environment.user);
     let (confinement, gaps, of_confinement) = confinement(environment);
     let views = views(environment);
@@ -198,5 +148,5 @@ pub async fn diagnose(environment: &Environment, model: Option<String>) -> Diagn
         ),
     ];
     checks.splice(3..3, of_model);
-    Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, gaps, views: backend, checks }
+    Diagnosis { ok: checks.iter().all(|check| check.ok), confinement, gaps, views: backend, abilities, checks }
 }

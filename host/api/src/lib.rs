@@ -1,5 +1,6 @@
 //! One function for each thing that a user can do, with typed input and output. Front ends parse, call this, and render.
 
+pub mod abilities;
 pub mod allow;
 pub mod browser;
 pub mod code;

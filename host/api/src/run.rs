@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ues_agents::Worker;
-use ues_core::Review;
+use ues_core::{Code, Review};
 use ues_ledger::runs::RunRecord;
 use ues_ledger::work::Slug;
 use ues_ledger::{EvidenceStore, Trace};
@@ -20,6 +20,7 @@ use ues_solve::{
 use ues_work::Deep;
 use ues_work::plan::workflow::Options;
 use ues_work::resume::Stopped;
+use ues_workspace::process::Supervisor;
 use ues_workspace::{Lock, Recovery, Store, Workspace};
 
 use crate::landing::Landing;
@@ -74,7 +75,9 @@ async fn start(
     origin: Origin<'_>,
     observer: Box<dyn Observer>,
 ) -> Result<Report> {
-    let (started, Environment { user, supervisor, .. }) = (Instant::now(), environment);
+    let started = Instant::now();
+    let environment = &Environment { supervisor: environment.supervisor.subordinate(), ..environment.clone() };
+    let Environment { user, supervisor, .. } = environment;
     ues_solve::request::check_task(&request.task)?;
     let workspace = &Workspace::open(&request.dir, user)?;
     let store = &Store::open(workspace)?;
@@ -89,7 +92,9 @@ async fn start(
         if let Origin::Answer(answer) = origin { Some(Asked::answered(store, &now, answer)?) } else { None };
     let base = answered.as_ref().map_or(now.clone(), |change| change.base.clone());
     let material = request.material(&Documents { store: &EvidenceStore::new(workspace), supervisor, user }).await?;
-    let reporter = &Rc::new(Reporter::new(observer, Trace::create(workspace)?, started));
+    let mut reporter = Reporter::new(observer, Trace::create(workspace)?, started);
+    reporter.time_limit = request.time_limit;
+    let reporter = &Rc::new(reporter);
     recovery.as_ref().map(Recovery::to_string).inspect(|recovery| reporter.warn(recovery));
 
     let learnt = Learnt::for_run(workspace, reporter);
@@ -128,7 +133,7 @@ async fn start(
             attempts.run(&briefing, &mut crew, &mut gate).await
         }
     };
-    let conclusion = concluded.await.unwrap_or_else(Conclusion::stopped_by);
+    let conclusion = within(request.time_limit.map(|limit| started + limit), supervisor, concluded).await;
     crew.worker.iter().for_each(Worker::ask_to_end);
     gate.tear_down().await;
 
@@ -139,6 +144,24 @@ async fn start(
     drop(gate);
     crew.shut_down().await;
     report
+}
+
+/// Models are stopped well before the `deadline`. Whatever else still runs then, such as a slow check, is ended.
+async fn within(
+    deadline: Option<Instant>,
+    supervisor: &Supervisor,
+    work: impl Future<Output = Result<Conclusion>>,
+) -> Conclusion {
+    let mut work = std::pin::pin!(work);
+    let in_time = match deadline {
+        Some(deadline) => tokio::time::timeout_at(deadline.into(), &mut work).await.ok(),
+        None => Some(work.as_mut().await),
+    };
+    if let Some(concluded) = in_time {
+        return concluded.unwrap_or_else(Conclusion::stopped_by);
+    }
+    supervisor.cancel();
+    work.await.unwrap_or_else(|_| Conclusion::blocked(Code::OutOfTime.because("the time limit came before a verdict")))
 }
 
 fn is_deep(resumed: Option<&Slug>, briefing: &Briefing, gate: &Gate) -> bool {

@@ -132,6 +132,7 @@ async fn report_on(environment: &Environment, asked: &Verification, observer: Bo
         max_attempts: None,
         checks: asked.checks.clone(),
         check_timeout: asked.check_timeout,
+        time_limit: None,
         may_edit: asked.may_edit.clone(),
         context: None,
         attachments: Vec::new(),

@@ -21,6 +21,9 @@ use crate::render::{count, mark, name};
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a suite of your own project
+    #[command(subcommand)]
+    Eval(super::mine::Command),
     /// Run plain Pi and UES on the same tasks, and have a hidden grader judge both
     EvalPi(Box<EvalArgs>),
     /// Merge results into a report: JSON, Markdown and a chart
@@ -49,6 +52,9 @@ pub struct EvalArgs {
     model: Option<String>,
     #[arg(long, value_name = "LEVEL", value_parser = THINKING_LEVELS)]
     thinking: Option<String>,
+    /// For the UES arm [default: auto]
+    #[arg(long, value_parser = ["auto", "agent", "direct"])]
+    strategy: Option<String>,
     /// live, polyglot, repo-scale, long, routing, or a folder with a tasks.json
     #[arg(long, default_value = "live")]
     suite: String,
@@ -161,7 +167,15 @@ async fn evaluate(args: EvalArgs, context: &Context<'_>) -> Result<i32> {
     };
     let (thinking, timeout_ms, idle_timeout_ms) = (args.thinking, args.timeout_ms, args.idle_timeout_ms);
     let components = environment.components.iter().map(flag).collect();
-    let mut settings = Settings { model, thinking, timeout_ms, idle_timeout_ms, components, ..Settings::default() };
+    let mut settings = Settings {
+        model,
+        thinking,
+        strategy: args.strategy.filter(|it| it != "auto"),
+        timeout_ms,
+        idle_timeout_ms,
+        components,
+        ..Settings::default()
+    };
     if args.shadow.is_some() || ues_workspace::root_of(".".as_ref()).is_some() {
         settings.learn_from(&context.workspace(".".as_ref())?, args.shadow.as_deref())?;
     }
@@ -202,12 +216,17 @@ async fn evaluate(args: EvalArgs, context: &Context<'_>) -> Result<i32> {
     let (file, results) = evaluated?;
     let mut value = json!(results);
     value["file"] = json!(file);
+    let earlier = Vec::from_iter(Results::files_in(&order.output_dir).iter().filter_map(|it| Results::read(it).ok()));
+    let standings = ues_eval::standings(earlier.iter().collect(), results.suite_hash);
+    value["standings"] = json!(standings);
     let report = ues_eval::markdown(&Matrix::merge(vec![(file.clone(), results)], order.min_pairs)?);
+    let report = report + &ues_eval::standings_table(&standings);
     output.show(&value, |_| format!("{report}\nThe results are in {}.", file.display())).map(|()| 0)
 }
 
 pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let (paths, output_dir, min_pairs) = match command {
+        Command::Eval(command) => return super::mine::execute(command, context).await,
         Command::EvalPi(args) => return evaluate(*args, context).await,
         Command::EvalReport { paths, output_dir, min_pairs } => (paths, output_dir, min_pairs),
     };

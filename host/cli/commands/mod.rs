@@ -10,6 +10,7 @@ pub mod fabric;
 pub mod install;
 pub mod learn;
 pub mod memory;
+mod mine;
 pub mod models;
 pub mod plan;
 pub mod run;
@@ -165,7 +166,10 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output.show(&ues_api::gc::collect(environment, &dir.dir, all)?, render::collected)?
         }
         Command::Install(command) => return install::execute(command, context),
-        Command::Doctor { model } => {
+        Command::Doctor { server: Some(address), .. } => {
+            output.show(&ues_api::abilities::offer(environment, &address).await?, render::offer)?
+        }
+        Command::Doctor { model, .. } => {
             let diagnosis = doctor::diagnose(environment, model).await;
             output.show(&diagnosis, render::diagnosis)?;
             return Ok(i32::from(!diagnosis.ok));

@@ -102,6 +102,9 @@ pub struct RunArgs {
     /// [default: 3, or 2 at high risk]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
     max_attempts: Option<u32>,
+    /// Stop after this long, with the best result so far
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=604_800))]
+    time_limit: Option<u64>,
     /// Use this command instead of the detected checks; may be repeated
     #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     checks: Vec<String>,
@@ -126,7 +129,7 @@ pub struct RunArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum StrategyName {
-    /// Choose by the model's window, and drop to direct if it cannot use tools
+    /// Choose by what the model and its server can do, and by its record
     Auto,
     /// The model works with tools
     Agent,
@@ -200,6 +203,7 @@ impl RunArgs {
             max_attempts: self.max_attempts,
             checks: self.checks,
             check_timeout: self.check_timeout.map(Duration::from_secs),
+            time_limit: self.time_limit.map(Duration::from_secs),
             may_edit: self.may_edit,
             context: self.context,
             attachments: self.attachments,

@@ -194,6 +194,14 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
         .collect()
 }
 
+pub fn offer(offer: &ues_api::abilities::Offer) -> String {
+    let guessed = Some(ues_core::text::listed(&offer.guessed_windows)).filter(|it| !it.is_empty());
+    let guessed = guessed
+        .map(|it| format!("\nThe window of {it} is known only once it is loaded; `ues doctor --model` checks it."));
+    let (server, file) = (offer.server.name(), offer.file.display());
+    plain(&format!("For this {server} server, add to {file}:\n\n{:#}\n{}", offer.entry, guessed.unwrap_or_default()))
+}
+
 pub fn allowed(allowed: &ues_api::allow::Allowed) -> String {
     let grants = allowed.allow.iter().map(|grant| format!("  {grant}\n"));
     let gaps = allowed.accepted.iter().map(|gap| format!("  weak-confinement: a command can {}\n", gap.lets()));

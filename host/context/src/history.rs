@@ -39,7 +39,7 @@ impl History {
     /// Empty where Git cannot say.
     pub fn load(workspace: &Workspace, tree: &Tree) -> Self {
         let Some(head) = git::head(workspace) else { return Self::default() };
-        let commits = remembered(workspace, "commits", &head, || {
+        let commits = remembered(workspace, "log", &head, || {
             let commits = git::log(workspace, MAX_COMMITS).unwrap_or_default().into_iter();
             commits.filter(|commit| (1..=MAX_FILES_IN_COMMIT).contains(&commit.files.len())).collect()
         });

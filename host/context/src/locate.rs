@@ -58,7 +58,7 @@ pub struct Suspect {
 
 impl Suspect {
     /// The Ochiai coefficient, squared, less a factor that is the same for every line.
-    pub(crate) fn suspicion(&self) -> f64 {
+    pub fn suspicion(&self) -> f64 {
         f64::from(self.failed).powi(2) / f64::from(self.failed + self.passed)
     }
 }
@@ -209,6 +209,13 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     }
     sites.sort_by(|a, b| b.score.total_cmp(&a.score));
     let missing = corpus.missing_definition(query, &failures, sites.first());
+    // Where the task says in which file the work is, other code that has its words is beside the point.
+    let is_prose = |(path, _): &(RepoPath, _)| ues_lang::is_documentation(path.as_str());
+    let is_placed = missing.as_ref().is_some_and(|site| query.names_file(&site.path))
+        || !is_bug && !query.named_files.is_empty() && query.named_files.iter().all(is_prose);
+    let is_named =
+        |site: &Site| site.name.iter().flat_map(|name| name.split('.')).any(|name| query.code.contains(name));
+    sites.retain(|site| !is_placed || query.names_file(&site.path) || is_named(site));
     let mut sites = merge_small_files(corpus, sites, if is_bug { TINY_FILE_BYTES } else { SMALL_FILE_BYTES });
     for site in sites.iter_mut().take(SITES_WITH_LINES).filter(|_| is_bug) {
         site.weak_lines = weak_lines(site, query, &failures, &all_frames, suspects);

@@ -1,7 +1,9 @@
 //! Files and functions that a task needs and the project does not have.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use ues_core::RepoPath;
 use ues_lang::{Language, Source, words};
 
@@ -13,8 +15,31 @@ const CREATES: [&str; 9] = ["add", "create", "write", "new", "implement", "extra
 /// How Python and JavaScript say that a module lacks a name.
 const LACKS: [&str; 3] = ["AttributeError: module ", "cannot import name", "does not provide an export"];
 
+/// As in "Add strutils.slug(name)" or "write a function `slug`".
+static ADDITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let verb = r"(?i)\b(?:add|create|implement|write|thêm|tạo|viết)\s+(?:(?:an?|the|new|helper|một)\s+)*";
+    Regex::new(&format!(r"{verb}((?:function|hàm)\s+(?:called\s+|named\s+)?)?`?(?:([\w.]+)\.)?(\w+)([(`])")).ok()
+});
+
+/// The function that a task asks for, with its module if that is written before it.
+pub(crate) fn asked_for(task: &str) -> Option<(Option<&str>, &str)> {
+    let found = ADDITION.as_ref()?.captures(task).filter(|it| it.get(1).is_some() || &it[4] == "(")?;
+    Some((found.get(2).map(|it| it.as_str()), found.get(3)?.as_str()))
+}
+
 impl Corpus {
-    /// The place of a function that the task names, a failing test wants, and its module does not have.
+    /// The one source file that a dotted name ends with.
+    pub(crate) fn module_named(&self, name: &str) -> Option<RepoPath> {
+        let ending = format!("/{}", name.replace('.', "/"));
+        let is_it = |path: &&RepoPath| {
+            let is_source = Language::of(path.as_str()).is_some() && !ues_lang::is_test_support(path.as_str());
+            is_source && format!("/{}", path.parent().join(path.stem())).ends_with(&ending)
+        };
+        let mut found = self.tree().files().filter(is_it);
+        found.next().filter(|_| found.next().is_none()).cloned()
+    }
+
+    /// The place of a function that the task asks for or a failing test wants, and that its module does not have.
     pub(crate) fn missing_definition(&self, query: &Query, failures: &[&Failure], best: Option<&Site>) -> Option<Site> {
         let named = query.named_sources().into_iter().next();
         let is_wanted = |name: &&String| {
@@ -26,7 +51,8 @@ impl Corpus {
         let path = named.clone().or(best.map(|site| site.path.clone()))?;
         let file = self.file(&path).filter(|file| path.extension() == "py" || file.text.contains("export "))?;
         let is_new = |name: &&String| !words::identifiers(&file.text).any(|word| word == *name);
-        let name = query.code.iter().filter(is_wanted).find(is_new)?;
+        let asked = query.addition.iter().filter(|_| named.is_some());
+        let name = asked.chain(query.code.iter().filter(is_wanted)).find(is_new)?;
         let end = file.definitions.iter().map(|it| it.lines.end).max().unwrap_or(file.line_count());
         let score = 2.0 * best.map_or(1.0, |site| site.score);
         Some(Site { path, lines: end..end, name: Some(name.clone()), score, ..Site::default() })

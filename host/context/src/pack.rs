@@ -202,8 +202,15 @@ pub fn pack(corpus: &Corpus, query: &Query, sites: &[Site], failures: &[Failure]
     }
     packer.order.budget += held_back;
     if order.test_hints && !order.numbered {
-        packer
-            .add_list("Tests that reach this code", corpus.tests_reaching(std::slice::from_ref(&best.path), 2).iter());
+        // In a library with one entry point every test reaches all the code, so those named after it come first.
+        let (mut tests, name) = (corpus.tests_reaching(std::slice::from_ref(&best.path), 2), best.name.as_deref());
+        let own = words::terms(name.unwrap_or_default());
+        tests.sort_by_cached_key(|test| {
+            let terms = words::terms(test.name());
+            let shared = 2 * (&terms & &own).len() + query.overlap(test.name());
+            (std::cmp::Reverse(shared), if shared > 0 { terms.len() } else { 0 })
+        });
+        packer.add_list("Tests that reach this code", tests.iter());
     }
     packer.add_neighbours(best);
     let (packed, suggested) =

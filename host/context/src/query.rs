@@ -20,6 +20,8 @@ pub struct Query {
     /// The words that the task writes as code: `total()`, `` `total` ``, `snake_case` or `camelCase`.
     pub(crate) code: BTreeSet<String>,
     pub(crate) pasted: Pasted,
+    /// The function that the task asks to have added.
+    pub(crate) addition: Option<String>,
     pub(crate) named_files: Vec<(RepoPath, Option<usize>)>,
     /// The source files that rank best, each with a score up to one.
     pub(crate) matching_files: Vec<(RepoPath, f64)>,
@@ -46,6 +48,8 @@ impl Query {
         };
         let mut named_files = mentioned_files(corpus, task);
         named_files.extend(declared.iter().map(|path| (path.clone(), None)));
+        let addition = crate::missing::asked_for(task);
+        named_files.extend(addition.and_then(|(module, _)| corpus.module_named(module?)).map(|path| (path, None)));
         // The name of a file says where to work, and describes no code in it.
         let is_path =
             |word: &&str| word.contains('.') && named_files.iter().any(|(path, _)| word.contains(path.name()));
@@ -56,6 +60,7 @@ impl Query {
             terms: words::terms(&prose.join(" ")),
             code: words::identifiers(task).filter(is_code).map(String::from).collect(),
             pasted: Pasted::in_task(task),
+            addition: addition.map(|(_, name)| name.into()),
             named_files,
             matching_files: sources(&hits),
             hits,

@@ -53,6 +53,7 @@ codes! {
     NoTests "no-tests" Withholds "add a test that fails without the change, or pass --check with a command that does",
     NoProof "no-proof" Withholds "add a test that fails without the change, or pass --check with a command that does",
     OpenQuestion "open-question" Withholds "add a test that says which, and judge it again",
+    UnconfirmedGuess "unconfirmed-guess" Withholds "look at the edit; if it is right, add a test of another case and run `ues verify`",
     NewCrash "new-crash" Withholds "handle that input, or if the error is meant, raise it on purpose",
     BehaviourDiffers "behaviour-differs" Withholds "undo that difference, or if it is meant, add a test of it",
     SuspectValue "suspect-value" Withholds "look at that line; a rule that is right for every input needs no value of a test",
@@ -95,6 +96,7 @@ codes! {
     SetupFailed "setup-failed" Blocks "fix `setup` in .ues.toml",
     ApprovalNeeded "approval-needed" Blocks "run again with --install-deps yes, or apply the saved patch and install it yourself",
     ExecutorBlocked "executor-blocked" Blocks "supply what it lacks, or reword the task",
+    OutOfTime "out-of-time" Blocks "raise --time-limit, or apply the saved patch and run `ues verify`",
     Interrupted "interrupted" Blocks "run again to start afresh",
 }
 

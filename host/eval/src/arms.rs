@@ -137,11 +137,15 @@ impl Stage<'_> {
     }
 
     fn ues(&self, copy: &Workbench, effects: &[&Effect]) -> Result<(Vec<OsString>, Option<PathBuf>)> {
-        let Settings { model, thinking, components, .. } = self.settings;
+        let Settings { model, thinking, strategy, components, timeout_ms, .. } = self.settings;
         let mut argv: Vec<OsString> = vec![std::env::current_exe()?.into(), "run".into(), "--events".into()];
         let flags = thinking
             .iter()
             .map(|it| format!("--thinking={it}"))
+            .chain(strategy.iter().map(|it| format!("--strategy={it}")))
+            .chain(copy.task.checks.iter().map(|it| format!("--check={it}")))
+            // It is to end by itself, with its best result, before it would be ended.
+            .chain((*timeout_ms >= 30_000).then(|| format!("--time-limit={}", timeout_ms / 1000 - 3)))
             .chain(components.iter().map(|it| format!("--component={it}")));
         argv.extend(flags.chain([format!("--model={model}"), "--".into(), copy.task.prompt.clone()]).map(Into::into));
         let file = copy.folder.path().join("learnings.json");

@@ -8,14 +8,15 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use ues_api::Environment;
 use ues_core::text::clip_middle;
-use ues_core::{Digest, Grant, Problem, RepoPath};
+use ues_core::{Digest, FileChange, Grant, Problem, RepoPath, TestId};
 use ues_lang::python::environment::PYTHON;
 use ues_workspace::enclosure::{Access, Enclosure, Errand, Permissions, Scratch};
 use ues_workspace::process::{Ending, Finished, Job, Loopback};
 use ues_workspace::secrets::redact;
-use ues_workspace::{RealPath, Workspace, files, git};
+use ues_workspace::{RealPath, Store, Workspace, files, git};
 
 use crate::suite::{Fixture, Grader, Suite, Task};
+use crate::tester::{Tester, shortfall};
 
 const PREPARING: Duration = Duration::from_secs(900);
 const MAX_PATCH_BYTES: u64 = 16 << 20;
@@ -53,10 +54,34 @@ impl<'a> Workbench<'a> {
         Ok(())
     }
 
+    /// One commit's files without the history, which has the solution, and with the repository's installed packages.
+    async fn check_out(&self, repository: &Path, commit: &str) -> Result<PathBuf> {
+        let place = self.suite.secret.path().join(Digest::of(format!("{} {commit}", repository.display())).short());
+        if !place.exists() {
+            fs::create_dir_all(&place)?;
+            let script = "git ls-files -zoi --exclude-standard --directory > \"$2.ignored\" && export GIT_INDEX_FILE=\"$2.index\" \
+                && git read-tree --end-of-options \"$1\" && git checkout-index -a --prefix=\"$2/\"";
+            self.step(repository, script, &[commit.as_ref(), place.as_ref()]).await?;
+            // A generated `_version.py` is needed. What was compiled from a file beside it has the solution.
+            for path in fs::read(place.with_extension("ignored"))?.split(|byte| *byte == 0).map(RepoPath::from_bytes) {
+                let beside = || files::entries(&path.parent().under(&place));
+                let is_compiled = || beside().iter().any(|it| it.file_stem() == path.under(&place).file_stem());
+                if ues_lang::Language::of(path.as_str()).is_some() && !path.is_secret() && !is_compiled() {
+                    files::copy(&path.under(repository), &path.under(&place))?;
+                }
+            }
+        }
+        for packages in [".venv", "node_modules"].into_iter().filter(|it| !place.join(it).exists()) {
+            files::copy(&files::resolve_links(&repository.join(packages)), &self.root.join(packages))?;
+        }
+        Ok(place)
+    }
+
     /// A published package is fetched once for all its tasks.
     async fn fetch(&self) -> Result<PathBuf> {
         let (script, package) = match &self.task.fixture {
             Fixture::Folder(folder) => return Ok(self.suite.path(folder)),
+            Fixture::Git { git, commit } => return self.check_out(&self.suite.path(git), commit).await,
             Fixture::Pypi { pypi } => ("python3 -m pip download -q --no-deps --no-binary \"${1%%=*}\" -- \"$1\"", pypi),
             Fixture::Npm { npm } => ("npm pack --silent --ignore-scripts -- \"$1\"", npm),
         };
@@ -169,9 +194,32 @@ impl<'a> Workbench<'a> {
         if from.is_dir() { files::entries(from).iter().try_for_each(inner) } else { self.replace(from, path) }
     }
 
+    /// The arm's code, under the tests and their settings as they were. Its own copy of those counts for nothing.
+    async fn grade_by_tests(&self, green: &[TestId], excused: &[TestId]) -> Result<(i32, String)> {
+        let fresh = Self::make(self.environment, self.suite, self.task).await?;
+        let [own, theirs] = [&fresh, self].map(|it| Store::open(&it.place.as_ref().context("the copy is not made")?.0));
+        let (own, theirs) = (own?, theirs?);
+        let (mut tree, left) = (own.snapshot()?, theirs.snapshot()?);
+        let is_code =
+            |path: &RepoPath| ues_workspace::is_code(path.extension()) && !ues_lang::is_test_support(path.as_str());
+        for FileChange { path, after, .. } in
+            tree.diff(&left).into_iter().filter(|it| it.is_source() && is_code(&it.path))
+        {
+            tree = match after {
+                Some(entry) => own.write(&tree, &path, &theirs.read(&path, &entry)?)?,
+                None => tree.with([(path, None)]),
+            };
+        }
+        let results =
+            Tester { environment: self.environment, store: &own, checks: &self.task.checks }.results(&tree).await?;
+        own.workspace().forget();
+        Ok(shortfall(&results, green, excused).map_or((0, String::new()), |why| (1, why)))
+    }
+
     /// The grader's exit status, and the end of what it said. It leaves its tests in the copy.
     pub async fn grade(&self) -> Result<(i32, String)> {
         let job = match &self.task.grader {
+            Grader::Tests { green, excused } => return self.grade_by_tests(green, excused).await,
             Grader::Script(script) => {
                 let script = self.suite.path(script);
                 let program = match script.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {

@@ -6,18 +6,23 @@ mod copy;
 pub mod learn;
 mod markdown;
 mod matrix;
+mod mine;
 mod results;
 pub mod routing;
 mod session;
+mod standings;
 mod statistics;
 mod suite;
 mod summary;
+mod tester;
 
 pub use chart::chart;
-pub use markdown::markdown;
+pub use markdown::{markdown, standings_table};
 pub use matrix::Matrix;
+pub use mine::{Mined, Mining, mine};
 pub use results::{Arm, Attempt, Results, Settings, Shard};
 pub use session::{Order, Progress, SelfCheck, check_suite, evaluate};
+pub use standings::{Standing, standings};
 pub use suite::Suite;
 pub use summary::Summary;
 

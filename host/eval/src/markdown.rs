@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use crate::matrix::Matrix;
 use crate::results::Arm;
+use crate::standings::Standing;
 use crate::summary::Confidence;
 
 /// Text that stays text in Markdown, and within its cell.
@@ -21,6 +22,19 @@ impl Matrix {
             (Arm::Ues, true) => "UES with the proposal",
         }
     }
+}
+
+/// Nothing for fewer than two, which leave nothing to choose from.
+pub fn standings_table(standings: &[Standing]) -> String {
+    let row = |Standing { model, strategy, runs, solved, false_passes, mean_seconds }: &Standing| {
+        format!(
+            "| {} | {} | {solved} of {runs} | {false_passes} | {mean_seconds} |\n",
+            escaped(model),
+            escaped(strategy)
+        )
+    };
+    let head = "\n| Model | Strategy | Solved | False PASS | Seconds a task |\n|---|---|---|---|---|\n";
+    if standings.len() < 2 { String::new() } else { head.to_owned() + &String::from_iter(standings.iter().map(row)) }
 }
 
 fn gate(checks: &BTreeMap<&str, bool>) -> String {

@@ -63,6 +63,8 @@ pub struct Shadow {
 pub struct Settings {
     pub model: String,
     pub thinking: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<String>,
     pub timeout_ms: u64,
     pub idle_timeout_ms: u64,
     /// From `--component`.

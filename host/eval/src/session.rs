@@ -1,5 +1,6 @@
 //! One `ues eval-pi`: each trial of each task in both arms, saved as it goes.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -14,7 +15,7 @@ use ues_workspace::{RealPath, files};
 use crate::arms::Stage;
 use crate::copy::Workbench;
 use crate::results::{Arm, Attempt, Results, Settings, Shard, VERSION};
-use crate::suite::Task;
+use crate::suite::{Fixture, Task};
 use crate::{Suite, Summary};
 
 pub struct Order {
@@ -123,13 +124,16 @@ pub async fn evaluate(
     files::copy(&environment.user.cache.join("compiled"), &cache.path().join("ues/compiled"))?;
     // A checkout's own copy of the suites holds their solutions too.
     let hidden = [suite.secret.path(), &suite.folder, "evals".as_ref()].map(std::path::absolute);
+    let repository =
+        |task: &Task| if let Fixture::Git { git, .. } = &task.fixture { Some(suite.path(git)) } else { None };
+    let hidden = hidden.into_iter().chain(BTreeSet::from_iter(tasks.iter().filter_map(repository)).into_iter().map(Ok));
     let stage = Stage {
         environment,
         settings: &order.settings,
         pi: order.pi_command.as_ref().map_or_else(Pi::find, |command| Pi::at(Some(command.into())))?,
         provider_extension: order.provider_extension.as_ref().map(std::path::absolute).transpose()?,
         cache: cache.path().real()?,
-        hidden: hidden.into_iter().collect::<Result<_, _>>()?,
+        hidden: hidden.collect::<Result<_, _>>()?,
     };
     let mut jobs = Vec::new();
     for trial in 1..=order.trials {

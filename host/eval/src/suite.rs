@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use ues_core::text::{clip, listed};
-use ues_core::{Digest, Problem, RepoPath};
+use ues_core::{Digest, Problem, RepoPath, TestId};
 use ues_workspace::files;
 
 use crate::Embedded;
@@ -16,18 +16,19 @@ use crate::Embedded;
 const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(untagged, expecting = "a fixture is a folder, or has `pypi` or `npm`")]
+#[serde(untagged, expecting = "a fixture is a folder, or has `pypi`, `npm`, or `git` and `commit`")]
 pub enum Fixture {
     Folder(String),
     Pypi { pypi: String },
     Npm { npm: String },
+    Git { git: String, commit: String },
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "a grader is a script, or has `command` and maybe `restore` and `files`"
+    expecting = "a grader is a script, or has `green`, or has `command` and maybe `restore` and `files`"
 )]
 pub enum Grader {
     Script(String),
@@ -38,6 +39,13 @@ pub enum Grader {
         restore: Vec<String>,
         /// A folder to copy over the result.
         files: Option<String>,
+    },
+    /// The project's own tests, as the task began with them.
+    Tests {
+        green: Vec<TestId>,
+        /// Those that may be red.
+        #[serde(default)]
+        excused: Vec<TestId>,
     },
 }
 
@@ -51,6 +59,9 @@ pub struct Task {
     pub prepare: Option<String>,
     pub setup: Option<String>,
     pub solution: Option<String>,
+    /// Instead of the detected ones.
+    #[serde(default)]
+    pub checks: Vec<String>,
     #[serde(default, alias = "held_out", alias = "heldout")]
     pub held_out: bool,
 }
@@ -123,12 +134,13 @@ impl Suite {
             ensure!(!task.id.is_empty() && ids.insert(&task.id), fault("has an empty or repeated id".into()));
             ensure!(!task.prompt.trim().is_empty(), fault("has no prompt".into()));
             let (fixture, grader) = match (&task.fixture, &task.grader) {
-                (Fixture::Folder(folder), grader) => (Some(folder), grader),
+                (Fixture::Folder(folder) | Fixture::Git { git: folder, .. }, grader) => (Some(folder), grader),
                 (_, grader) => (None, grader),
             };
             let (graded, restored) = match grader {
                 Grader::Script(script) => (Some(script), &[][..]),
                 Grader::Command { files, restore, .. } => (files.as_ref(), &restore[..]),
+                Grader::Tests { .. } => (None, &[][..]),
             };
             let mut named = [fixture, graded, task.setup.as_ref(), task.solution.as_ref()].into_iter().flatten();
             if let Some(missing) = named.find(|path| !self.path(path).exists()) {

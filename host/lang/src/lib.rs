@@ -4,6 +4,7 @@
 
 mod c;
 mod checks;
+mod data;
 pub mod dependencies;
 mod dotnet;
 mod facts;
@@ -24,6 +25,7 @@ mod project;
 pub mod python;
 pub mod readiness;
 pub mod relocation;
+mod reported;
 mod ruby;
 pub mod runners;
 mod rust;
@@ -37,6 +39,7 @@ mod task_runners;
 pub mod words;
 
 pub use checks::{Check, CheckKind, Globs, Scope, Settings, seconds};
+pub use data::data_fault;
 pub use facts::{Fact, Literal, Token, Use};
 pub use habitat::Habitat;
 pub use javascript::package_manager;
@@ -44,6 +47,7 @@ pub use modules::{Import, Modules};
 pub use outline::{Definition, DefinitionKind};
 pub use paths::{is_documentation, is_lint_settings, is_test_file, is_test_program, is_test_support};
 pub use project::{Files, Package, Project};
+pub use reported::{Reported, reported};
 pub use shape::Shape;
 pub use skeleton::{Bone, BoneKind};
 pub use source::{MAX_SOURCE_BYTES, Source};

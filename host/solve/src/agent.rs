@@ -1,10 +1,10 @@
 //! The `agent` proposer: the model works with tools.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;
 use ues_agents::{Brief, Mode, Reply, Role, Stop, reply};
 use ues_core::text::{clip, listed};
-use ues_core::{Change, Code, Effect, FileChange, Proof};
+use ues_core::{Change, Code, Effect, FileChange, Problem, Proof};
 use ues_plugins::Intent;
 use ues_verify::Findings;
 use ues_workspace::git;
@@ -29,9 +29,18 @@ async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: 
     let message = briefing.task_prompt(crew, gate, Role::Executor, lesson).await?;
     let brief = Brief { images: briefing.material.images.clone(), ..Brief::new(Role::Executor, Mode::Agent, message) };
     let reply = crew.work(Turn::Open(&brief), &mut change.tree, "").await?;
+    if reply.stop == Stop::NoTools {
+        let hint = "leave out --strategy agent, or choose a model that takes tools";
+        ensure!(
+            crew.wanted == Strategy::Auto,
+            Problem::new("no-tool-schemas", "the model's server refuses tools", hint)
+        );
+        return Ok(Proposal::CannotUseTools);
+    }
     let has_work = briefing.decision.intent != Intent::Sweep || !gate.judge.targets().is_empty();
     let did_nothing = |reply: &Reply| reply.usage.tool_calls == 0 && reply::blocked(&reply.text).is_none();
-    let is_lost = matches!(reply.stop, Stop::Looping | Stop::Garbled) && change.is_empty() || did_nothing(&reply);
+    let is_lost = matches!(reply.stop, Stop::Looping | Stop::Garbled) && change.is_empty()
+        || did_nothing(&reply) && crew.reporter.has_time_left();
     crew.used_tools = crew.used_tools.or(has_work.then_some(!is_lost));
     if crew.wanted == Strategy::Auto && is_lost && has_work {
         return Ok(Proposal::CannotUseTools);
@@ -45,7 +54,13 @@ async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: 
         && matches!(briefing.decision.intent, Intent::Fix | Intent::Change);
     let is_past_repair = evidence.reasons.iter().any(|it| it.effect == Effect::Blocks || it.is(Code::OutsideDiff));
     let request = match () {
-        () if is_past_repair || reply.stop != Stop::Done || !has_work && change.is_empty() => None,
+        () if is_past_repair
+            || !crew.reporter.has_time_left()
+            || reply.stop != Stop::Done
+            || !has_work && change.is_empty() =>
+        {
+            None
+        }
         () if findings.rejected() => Some(prompts::repair(crew, &findings).await?),
         () => prompts::doubts(&evidence.reasons).or(wants_test.then(|| prompts::ASK_FOR_TEST.to_owned())),
     };

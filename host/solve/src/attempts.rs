@@ -89,6 +89,7 @@ impl Attempts {
             gate.catch_up(&mut self.change)?;
             crew.workbench.clear()?;
         }
+        (gate.judge.rivals, gate.doubt) = (Vec::new(), None);
         crew.take_model(briefing).await?;
         crew.equip(gate)?;
         match self.lesson.as_mut().filter(|lesson| !lesson.reasons.is_empty() && lesson.diagnosis.is_empty()) {

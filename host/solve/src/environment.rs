@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use ues_agents::{Pi, Roles, Throttle, WorkerConfig};
+use ues_agents::{Notebook, Pi, Roles, Throttle, WorkerConfig};
 use ues_core::Grant;
 use ues_plugins::{BuiltIn, Kind};
 use ues_workspace::UserDirs;
@@ -52,6 +52,8 @@ impl Environment {
             model: choice.model.clone().or(choice.default_model.clone()),
             thinking: choice.thinking.clone(),
             throttle: Throttle::new(lanes),
+            notebook: Notebook::open(&self.user),
+            asked: Default::default(),
         }))
     }
 }

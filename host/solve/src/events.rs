@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::task::Poll;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use strum::Display;
@@ -83,6 +83,7 @@ pub struct Reporter {
     pub attempt: Cell<u32>,
     pub max_attempts: Cell<u32>,
     pub usage: Rc<Cell<Usage>>,
+    pub time_limit: Option<Duration>,
     steering: Rc<RefCell<Option<UnboundedReceiver<String>>>>,
     steered: Rc<RefCell<Vec<String>>>,
     notes: Rc<RefCell<Vec<Reason>>>,
@@ -111,6 +112,7 @@ impl Reporter {
             attempt: Cell::new(0),
             max_attempts: Cell::new(0),
             usage: Rc::default(),
+            time_limit: None,
         }
     }
 
@@ -201,7 +203,16 @@ impl Reporter {
     }
 
     pub fn has_attempt_left(&self) -> bool {
-        self.attempt.get() < self.max_attempts.get()
+        self.attempt.get() < self.max_attempts.get() && self.has_time_left()
+    }
+
+    /// When a role is stopped under a time limit. The search ends early enough for its best result to be judged.
+    pub(crate) fn until(&self, is_review: bool) -> Option<Instant> {
+        self.time_limit.map(|limit| self.started + limit.mul_f64(if is_review { 0.95 } else { 0.8 }))
+    }
+
+    pub(crate) fn has_time_left(&self) -> bool {
+        self.until(false).is_none_or(|until| Instant::now() < until)
     }
 
     pub fn notice(&self, message: &str) {

@@ -41,7 +41,7 @@ pub use attempts::Attempts;
 pub use briefing::{Briefing, prompts};
 pub use code_map::CodeMap;
 pub use conclusion::Conclusion;
-pub use crew::{Crew, Turn, prepare};
+pub use crew::{Crew, Turn, choose_strategy, prepare};
 pub use environment::{Assets, Environment};
 pub use events::{Event, Observer, Reporter, Stage, Statement};
 pub use gate::{Gate, OVERLAP_HINT, Terms};

@@ -95,6 +95,9 @@ pub struct Request {
     pub max_attempts: Option<u32>,
     pub checks: Vec<String>,
     pub check_timeout: Option<Duration>,
+    /// For the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<Duration>,
     /// Globs for the tests and the files of checks that the change may edit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub may_edit: Vec<String>,

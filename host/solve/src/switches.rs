@@ -10,6 +10,11 @@ fn bytes(name: &str, default: usize) -> usize {
     setting(name, default).max(256)
 }
 
+/// Whether `direct` may use one of its means, all of which `UES_DIRECT_WITHOUT` can list to measure what each is worth.
+pub fn uses(means: &str) -> bool {
+    !std::env::var("UES_DIRECT_WITHOUT").is_ok_and(|listed| listed.split(',').any(|it| it.trim() == means))
+}
+
 pub fn compaction() -> bool {
     is_on("UES_CHILD_TOOL_COMPACTION")
 }

@@ -10,6 +10,6 @@ mod spec;
 
 pub use check_runner::{CheckRun, CheckRunner};
 pub use commands::{Commands, Limits};
-pub use judge::{Failing, Findings, Judge, Progress, Question, Relations, headline, written_tests};
+pub use judge::{Conduct, Failing, Findings, Judge, Progress, Question, Relations, Variant, headline, written_tests};
 pub use pages::{Pages, Sighting};
 pub use spec::{Breadth, Spec, SpecShown, Wants};

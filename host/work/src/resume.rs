@@ -128,6 +128,7 @@ impl Stopped {
             profile: given.profile.or(earlier.profile),
             max_attempts: given.max_attempts.or(earlier.max_attempts),
             checks: if given.checks.is_empty() { earlier.checks } else { given.checks },
+            time_limit: given.time_limit,
             check_timeout: given.check_timeout.or(earlier.check_timeout),
             may_edit: if given.may_edit.is_empty() { earlier.may_edit } else { given.may_edit },
             install: given.install,

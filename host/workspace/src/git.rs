@@ -149,6 +149,7 @@ pub fn committed(workspace: &Workspace, path: &RepoPath) -> Option<Vec<u8>> {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Commit {
+    pub id: String,
     pub subject: String,
     pub files: Vec<RepoPath>,
 }
@@ -156,15 +157,15 @@ pub struct Commit {
 /// The last commits that are no merges, newest first.
 pub fn log(workspace: &Workspace, count: usize) -> Result<Vec<Commit>> {
     let count = format!("--max-count={count}");
-    let flags = "log -z --format=%x01%s --name-only --no-merges --no-renames --no-relative --no-show-signature";
+    let flags = "log -z --format=%x01%H%x00%s --name-only --no-merges --no-renames --no-relative --no-show-signature";
     // The first commit adds everything, and a shallow clone's first one too.
     let args: Vec<&str> =
         ["-c", "log.showRoot=false"].into_iter().chain(flags.split(' ')).chain([count.as_str()]).collect();
     let commit = |entry: &[u8]| {
         let mut fields = entry.split(|byte| *byte == 0);
-        let subject = String::from_utf8_lossy(fields.next().unwrap_or_default()).into_owned();
+        let [id, subject] = [(); 2].map(|()| String::from_utf8_lossy(fields.next().unwrap_or_default()).into_owned());
         let files = fields.map(|path| path.strip_prefix(b"\n").unwrap_or(path)).filter(|path| !path.is_empty());
-        Commit { subject, files: files.map(RepoPath::from_bytes).collect() }
+        Commit { id, subject, files: files.map(RepoPath::from_bytes).collect() }
     };
     Ok(stdout(workspace, &args)?.split(|byte| *byte == 1).skip(1).map(commit).collect())
 }

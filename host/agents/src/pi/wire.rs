@@ -3,6 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::outage::PisReading;
+use crate::reasoning;
+
 /// The title of the dialogs that carry the child extension's requests.
 pub const CHANNEL: &str = "ues-channel/1";
 
@@ -60,10 +63,18 @@ pub struct Message {
 }
 
 impl Message {
-    /// The visible text. Reasoning blocks are never read.
-    pub fn text(&self) -> String {
+    fn parts(&self, kind: &str) -> String {
         let parts = self.content.as_array().into_iter().flatten();
-        parts.filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str()).collect()
+        parts.filter(|part| part["type"] == kind).filter_map(|part| part[kind].as_str()).collect()
+    }
+
+    /// The answer. Reasoning is never read, whether it comes in a field or in tags.
+    pub fn text(&self) -> String {
+        reasoning::split(&self.parts("text")).1.to_owned()
+    }
+
+    pub fn has_thought(&self) -> bool {
+        !self.parts("thinking").trim().is_empty() || reasoning::has_content(reasoning::split(&self.parts("text")).0)
     }
 }
 
@@ -88,6 +99,8 @@ pub struct Cost {
 pub enum Request {
     /// The provider has asked for a pause.
     Wait { milliseconds: f64 },
+    /// The provider has sent an error.
+    Failure(PisReading),
     /// A reply, before Pi acts on it.
     Mend { text: String, calls: Vec<crate::rescue::Call> },
     #[serde(untagged)]
@@ -102,6 +115,9 @@ pub enum ToolCall {
     Permit {
         tool: String,
         path: Option<String>,
+        /// The first line of a `read`, counted from one, and how many it takes.
+        offset: Option<f64>,
+        limit: Option<f64>,
     },
     Shell {
         command: String,

@@ -8,7 +8,7 @@ use ues_core::RepoPath;
 
 use super::JavaScript;
 use crate::language::Support;
-use crate::probes::{Function, Outcome, Probing, Spelling, Statement};
+use crate::probes::{CheapEdit, Function, Outcome, Probing, Spelling, Statement};
 use crate::source::{is_function, lines, named_children};
 use crate::{Language, Project, Source};
 
@@ -116,6 +116,33 @@ impl Probing for JavaScript {
 
     fn definition(&self, function: &Function, _: &Source, text: &str) -> String {
         format!("const {} = {text};\n", function.name)
+    }
+
+    fn worker(&self) -> (&'static str, &'static str) {
+        ("ues-screen.cjs", include_str!("../../shims/ues-screen.cjs"))
+    }
+
+    /// An arrow function, which has the parameters and the `this` of the function that evaluates it.
+    fn variant(&self, function: &Function, source: &Source, edit: &CheapEdit) -> String {
+        let is_async = source.text[function.bytes.start..function.body.start].split([' ', '(']).any(|it| it == "async");
+        format!(
+            "({}() => {})()",
+            if is_async { "async " } else { "" },
+            edit.within(&source.text, function.body.clone())
+        )
+    }
+
+    fn switchable(&self, source: &Source, functions: &[(&Function, usize)]) -> Option<String> {
+        let (mut text, mut functions) = (source.text.clone(), functions.to_vec());
+        functions.sort_by_key(|(function, _)| std::cmp::Reverse(function.body.start));
+        for (function, number) in functions {
+            let (start, asked) = (function.body.start, format!("globalThis.ues$variant?.({number})"));
+            match text[start..].starts_with('{') {
+                true => text.insert_str(start + 1, &format!("if ({asked}) return eval({asked});")),
+                false => text.insert_str(start, &format!("{asked} ? eval({asked}) : ")),
+            }
+        }
+        Some(text)
     }
 
     fn assertion(&self, call: &str, outcome: &Outcome) -> Option<String> {

@@ -1,51 +1,18 @@
 //! The small edits that might also have mended a function: another operator, name or number, or a step more or less.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::Function;
+use super::slips::{Scope, is_operation, is_pointless, member};
+use super::{Function, Slip};
+use crate::Source;
 use crate::source::named_children;
 use crate::words::identifiers;
-use crate::{Language, Source};
 
-/// Any word of a group may have been written for another.
-const CONFUSED: &[&str] = &[
-    "< <= > >= == !=",
-    "< <= > >= === !==",
-    "+ - * / // %",
-    "= += -= *=",
-    "and or",
-    "&& ||",
-    "& | ^",
-    "True False",
-    "true false",
-    "break continue",
-    "min max sum len",
-    "any all",
-    "some every",
-    "int float round abs",
-    "floor ceil round trunc",
-    "list set sorted reversed",
-    "lower upper swapcase",
-    "islower isupper isalpha isdigit",
-    "toLowerCase toUpperCase",
-    "startswith endswith",
-    "startsWith endsWith includes",
-    "strip lstrip rstrip",
-    "append extend",
-    "push unshift",
-    "pop shift",
-    "find rfind",
-    "indexOf lastIndexOf",
-];
-
-/// A step that is often forgotten, around the value `_`: in JavaScript, and in Python.
-const STEPS: [&[&str]; 2] = [
-    &["_.toLowerCase()", "_.trim()", "Math.abs(_)", "[...new Set(_)]", "_.slice(1)", "_.slice(0, -1)"],
-    &["_.lower()", "_.strip()", "abs(_)", "set(_)", "sorted(_)", "_[1:]", "_[:-1]"],
-];
+/// A longer string is a message, and no slip in one makes code wrong.
+const MAX_STRING_BYTES: usize = 14;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CheapEdit {
@@ -53,9 +20,29 @@ pub struct CheapEdit {
     pub text: String,
     /// Counted from zero.
     pub line: usize,
+    pub slip: Slip,
 }
 
 impl CheapEdit {
+    /// The one edit that turns `old` into `new`, if they differ.
+    pub fn between(old: &str, new: &str) -> Option<Self> {
+        let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| {
+            pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum::<usize>()
+        };
+        let start = shared(&mut old.chars().zip(new.chars()));
+        let end = shared(&mut old[start..].chars().rev().zip(new[start..].chars().rev()));
+        let (text, line) = (new[start..new.len() - end].to_owned(), old[..start].matches('\n').count());
+        (old != new).then_some(Self { bytes: start..old.len() - end, text, line, slip: Slip::Statement })
+    }
+
+    /// `edits`, which are in order and apart, as one.
+    fn joined(text: &str, edits: &[Self]) -> Option<Self> {
+        let (first, last) = (edits.first()?, edits.last()?);
+        let gaps = edits.windows(2).map(|pair| [&text[pair[0].bytes.end..pair[1].bytes.start], &pair[1].text].concat());
+        let text = [first.text.clone()].into_iter().chain(gaps).collect();
+        Some(Self { bytes: first.bytes.start..last.bytes.end, text, ..*first })
+    }
+
     /// The part of `text` at `bytes`, with this edit if it lies there.
     pub fn within(&self, text: &str, bytes: Range<usize>) -> String {
         match bytes.start <= self.bytes.start && self.bytes.end <= bytes.end {
@@ -80,75 +67,24 @@ pub(crate) fn is_bound(node: Node, parent: Node) -> bool {
     }
 }
 
-fn replacements(source: &Source, node: Node, parent: Node, locals: &BTreeSet<&str>) -> Vec<String> {
-    let (text, is_python) = (source.of(node), source.language == Language::Python);
-    let is_field = |name: &str| parent.child_by_field_name(name) == Some(node);
-    let parts: Vec<&str> = named_children(node).into_iter().map(|it| source.of(it)).collect();
-    let mut found: Vec<String> = Vec::new();
-    if node.child_count() == 0 && !locals.contains(text) {
-        let groups = CONFUSED.iter().filter(|group| group.split(' ').any(|word| word == text));
-        // In JavaScript, that operator starts a comment.
-        found.extend(groups.flat_map(|group| group.split(' ')).filter(|it| is_python || *it != "//").map(String::from));
+/// A slip that was made in every place at once: one word or literal for another, or two of them for each other.
+fn throughout(text: &str, singles: &[CheapEdit]) -> Vec<CheapEdit> {
+    let mut alike: BTreeMap<(&str, &str), Vec<CheapEdit>> = BTreeMap::new();
+    for edit in singles.iter().filter(|it| matches!(it.slip, Slip::Opposite | Slip::Literal | Slip::Name)) {
+        alike.entry((&text[edit.bytes.clone()], &edit.text)).or_default().push(edit.clone());
     }
-    match (node.kind(), &parts[..]) {
-        ("identifier", _) if locals.contains(text) && !is_bound(node, parent) && !is_field("attribute") => {
-            found.extend(locals.iter().copied().map(String::from));
+    let mut found = Vec::new();
+    for ((old, new), edits) in &alike {
+        let back = alike.get(&(*new, *old)).filter(|back| old < new && edits.len() + back.len() <= 4);
+        let mut swapped = back.map(|back| [&edits[..], back].concat()).unwrap_or_default();
+        swapped.sort_by_key(|edit| edit.bytes.start);
+        // A wrong name or number is seldom wrong in every place.
+        let is_repeated = edits[0].slip == Slip::Opposite || old.starts_with(['"', '\'']);
+        for all in is_repeated.then_some(edits).into_iter().chain([&swapped]).filter(|all| all.len() > 1) {
+            let are_apart = all.windows(2).all(|pair| pair[0].bytes.end <= pair[1].bytes.start);
+            found.extend(are_apart.then(|| CheapEdit::joined(text, all)).flatten());
         }
-        ("integer" | "number" | "float", _) => {
-            let near = text.parse::<f64>().into_iter().flat_map(|it| [it + 1.0, it - 1.0, 0.0, 1.0, -1.0, 2.0]);
-            found.extend(near.map(|it| it.to_string()));
-        }
-        ("binary_operator" | "boolean_operator" | "binary_expression" | "comparison_operator", [left, right]) => {
-            let operator = text.strip_prefix(left).and_then(|it| it.strip_suffix(right)).unwrap_or_default();
-            found.extend([left.to_string(), right.to_string(), format!("{right}{operator}{left}")]);
-        }
-        ("not_operator" | "unary_operator" | "unary_expression", [operand]) => found.push(operand.to_string()),
-        ("conditional_expression" | "ternary_expression", _) => found.extend(parts.iter().map(|it| it.to_string())),
-        ("argument_list" | "arguments", [first, second]) => {
-            found.extend([format!("({second}, {first})"), format!("({first})")]);
-        }
-        ("call" | "call_expression", _) => {
-            let object = node.child_by_field_name("function").and_then(|it| it.child_by_field_name("object"));
-            let argument = node.child_by_field_name("arguments").and_then(|it| it.named_child(0));
-            found.extend(object.into_iter().chain(argument).map(|it| source.of(it).to_owned()));
-        }
-        _ => {}
     }
-    // A comparison is turned round by its operator.
-    if is_field("condition") && parent.kind() != "for_statement" && !text.contains(['<', '>', '=']) {
-        found.push(if is_python { format!("not ({text})") } else { format!("(!({text}))") });
-    }
-    let is_bound_or_index = is_field("subscript")
-        || is_field("index")
-        || parent.kind() == "slice"
-        || parent
-            .parent()
-            .and_then(|call| source.field(call, "function"))
-            .is_some_and(|it| it == "range" || it.ends_with("slice"));
-    if node.is_named() && node.kind() != "slice" && is_bound_or_index {
-        found.extend([format!("{text} + 1"), format!("{text} - 1")]);
-    }
-    let is_whole = matches!(parent.kind(), "return_statement" | "argument_list" | "arguments" | "comparison_operator")
-        || is_field("right") && !parent.kind().contains("operator") && parent.kind() != "binary_expression";
-    let is_value =
-        locals.contains(text) || matches!(node.kind(), "call" | "call_expression" | "list_comprehension" | "subscript");
-    if is_whole && is_value {
-        found.extend(STEPS[usize::from(is_python)].iter().map(|step| step.replace('_', text)));
-    }
-    if let ("comparison_operator", [left, right]) = (node.kind(), &parts[..]) {
-        let operator = text.strip_prefix(left).and_then(|it| it.strip_suffix(right)).unwrap_or_default();
-        found.extend(
-            STEPS[1].iter().map(|step| [&step.replace('_', left), operator, &step.replace('_', right)].concat()),
-        );
-    }
-    for [one, other] in [[" and ", " or "], [" or ", " and "], [" && ", " || "], [" || ", " && "]] {
-        found.extend((is_field("condition") && text.matches(one).count() > 1).then(|| text.replace(one, other)));
-    }
-    let is_statement = node.kind().ends_with("_statement") && matches!(parent.kind(), "block" | "statement_block");
-    if is_statement && !matches!(node.kind(), "for_statement" | "while_statement" | "for_in_statement") {
-        found.push(if is_python { "pass" } else { ";" }.into());
-    }
-    found.retain(|it| it != text);
     found
 }
 
@@ -174,18 +110,34 @@ pub fn cheap_edits(source: &Source, function: &Function) -> Vec<CheapEdit> {
     };
     let mirrors = |node: Node, edit: &CheapEdit| {
         let around = std::iter::successors(node.parent(), Node::parent).take(4);
-        around.filter(|it| it.kind().ends_with("_operator") || it.kind() == "binary_expression").any(|it| {
+        around.filter(|it| is_operation(*it)).any(|it| {
             let sides =
                 Vec::from_iter(named_children(it).iter().map(|side| edit.within(&source.text, side.byte_range())));
             matches!(&sides[..], [left, right] if left == right)
         })
     };
-    let mut edits = Vec::new();
+    let does_nothing = |parent: Node, edit: &CheapEdit| {
+        let [left, right] = named_children(parent)[..] else { return false };
+        let [operator, right] =
+            [left.end_byte()..right.start_byte(), right.byte_range()].map(|it| edit.within(&source.text, it));
+        is_pointless(operator.trim(), &right)
+    };
+    let strings = nodes.iter().filter(|(node, _)| node.kind() == "string").map(|(node, _)| source.of(*node));
+    let is_plain =
+        |text: &&str| text.len() <= MAX_STRING_BYTES && text.starts_with(['"', '\'']) && !text.contains("\"\"\"");
+    let members = nodes.iter().filter_map(|(node, _)| member(source, *node)).collect();
+    let scope = Scope { source, locals: locals.clone(), members, strings: strings.filter(is_plain).collect() };
+    let (mut singles, mut edits) = (Vec::new(), Vec::new());
     for (node, parent) in nodes.iter().filter(|(node, _)| node.start_byte() >= function.body.start) {
-        let edit = |text| CheapEdit { bytes: node.byte_range(), text, line: node.start_position().row };
-        let all = BTreeSet::from_iter(replacements(source, *node, *parent, &locals)).into_iter().map(edit);
-        edits.extend(all.filter(|edit| !abandons(edit) && !mirrors(*node, edit)));
+        let edit = |(slip, text)| CheapEdit { bytes: node.byte_range(), text, line: node.start_position().row, slip };
+        let all = Vec::from_iter(BTreeSet::from_iter(scope.replacements(*node, *parent)).into_iter().map(edit));
+        edits.extend(all.iter().filter(|edit| !mirrors(*node, edit) && !does_nothing(*parent, edit)).cloned());
+        singles.extend(all);
     }
+    edits.extend(throughout(&source.text, &singles));
+    edits.sort_by_key(|edit| edit.slip);
+    let mut seen = BTreeSet::new();
+    edits.retain(|edit| !abandons(edit) && seen.insert(edit.within(&source.text, function.body.clone())));
     edits
 }
 
@@ -212,7 +164,14 @@ mod tests {
         ] {
             assert!(python.contains(&format!("return {body}")), "{body}: {python:?}");
         }
-        assert!(!python.iter().any(|it| it.ends_with("< a")), "it would leave `b` unread");
+        assert!(!python.iter().any(|it| it.ends_with("(a[1:]) < a")), "it would leave `b` unread");
+        assert!(
+            !edited("a.py", "def f(a):\n    return a - 1\n")
+                .iter()
+                .any(|it| it.ends_with("* 1") || it.ends_with("- 0"))
+        );
+        let swapped = edited("a.py", "def f(a):\n    if a: return True\n    return False\n");
+        assert!(swapped.contains(&"if a: return False\n    return True".into()));
         let script = edited("a.js", "const f = (a, i) => !a[i] && i;");
         for body in ["a[i] && i", "!a[i - 1] && i", "!a[i] || i", "!a[i]"] {
             assert!(script.iter().any(|it| it == body), "{body}: {script:?}");

@@ -80,6 +80,14 @@ impl Reader<'_> {
     }
 }
 
+/// The literal that `text` starts with, and the rest.
+pub(crate) fn literal(text: &str) -> Option<(&str, &str)> {
+    let mut reader = Reader(text);
+    reader.value(MAX_DEPTH)?;
+    // A number takes the sentence's full stop with it.
+    Some(text.split_at(text[..text.len() - reader.0.len()].trim_end_matches('.').len()))
+}
+
 /// Each call of `name` with literals for arguments, and the text after it.
 fn calls<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = (Call, &'a str)> {
     let starts =

@@ -4,6 +4,7 @@
 
 mod edits;
 mod examples;
+mod slips;
 mod value;
 mod vary;
 
@@ -15,7 +16,9 @@ use ues_core::RepoPath;
 
 pub(crate) use self::edits::is_bound;
 pub use self::edits::{CheapEdit, cheap_edits};
+pub(crate) use self::examples::literal;
 pub use self::examples::{Example, documented, requested};
+pub use self::slips::Slip;
 pub use self::value::{Call, Outcome, Spelling, Value};
 pub use self::vary::{Reach, smaller, varied};
 use crate::{Language, Project, Source};
@@ -73,6 +76,17 @@ pub trait Probing {
 
     /// A statement that defines `function` as `text`, away from its place in the file.
     fn definition(&self, function: &Function, source: &Source, text: &str) -> String;
+
+    /// The name and the text of the program that runs a `Screening`.
+    fn worker(&self) -> (&'static str, &'static str);
+
+    /// `function` with `edit` made, as that program takes it.
+    fn variant(&self, function: &Function, source: &Source, edit: &CheapEdit) -> String;
+
+    /// The file, changed so that a variant can stand in for each function, by its number. `None` if it can as it is.
+    fn switchable(&self, _source: &Source, _functions: &[(&Function, usize)]) -> Option<String> {
+        None
+    }
 
     /// A statement of a test, indented, which asserts that `call` has this outcome.
     fn assertion(&self, call: &str, outcome: &Outcome) -> Option<String>;
@@ -137,4 +151,26 @@ pub enum Version {
     New,
     Old,
     Rival(usize),
+}
+
+/// The variants that a warm worker is to run some tests on. For each, it writes a line: how many tests that mends.
+#[derive(Debug, Default, Serialize)]
+pub struct Screening {
+    /// The check's own, which tells its runner.
+    pub command: String,
+    /// Files, from the folder that the worker runs in.
+    pub tests: Vec<String>,
+    pub places: Vec<Swapped>,
+    /// Each with the number of its place.
+    pub variants: Vec<(usize, String)>,
+    pub seconds: f64,
+}
+
+/// A function that has variants.
+#[derive(Debug, Serialize)]
+pub struct Swapped {
+    pub path: String,
+    pub name: String,
+    /// Counted from zero.
+    pub line: usize,
 }

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use ues_core::RepoPath;
 
 use super::Python;
-use crate::probes::{Function, Outcome, Probing, Spelling, Statement};
+use crate::probes::{CheapEdit, Function, Outcome, Probing, Spelling, Statement};
 use crate::source::{lines, named_children};
 use crate::{Project, Source};
 
@@ -88,6 +88,14 @@ impl Probing for Python {
             None if indent.is_empty() => format!("{text}\n"),
             None => format!("if True:\n{indent}{text}\n"),
         }
+    }
+
+    fn worker(&self) -> (&'static str, &'static str) {
+        ("ues_screen.py", include_str!("../../shims/ues_screen.py"))
+    }
+
+    fn variant(&self, function: &Function, source: &Source, edit: &CheapEdit) -> String {
+        self.definition(function, source, &edit.within(&source.text, function.bytes.clone()))
     }
 
     fn assertion(&self, call: &str, outcome: &Outcome) -> Option<String> {

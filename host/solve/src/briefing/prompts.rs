@@ -159,6 +159,9 @@ impl Briefing {
     pub async fn review_prompt(&self, crew: &Crew, role: Role, change: &Change, findings: &Findings) -> Result<String> {
         let diff = crew.store().diff(&change.files())?;
         let proof = match &findings.evidence.proof {
+            Proof::RedToGreen(_) if crew.mode() == Mode::Direct => {
+                "With this change, the tests that failed before now pass.".into()
+            }
             Proof::RedToGreen(tests) => format!("These tests failed before the change and pass now: {tests}."),
             _ => "No test fails without the change.".into(),
         };

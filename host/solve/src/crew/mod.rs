@@ -3,19 +3,22 @@
 mod readable;
 mod review;
 mod start;
+mod strategy;
 mod workbench;
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ues_agents::{Brief, Mode, Model, Reply, Role, Worker};
+use ues_agents::{Abilities, Brief, Mode, Model, Reply, Role, Worker};
 use ues_core::Tree;
 use ues_plugins::Decision;
 use ues_verify::Commands;
 use ues_workspace::Store;
 
 pub use self::start::prepare;
+pub use self::strategy::choose_strategy;
 pub use self::workbench::Workbench;
 use crate::models::Router;
 use crate::pages::BrowserTools;
@@ -41,6 +44,8 @@ pub struct Crew {
     pub strategy: Strategy,
     /// Whether the executor could drive tools, once it has been tried.
     pub used_tools: Option<bool>,
+    /// How long the models have taken over their prompts, in all.
+    pub(crate) reading: Duration,
     /// The folder that a role which writes may change.
     pub area: PathBuf,
     pub workbench: Workbench,
@@ -66,6 +71,7 @@ impl Crew {
             wanted: Strategy::Auto,
             strategy: Strategy::Auto,
             used_tools: None,
+            reading: Duration::ZERO,
             workbench: Workbench::new(commands)?,
             browser: None,
             decision: decision.clone(),
@@ -82,7 +88,7 @@ impl Crew {
 
     /// How many bytes of code and output fit a role's prompt now.
     pub fn budget(&self, role: Role) -> usize {
-        let window = self.model.as_ref().map_or(0, |model| model.context_window);
+        let window = self.model.as_ref().map_or(0, Model::window);
         crate::pack::budget(&self.decision, role.name(), self.reporter.attempt.get(), window)
     }
 
@@ -102,6 +108,13 @@ impl Crew {
         worker.model(route.as_ref()).await
     }
 
+    /// Adds to what is known of the executor's model.
+    pub(crate) fn learn(&self, change: impl FnOnce(&mut Abilities)) {
+        if let Some((worker, model)) = self.worker.as_ref().zip(self.model.as_ref()) {
+            worker.config().notebook.learn(&model.name(), change);
+        }
+    }
+
     /// One turn of a role that is shown `tree`. `subject` is for the progress line.
     pub async fn talk(&mut self, turn: Turn<'_>, tree: &Tree, subject: &str) -> Result<Reply> {
         self.work(turn, &mut tree.clone(), subject).await
@@ -113,7 +126,9 @@ impl Crew {
         let worker = self.worker.as_mut().context("Pi is not running")?;
         let route = self.router.route(worker.roles(), brief.role, &self.reporter);
         let message = secrets.mask(&(brief.message.clone() + &self.reporter.additions()));
-        let mut brief = Brief { route, message, ..Brief::clone(brief) };
+        let is_review =
+            matches!(brief.role, Role::Verifier | Role::IntegrationVerifier | Role::VisualVerifier | Role::Critic);
+        let mut brief = Brief { route, message, until: self.reporter.until(is_review), ..Brief::clone(brief) };
         brief.sampling.iter_mut().for_each(|sampling| sampling.prefill = secrets.mask(&sampling.prefill));
         let (model, writes) =
             (worker.model(brief.route.as_ref()).await?, worker.roles().writes(brief.role, brief.mode));
@@ -132,20 +147,21 @@ impl Crew {
             reporter: &self.reporter,
             services: &self.services,
             area: writes.then_some(&self.area),
-            output_bytes: crate::pack::output_budget(model.context_window),
+            output_bytes: crate::pack::output_budget(model.window()),
             subject,
             opening: &brief.message,
         };
         let is_follow_up = matches!(turn, Turn::FollowUp(..));
         let reply = match turn {
-            Turn::Open(_) => worker.ask(&brief, &mut tools).await,
-            Turn::FollowUp(_, message) => worker.follow_up(&brief, &secrets.mask(message), &mut tools).await,
+            Turn::Open(_) => Box::pin(worker.ask(&brief, &mut tools)).await,
+            Turn::FollowUp(_, message) => Box::pin(worker.follow_up(&brief, &secrets.mask(message), &mut tools)).await,
         };
         if let Some(browser) = &mut self.browser {
             browser.rest().await;
         }
         *tree = self.workbench.tree()?;
         let reply = reply?;
+        self.reading += reply.reading;
         let said = serde_json::json!({"role": brief.role.name(), "stop": reply.stop, "usage": reply.usage, "model": model.name()});
         self.reporter.record("reply", said);
         // Without tools, a reply is only code or a verdict.

@@ -37,7 +37,7 @@ impl Crew {
             });
         }
         let word = |reply: &Reply| {
-            let continued = reply.prefilled.then(|| reply::verdict(&format!("UES_VERDICT:{}", reply.text))).flatten();
+            let continued = reply.continues.then(|| reply::verdict(&format!("UES_VERDICT:{}", reply.text))).flatten();
             reply::verdict(&reply.text).or(continued)
         };
         let mut reply = self.consult(Turn::Open(&brief), tree).await?;

@@ -5,11 +5,8 @@ use ues_agents::routing::{ModelPolicy, Record, TOOL_USE};
 use ues_agents::{Model, Role};
 use ues_core::{Problem, Reason, Verdict};
 
-use super::Crew;
+use super::{Crew, choose_strategy};
 use crate::{Briefing, Gate, Purpose, Strategy};
-
-/// A model with no more than this is taken to be too small to drive tools.
-const SMALL_WINDOW_TOKENS: usize = 16_384;
 
 /// Returns why the task cannot be begun, if it cannot.
 pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Option<Reason>> {
@@ -25,6 +22,12 @@ pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) 
         let message = format!("{} cannot see the attached image", model.name());
         let hint = "choose a model with vision, or describe the image in the task";
         ensure!(briefing.material.images.is_empty() || model.sees_images(), Problem::new("no-vision", message, hint));
+        if model.window() < model.declared_window {
+            let (name, real, declared) = (model.name(), model.window(), model.declared_window);
+            crew.reporter.warn(&format!(
+                "Pi gives {name} {declared} tokens, but its server holds {real}, so the run keeps to that"
+            ));
+        }
         Ok(model)
     };
     let (model, unready) = tokio::try_join!(fit, baseline)?;
@@ -48,10 +51,8 @@ impl Crew {
     pub async fn take_model(&mut self, briefing: &Briefing) -> Result<Model> {
         let model = self.model_of(Role::Executor).await?;
         if self.wanted == Strategy::Auto && self.model.as_ref().is_none_or(|last| last.name() != model.name()) {
-            let is_weak = (1..=SMALL_WINDOW_TOKENS).contains(&model.context_window)
-                || self.router.policy.cannot_use_tools(&model.name());
-            self.strategy =
-                if briefing.learnt.prefers_direct().unwrap_or(is_weak) { Strategy::Direct } else { Strategy::Agent };
+            let learnt = briefing.learnt.prefers_direct().map(|it| if it { Strategy::Direct } else { Strategy::Agent });
+            self.strategy = learnt.unwrap_or_else(|| choose_strategy(&model, &self.router.policy).0);
             self.used_tools = None;
         }
         Ok(self.model.insert(model).clone())
@@ -75,6 +76,10 @@ impl Crew {
         let tool_use =
             self.used_tools.map(|used| (TOOL_USE, Record { samples: 1, passed: used.into(), ..Record::default() }));
         let decided = matches!(verdict, Verdict::Pass | Verdict::Fail).then_some((self.router.class, outcome));
+        if decided.is_some() {
+            let seconds = self.reporter.started.elapsed().as_secs_f64();
+            self.learn(|known| known.book(&ues_core::text::word(self.strategy), verdict == Verdict::Pass, seconds));
+        }
         let _ = ModelPolicy::update(&self.services.environment.user, |policy| {
             decided.into_iter().chain(tool_use).for_each(|(class, it)| policy.observe(&model.name(), class, it))
         });

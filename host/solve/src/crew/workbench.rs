@@ -1,8 +1,7 @@
 //! The view in which models' tools run. It is apart from that of the checks, so only a change's tree reaches those.
 
 use std::cell::Cell;
-use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use ues_core::{EvidenceRef, RepoPath, Tree};
@@ -12,8 +11,8 @@ use ues_workspace::enclosure::Scratch;
 
 pub struct Workbench {
     pub commands: Commands,
-    /// The files that the model has read or written in this conversation.
-    pub seen: HashSet<PathBuf>,
+    /// All that the model has been shown by its tools or has written, in this conversation.
+    pub seen: String,
     /// The output that was last shortened for a model, which a small one could not name by its ref.
     pub last_shortened: Cell<Option<EvidenceRef>>,
     /// Opened by the first tool that needs it.
@@ -31,7 +30,7 @@ impl Workbench {
     pub(super) fn new(commands: Commands) -> Result<Self> {
         Ok(Self {
             commands,
-            seen: HashSet::new(),
+            seen: String::new(),
             last_shortened: Cell::default(),
             view: None,
             tree: Tree::default(),

@@ -1,14 +1,16 @@
 //! The commonest cure for a crash, which takes a model a few words: an `if` that leaves before the crashing line.
 
-use ues_context::{Corpus, Site};
+use ues_context::Site;
 use ues_lang::words::identifiers;
 
-use super::errors_in;
+use super::locate::Scene;
 use super::splice::indent;
 
-/// The statement of `site` at which a failure's `message` says that the code crashed.
-pub fn crashing_line(corpus: &Corpus, site: &Site, message: &str) -> Option<usize> {
-    let errors: Vec<&str> = errors_in(message).collect();
+/// The statement of `site` at which the first red test says that the code crashed.
+pub fn crashing_line(scene: &Scene, site: &Site) -> Option<usize> {
+    // A page is only seen to have no error, which leaving early would achieve without mending anything.
+    let (corpus, message) = (&scene.code.corpus, &scene.red.first().filter(|_| scene.is_tested)?.case.message);
+    let errors: Vec<&str> = identifiers(message).filter(|word| word.ends_with("Error")).collect();
     if errors.is_empty() || errors.iter().any(|error| error.contains("Assertion")) {
         return None;
     }

@@ -1,156 +1,130 @@
 //! The smallest prompts that will do: each token costs a weak model time, and is one more thing to be confused by.
+//!
+//! All ways of asking about one site share the start of their message, so that a server reads it only once.
 
 use ues_agents::Sampling;
-use ues_context::{Site, failing_line, fenced, test_source};
+use ues_context::{Corpus, Site, fenced, test_source};
 use ues_core::text::clip;
 use ues_lang::Language;
-use ues_verify::Failing;
 
+use super::reading::is_document;
+use super::sample::Visit;
 use super::splice::Shown;
-use crate::CodeMap;
-use crate::direct::failure;
+use super::symptom::symptoms;
+use super::ways::Way;
+use crate::code_map::failure;
 use crate::pack::BYTES_PER_TOKEN;
 
-const MAX_TEST_BYTES: usize = 600;
+const MAX_DOC_BYTES: usize = 900;
+const MAX_TESTS_BYTES: usize = 600;
 
-fn tag(site: &Site) -> &str {
-    Language::of(site.path.as_str()).map_or(site.path.extension(), |language| language.tag())
-}
-
-/// A failure without its stack frames: what was expected and what was found.
-fn essence(message: &str) -> String {
-    let is_noise = |line: &&str| {
-        let starts = [
-            "at ",
-            "File \"",
-            "Traceback",
-            "^",
-            "~",
-            "?",
-            "---",
-            "...",
-            "stack:",
-            "at:",
-            "operator:",
-            "note: run with",
-            "Use -v",
-        ];
-        line.is_empty() || starts.iter().any(|start| line.starts_with(start)) || line.contains(": in ")
+/// The docstring that was taken out of what is `shown`, or else the comment above it.
+pub fn documentation(corpus: &Corpus, site: &Site, shown: &Shown) -> String {
+    let text = corpus.text(&site.path).filter(|_| shown.doc.is_empty() && site.name.is_some()).unwrap_or_default();
+    let above = Vec::from_iter(text.lines().take(site.lines.start).map(str::trim));
+    let is_block = above.last().is_some_and(|line| line.ends_with("*/"));
+    let start = match is_block {
+        true => above.iter().rposition(|line| line.contains("/*")).unwrap_or(above.len()),
+        false => {
+            above.iter().rposition(|line| !line.starts_with("//") && !line.starts_with("# ")).map_or(0, |at| at + 1)
+        }
     };
-    let is_error = |line: &str| {
-        line.starts_with("E ") || line.split([' ', ':']).next().is_some_and(|word| word.ends_with("Error"))
-    };
-    let message = message.split("\n    stack:").next().unwrap_or(message);
-    let error = message.lines().position(|line| is_error(line.trim())).unwrap_or(0);
-    let lines = message
-        .lines()
-        .skip(error)
-        .map(|line| if line == "E" { "" } else { line.strip_prefix("E ").unwrap_or(line).trim() });
-    let lines = lines.filter(|line| !is_noise(line));
-    clip(&lines.take(8).map(|line| clip(line, 160)).collect::<Vec<_>>().join("\n"), 320)
+    let comment = above[start..].iter().map(|line| line.trim_matches(['/', '*', '#', ' ']));
+    let lines = Vec::from_iter(shown.doc.lines().chain(comment).filter(|line| !line.is_empty()));
+    clip(&lines.join("\n"), MAX_DOC_BYTES)
 }
 
-/// One failing test: the line at which it fails, or on every other try all of it. Later tries show other tests.
-fn failing(code_map: &CodeMap, site: &Site, red: &[Failing], tries: u32) -> String {
-    let name = site.name.as_deref().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
-    let mut tests: Vec<(String, &Failing)> = red
-        .iter()
-        .take(20)
-        .map(|red| (test_source(&code_map.corpus, &failure(&red.case)).unwrap_or_default(), red))
-        .collect();
-    tests.sort_by_key(|(code, red)| {
-        (!code.contains(name) && !red.case.message.contains(name), code.is_empty(), code.len())
-    });
-    let Some((code, red)) = tests.get(tries as usize / 2 % tests.len().clamp(1, 3)) else { return String::new() };
-    let shown = match tries % 2 == 1 && (1..=MAX_TEST_BYTES).contains(&code.len()) {
-        true => code.lines().skip(1).map(|line| format!("{}\n", line.trim())).collect(),
-        false => failing_line(&code_map.corpus, &failure(&red.case))
-            .map(|line| format!("{}\n", clip(&line, 200)))
-            .unwrap_or_default(),
-    };
-    format!("Failing test:\n{shown}{}\n\n", essence(&red.case.message))
+pub struct Prompt<'a> {
+    pub task: &'a str,
+    pub visit: &'a Visit<'a>,
+    pub shown: &'a Shown,
+    /// What was learnt for this project.
+    pub rules: &'a str,
 }
 
-/// The code comes first, so that a server's prompt cache serves every further try at the same site.
-pub fn rewrite(
-    task: &str,
-    code_map: &CodeMap,
-    site: &Site,
-    shown: &Shown,
-    red: &[Failing],
-    tries: u32,
-    hint: &str,
-) -> (String, Sampling) {
-    let doc = documentation(shown);
-    let (code, path) = (fenced(tag(site), &shown.code), &site.path);
-    let message = match red {
-        [] => format!("This is from {path}:\n{code}{doc}\nTask: {task}\n\n{hint}Rewrite the code with the task done."),
-        _ => format!(
-            "This code in {path} has a bug:\n{code}{doc}\nBug report: {task}\n\n{}{hint}Rewrite the code with the bug fixed.",
-            failing(code_map, site, red, tries)
-        ),
-    };
-    let opening = code.lines().next().unwrap_or_default();
-    let sampling = Sampling {
-        temperature: [0.0, 0.8, 1.0][tries.min(2) as usize],
-        max_tokens: shown.code.len() * 5 / 4 / BYTES_PER_TOKEN + if red.is_empty() { 400 } else { 120 },
-        stop: vec![format!("\n{}\n", opening.trim_end_matches(|c| c != '`'))],
-        prefill: format!("{opening}\n"),
-    };
-    (message, sampling)
-}
-
-/// Shows none of the code but the lead that the reply begins with, so that there is nothing to copy the bug from.
-pub fn blind(task: &str, code_map: &CodeMap, site: &Site, shown: &Shown, red: &[Failing]) -> String {
-    format!(
-        "{}Bug report: {task}\n\n{}Write the corrected function.",
-        documentation(shown),
-        failing(code_map, site, red, 0)
-    )
-}
-
-fn documentation(shown: &Shown) -> String {
-    let summary = shown.doc.split("\n\n").next().filter(|summary| !summary.is_empty());
-    summary.map(|summary| format!("Its documentation: {}\n", clip(summary, 300))).unwrap_or_default()
-}
-
-/// Asks for the function of an empty site, and begins the reply with its name.
-pub fn addition(task: &str, code_map: &CodeMap, site: &Site, red: &[Failing], tries: u32) -> (String, Sampling) {
-    let name = site.name.as_deref().unwrap_or_default();
-    let tests = red.iter().filter_map(|red| test_source(&code_map.corpus, &failure(&red.case)));
-    let tests = Some(tests.take(3).collect::<String>()).filter(|tests| !tests.is_empty());
-    let tests = tests.map(|it| format!("It must pass:\n{}\n", fenced(tag(site), &clip(&it, MAX_TEST_BYTES))));
-    let keyword = if site.path.extension() == "py" { "def" } else { "export function" };
-    let sampling = Sampling {
-        temperature: if tries == 0 { 0.0 } else { 0.7 },
-        max_tokens: 400,
-        stop: vec!["\n```\n".into(), "\n\n\n".into()],
-        prefill: format!("```{}\n{keyword} {name}", tag(site)),
-    };
-    (format!("Task: {task}\n\n{}Write only the function {name}.", tests.unwrap_or_default()), sampling)
-}
-
-/// Begins the reply as a diff that removes `line`. A weak model copies code, but it knows that a diff has to differ.
-pub fn one_line(line: &str) -> Sampling {
-    Sampling {
-        temperature: 0.9,
-        max_tokens: line.len() / 2 + 24,
-        stop: vec!["\n".into()],
-        prefill: format!("```diff\n-{line}\n+"),
+impl Prompt<'_> {
+    fn tag(&self) -> &str {
+        let path = &self.visit.site.path;
+        Language::of(path.as_str()).map_or(path.extension(), |language| language.tag())
     }
-}
 
-/// Begins the reply to a `rewrite` prompt with the code up to a line, and then an `if`.
-pub fn early_exit(rewrite: &Sampling, lead: &str) -> Sampling {
-    Sampling {
-        temperature: 0.0,
-        max_tokens: 48,
-        stop: vec!["\n\n".into(), "\n```\n".into()],
-        prefill: format!("{}{lead}if", rewrite.prefill),
+    pub fn message(&self) -> String {
+        let (Self { task, rules, shown, .. }, Visit { scene, site, way, hint, .. }) = (self, self.visit);
+        let (corpus, path, code) = (&scene.code.corpus, &site.path, fenced(self.tag(), &shown.code));
+        let name = site.name.as_deref().unwrap_or_default();
+        if site.is_missing() {
+            let tests: String =
+                scene.red.iter().filter_map(|it| test_source(corpus, &failure(&it.case))).take(3).collect();
+            let tests = Some(clip(&tests, MAX_TESTS_BYTES)).filter(|tests| !tests.is_empty());
+            let tests = tests.map(|it| format!("It must pass:\n{}\n", fenced(self.tag(), &it))).unwrap_or_default();
+            return format!("Task: {task}\n\n{tests}{rules}{hint}Write only the function {name}, for {path}.");
+        }
+        if scene.red.is_empty() {
+            return format!(
+                "This is from {path}:\n{code}\nTask: {task}\n\n{rules}{hint}Rewrite it with the task done."
+            );
+        }
+        let doc = Some(documentation(corpus, site, shown)).filter(|doc| !doc.is_empty());
+        let doc = doc.map(|doc| format!("What `{name}` is meant to do:\n{doc}\n\n")).unwrap_or_default();
+        let symptoms = symptoms(corpus, site, &scene.red);
+        // A report from which the test was made says the same.
+        let symptoms = if task.contains(symptoms.trim()) { "" } else { &symptoms };
+        let start = format!("{doc}Bug report: {task}\n{symptoms}\n{rules}");
+        match way {
+            Way::Blind => format!("{start}Write `{name}` so that it is right."),
+            _ => format!(
+                "{start}The code in {path}:\n{code}\n{hint}Say in one sentence what is wrong, and rewrite the code."
+            ),
+        }
     }
-}
 
-pub fn diagnosis(task: &str, code_map: &CodeMap, site: &Site, red: &[Failing]) -> String {
-    let code = fenced(tag(site), &Shown::of(site, true).code);
-    format!("{code}\nBug report: {task}\n\n{}What is wrong in this code?", failing(code_map, site, red, 0))
+    /// The code that the reply is begun with. A later try leaves even that to the model, since the fault may be in it.
+    pub fn lead(&self) -> String {
+        let Visit { scene, site, tries, way, .. } = self.visit;
+        let keyword = if site.path.extension() == "py" { "def" } else { "export function" };
+        match site.name.as_ref().filter(|_| site.is_missing()) {
+            Some(name) => format!("{keyword} {name}"),
+            None if scene.red.is_empty() || *tries % 3 == 2 && *way != Way::Blind => String::new(),
+            None => self.shown.lead(),
+        }
+    }
+
+    fn temperature(&self) -> f64 {
+        [0.0, 0.7, 0.9][self.visit.tries.min(2) as usize]
+    }
+
+    pub fn for_code(&self) -> Sampling {
+        let (code, Visit { scene, site, way, .. }) = (&self.shown.code, self.visit);
+        let more = if scene.red.is_empty() || site.is_missing() || *way == Way::Blind { 400 } else { 150 };
+        let max_tokens = code.len() * 5 / 4 / BYTES_PER_TOKEN + more;
+        // No fence tells where a text with fences of its own ends.
+        let is_plain = !is_document(&site.path) && !code.contains("```");
+        Sampling {
+            temperature: self.temperature(),
+            max_tokens,
+            stop: Vec::from_iter(is_plain.then(|| "\n```\n".into())),
+            // A line break is one token with the indentation after it, and a model that is given it alone ends the code.
+            prefill: match is_document(&site.path) {
+                true => String::new(),
+                false => format!("```{}\n{}", self.tag(), self.lead().trim_end()),
+            },
+        }
+    }
+
+    pub fn for_reason(&self) -> Sampling {
+        let stop = vec!["\n".into(), "```".into()];
+        Sampling { temperature: self.temperature(), max_tokens: 90, stop, prefill: "The bug is that".into() }
+    }
+
+    /// Begins the reply with the code up to a line, and then an `if`.
+    pub fn for_exit(&self, lead: &str) -> Sampling {
+        let (stop, prefill) = (vec!["\n\n".into(), "\n```\n".into()], format!("```{}\n{lead}if", self.tag()));
+        Sampling { temperature: self.temperature(), max_tokens: 48, stop, prefill }
+    }
+
+    /// Begins the reply as a diff that removes `line`. A weak model copies code, but it knows that a diff has to differ.
+    pub fn for_line(&self, line: &str) -> Sampling {
+        let prefill = format!("```diff\n-{line}\n+");
+        Sampling { temperature: 0.9, max_tokens: line.len() / 2 + 24, stop: vec!["\n".into()], prefill }
+    }
 }

@@ -59,13 +59,6 @@ impl Shown {
         }
     }
 
-    /// The code before the first of `lines`, and at least its `lead`.
-    pub fn lead_before(&self, lines: &[&str]) -> String {
-        let is_other = |line: &&str| lines.iter().all(|it| it.trim() != line.trim());
-        let before: String = self.code.split_inclusive('\n').take_while(is_other).collect();
-        if (self.lead().len()..self.code.len()).contains(&before.len()) { before } else { self.lead() }
-    }
-
     /// `reply` with the `lead` that it continues, unless it has started afresh.
     pub fn completed(&self, reply: &str, lead: &str) -> String {
         let Some(last) = lead.lines().last() else { return reply.to_owned() };

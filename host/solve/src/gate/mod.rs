@@ -48,6 +48,8 @@ pub struct Gate {
     pub is_whole: bool,
     /// The installs that have run in the checks' view.
     pub installed: Vec<Install>,
+    /// What the search has against the change in hand, which no check would show.
+    pub(crate) doubt: Option<Reason>,
     pub(crate) sight: Sight,
     /// Where `setup` runs.
     dir: RepoPath,
@@ -96,6 +98,7 @@ impl Gate {
             terms: None,
             is_whole: true,
             installed: Vec::new(),
+            doubt: None,
             sight,
             dir: config.dir,
             approval: request.install,
@@ -138,6 +141,8 @@ impl Gate {
         self.reporter.stage(Stage::Check, "");
         change.tree = self.commands().store().unmask(change)?;
         let mut findings = self.evaluate_with_installs(change).await?;
+        // A question says the same, and can be answered.
+        findings.evidence.reasons.extend(self.doubt.clone().filter(|_| findings.question.is_none()));
         if let Some(terms) = &self.terms {
             terms.hold(change, &mut self.judge.runner, &mut findings).await?;
         }

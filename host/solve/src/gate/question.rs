@@ -40,6 +40,7 @@ impl Gate {
             };
             let Some(trees) = &question.trees else { break };
             let Some(choice) = self.choose(&question.witness).await? else { break };
+            self.doubt = None;
             let mut chosen = Change { base: change.base.clone(), tree: trees[choice].clone() };
             let findings = self.examine(&mut chosen).await?;
             let judged = self.verdict_on(briefing, crew, &mut chosen, findings).await?;

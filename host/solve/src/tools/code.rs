@@ -140,9 +140,7 @@ impl Tools<'_> {
         let edits = request.edits.iter().map(edit).collect::<Result<Vec<_>>>()?;
         let (after, new) =
             edit::apply(&before, &edits).map_err(|why| anyhow!("{}\nNothing was changed.", why.trim_end()))?;
-        if let Some(fault) = edit::syntax_fault(&request.file, &before, &after) {
-            bail!("That would make {fault}\nNothing was changed.");
-        }
+        super::files::check(&request.file, &before, &after)?;
         if !request.dry_run {
             self.save(&path, &after)?;
         }

@@ -1,5 +1,6 @@
 //! `read`, `edit` and `write`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use ues_agents::Replacement;
 use ues_context::edit;
 use ues_core::{Problem, RepoPath, text};
+use ues_lang::words;
 use ues_workspace::files;
 use ues_workspace::secrets::PLACEHOLDER;
 
@@ -21,17 +23,52 @@ pub(super) struct Admitted {
     pub on_host: PathBuf,
 }
 
-fn noted(done: &str, path: &str, before: &str, after: &str) -> String {
+/// As much as Pi's `read` shows at once.
+const READ_LINES: usize = 2000;
+const READ_BYTES: usize = 50 << 10;
+
+/// Refuses a new text that has lost code, or that no longer parses.
+pub(super) fn check(path: &str, before: &str, after: &str) -> Result<()> {
+    if let Some(comment) = edit::omission(before, after) {
+        bail!(
+            "Nothing was changed. `{comment}` would take the place of code. Change only the lines that differ, with edit."
+        );
+    }
     edit::syntax_fault(path, before, after)
-        .map_or(done.into(), |fault| format!("{done} It now has {fault}\nFix that next."))
+        .map_or(Ok(()), |fault| bail!("Nothing was changed. That would make {fault}"))
+}
+
+/// A file whose line breaks were escaped once too often, as it was meant.
+fn unescaped(content: &str) -> Option<String> {
+    let is_escaped = !content.contains('\n') && content.ends_with("\\n");
+    let quoted = format!("\"{}\"", content.replace("\\\"", "\"").replace('"', "\\\""));
+    is_escaped.then(|| serde_json::from_str(&quoted).unwrap_or_else(|_| content.replace("\\n", "\n")))
 }
 
 impl Tools<'_> {
+    /// The file that a model means. It may start from the project's root, or compose a name that is stored apart.
+    fn meant(&self, path: &str) -> PathBuf {
+        let (workspace, tree) = (&self.services.workspace, self.workbench.shown());
+        let (root, focus) = (workspace.root(), workspace.focus());
+        let as_written = workspace.path(focus).join(path);
+        let Some(mut inside) = RepoPath::within(root, &as_written) else { return as_written };
+        if let Some(rooted) = RepoPath::within(root, &root.join(path)).filter(|it| it.is_in(focus) && !focus.is_root())
+            && !tree.has_folder(&focus.join(focus.as_str()))
+        {
+            inside = rooted;
+        } else if path.is_ascii() {
+            return as_written;
+        }
+        let is_twin = |it: &&RepoPath| words::composed(it.as_str()) == words::composed(inside.as_str());
+        let twin = (!tree.has_file(inside.as_str())).then(|| tree.files().find(is_twin)).flatten();
+        twin.unwrap_or(&inside).under(root)
+    }
+
     /// Where `path` leads, if a file tool may go there.
     fn admit(&self, path: &str, writing: bool) -> Result<Admitted> {
         let (workspace, view) = (&self.services.workspace, self.workbench.view()?);
         let home = path.strip_prefix("~/").map(|rest| workspace.user().home.join(rest));
-        let real = view.paths().resolve(&home.unwrap_or_else(|| workspace.path(workspace.focus()).join(path)));
+        let real = view.paths().resolve(&home.unwrap_or_else(|| self.meant(path)));
         let Some(inside) = RepoPath::within(workspace.root(), &real) else {
             let in_scratch = RepoPath::within(&self.workbench.scratch().open(), &real);
             return in_scratch
@@ -71,20 +108,22 @@ impl Tools<'_> {
         if names.is_empty() { String::new() } else { format!(" The nearest real files: {}", names.join(", ")) }
     }
 
-    /// Like `admit`, for a file that has to be there. The model is taken to see it from now on.
-    pub(super) fn existing(&mut self, path: &str, writing: bool) -> Result<Admitted> {
+    /// Like `admit`, for a file that has to be there.
+    pub(super) fn existing(&self, path: &str, writing: bool) -> Result<Admitted> {
         let file = self.admit(path, writing)?;
         ensure!(file.on_host.exists(), "{path} does not exist.{}", self.nearest(path));
         ensure!(file.on_host.is_file(), "{path} is not a file. List a folder with bash.");
-        self.workbench.seen.insert(file.real.clone());
         Ok(file)
     }
 
     /// The file that Pi is to read for `path`: that itself, or if it has a secret's value in it, a masked copy.
-    pub(super) fn readable(&mut self, path: &str) -> Result<String> {
+    pub(super) fn readable(&mut self, path: &str, offset: Option<f64>, limit: Option<f64>) -> Result<String> {
         let mut file = self.existing(path, false)?.on_host;
         let text = files::read_text(&file, MAX_EDITED_BYTES).unwrap_or_default();
         let masked = self.secrets().mask(&text);
+        let lines = masked.split_inclusive('\n').skip((offset.unwrap_or(1.0) as usize).saturating_sub(1));
+        let lines: String = lines.take(limit.map_or(READ_LINES, |limit| READ_LINES.min(limit as usize))).collect();
+        self.workbench.seen += &text::clip(&lines, READ_BYTES);
         if masked != text {
             file = self.workbench.scratch().shown().join(file.file_name().unwrap_or_default());
             files::write_atomic(&file, masked.as_bytes())?;
@@ -93,7 +132,7 @@ impl Tools<'_> {
     }
 
     /// A file's text, as the model sees it.
-    pub(super) fn text(&mut self, path: &str, writing: bool) -> Result<(Admitted, String)> {
+    pub(super) fn text(&self, path: &str, writing: bool) -> Result<(Admitted, String)> {
         let file = self.existing(path, writing)?;
         let text = files::read_text(&file.on_host, MAX_EDITED_BYTES);
         let named = |error| anyhow!(Problem::explain(&error).replace(&*file.on_host.to_string_lossy(), path));
@@ -126,8 +165,10 @@ impl Tools<'_> {
         let after =
             edits.iter().try_fold(before.clone(), replace).map_err(|why| anyhow!("Nothing was changed. {why}"))?;
         ensure!(after != before, "Nothing was changed, since newText is the same as oldText.");
+        check(path, &before, &after)?;
         self.save(&file, &after)?;
-        Ok(noted("Edited.", path, &before, &after))
+        self.workbench.seen.extend(edits.iter().map(|it| it.new_text.as_str()));
+        Ok("Edited.".into())
     }
 
     pub(super) fn write(&mut self, path: &str, content: &str) -> Result<String> {
@@ -135,12 +176,16 @@ impl Tools<'_> {
         ensure!(file.on_host.is_file() || !file.on_host.exists(), "{path} is not a file.");
         let before = self.secrets().mask(&files::read_text(&file.on_host, MAX_EDITED_BYTES).unwrap_or_default());
         let is_empty = file.on_host.metadata().map_or(true, |meta| meta.len() == 0);
-        let is_known = is_empty
-            || self.workbench.seen.contains(&file.real)
-            || (!before.is_empty() && self.opening.contains(before.trim()));
-        ensure!(is_known, "{path} exists, and you have not read it. Read it first, or change a part of it with edit.");
+        let content = &unescaped(content).unwrap_or(content.into());
+        let (kept, seen): (HashSet<&str>, _) = (content.lines().map(str::trim).collect(), &self.workbench.seen);
+        let is_known = |line: &str| kept.contains(line) || seen.contains(line) || self.opening.contains(line);
+        ensure!(
+            is_empty || !before.is_empty() && before.lines().map(str::trim).all(is_known),
+            "{path} exists, and you have not read all of it. Read it first, or change a part of it with edit."
+        );
+        check(path, &before, content)?;
         self.save(&file, content)?;
-        self.workbench.seen.insert(file.real);
-        Ok(noted("Written.", path, &before, content))
+        self.workbench.seen += content;
+        Ok("Written.".into())
     }
 }

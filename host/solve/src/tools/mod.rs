@@ -54,7 +54,9 @@ impl Tools<'_> {
                     self.output_bytes,
                 ));
             }
-            ToolCall::Permit { tool, path: Some(path) } if tool == "read" => self.readable(&path),
+            ToolCall::Permit { tool, path: Some(path), offset, limit } if tool == "read" => {
+                self.readable(&path, offset, limit)
+            }
             ToolCall::Permit { .. } => Ok(String::new()),
             ToolCall::Edit { path, edits } => self.edit(&path, &edits),
             ToolCall::Write { path, content } => self.write(&path, &content),
@@ -78,7 +80,11 @@ impl Host for Tools<'_> {
         // A permit's answer is a path for Pi to open, and no text for the model.
         let is_permit = matches!(call, ToolCall::Permit { .. });
         let (result, secrets) = (self.carry_out(call).await?, self.secrets());
-        Ok(result.map(|said| if is_permit { said } else { secrets.mask(&said) }).map_err(|why| secrets.mask(&why)))
+        let result =
+            result.map(|said| if is_permit { said } else { secrets.mask(&said) }).map_err(|why| secrets.mask(&why));
+        let (Ok(said) | Err(said)) = &result;
+        self.workbench.seen += said;
+        Ok(result)
     }
 
     fn progress(&mut self, activity: &str, spent: Usage) {

@@ -30,13 +30,7 @@ impl Tools<'_> {
         let job =
             commands.job(view, command, workspace.focus(), timeout.unwrap_or(longest).min(longest * 3)).for_agent();
         let finished = commands.supervisor().run(commands.confined(view, job, self.workbench.scratch())).await?;
-        // A file that a command names is one that the model may have looked at.
-        let named =
-            command.split(|c: char| c.is_whitespace() || "'\";|<>".contains(c)).filter(|word| word.contains('.'));
-        let named: Vec<_> =
-            named.take(50).map(|word| view.paths().resolve(&workspace.path(workspace.focus()).join(word))).collect();
         let (finished, enclosure) = (commands.presentable(view, finished), commands.enclosure.clone());
-        self.workbench.seen.extend(named);
 
         let output = text::decode(&finished.output);
         let mut shown = text::clip_middle(output.trim_end(), switches::visible_output_bytes());

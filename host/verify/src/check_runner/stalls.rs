@@ -14,6 +14,8 @@ use ues_workspace::process::Ending;
 
 /// No test is stopped sooner than this.
 pub(super) const LEAST: Duration = Duration::from_secs(10);
+/// But for one that was stopped before and has never ended, in a run that decides nothing.
+const AGAIN: Duration = Duration::from_secs(2);
 /// With more slow tests than this, starting the suite again after each would cost more than it saves.
 const MAX_GUESSES: usize = 3;
 
@@ -42,16 +44,17 @@ impl Stalls {
     fn is_overdue(&self, test: &str, running: Duration, patience: Patience) -> bool {
         let mut guessed = self.guessed.borrow_mut();
         match patience.long {
+            None if guessed.contains(test) && !self.known.borrow().contains(test) => running >= AGAIN,
             _ if running < patience.short => false,
             _ if self.known.borrow().contains(test) => true,
             Some(long) => running >= long && self.known.borrow_mut().insert(test.into()),
-            None => guessed.contains(test) || guessed.len() < MAX_GUESSES && guessed.insert(test.into()),
+            None => guessed.len() < MAX_GUESSES && guessed.insert(test.into()),
         }
     }
 
     /// Is ready once the test that `report` shows to be running has had its time.
     pub async fn watch(&self, report: &Path, patience: Patience) {
-        tokio::time::sleep(patience.short).await;
+        tokio::time::sleep(patience.short.min(AGAIN)).await;
         while !running_test(report).is_some_and(|(test, running)| self.is_overdue(&test, running, patience)) {
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
@@ -66,8 +69,8 @@ mod tests {
     fn an_unknown_test_gets_its_whole_time_once_before_it_counts() {
         let (stalls, seconds) = (Stalls::default(), Duration::from_secs);
         let [hasty, deciding] = [None, Some(seconds(300))].map(|long| Patience { short: LEAST, long });
-        let asked = [(9, hasty), (11, hasty), (11, deciding), (300, deciding), (11, deciding)];
+        let asked = [(9, hasty), (11, hasty), (3, hasty), (11, deciding), (300, deciding), (11, deciding)];
         let overdue = asked.map(|(running, patience)| stalls.is_overdue("a", seconds(running), patience));
-        assert_eq!(overdue, [false, true, false, true, true]);
+        assert_eq!(overdue, [false, true, true, false, true, true]);
     }
 }

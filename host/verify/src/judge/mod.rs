@@ -9,6 +9,7 @@ mod originals;
 mod probes;
 mod proof;
 mod replay;
+mod screening;
 mod scripts;
 mod selection;
 
@@ -25,7 +26,8 @@ use ues_workspace::Store;
 use self::attempt::Attempt;
 pub use self::attempt::written_tests;
 pub use self::failing::{Failing, headline};
-pub use self::probes::Question;
+pub use self::probes::{Conduct, Question};
+pub use self::screening::Variant;
 use crate::audit::harness::runs_script;
 use crate::{Breadth, CheckRun, CheckRunner, Pages, Spec, SpecShown, Wants};
 
@@ -97,6 +99,8 @@ pub struct Judge {
     targets: Vec<Failing>,
     /// The red tests that this attempt has written, which glances look at too. No verdict reads them.
     trial: Vec<Failing>,
+    /// Other changes that the search has found to pass the targets. They can only withhold a PASS.
+    pub rivals: Vec<Tree>,
     /// Checks that cannot run here, and that the task does not need.
     unavailable: BTreeSet<usize>,
     notes: Vec<Reason>,
@@ -117,6 +121,7 @@ impl Judge {
             base,
             targets: Vec::new(),
             trial: Vec::new(),
+            rivals: Vec::new(),
             unavailable: BTreeSet::new(),
             notes: Vec::new(),
             baseline_runs: Vec::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use ues_agents::{Brief, Mode, Role, reply};
+use ues_agents::{Brief, Mode, Role, blocks, reply};
 use ues_context::fenced;
 use ues_core::text::{clip, listed};
 use ues_core::{Change, RepoPath, Tree};
@@ -48,7 +48,7 @@ async fn join_directly(crew: &mut Crew, tree: &Tree, path: &RepoPath, purposes: 
     let mut text = text_of(crew.store(), tree, path);
     for conflict in conflicts(&text.clone()).into_iter().take(MAX_CONFLICTS) {
         let brief = Brief::new(Role::MergeArbiter, Mode::Direct, format!("{purposes}{}", fenced("", conflict)));
-        let code = reply::code(&crew.talk(Turn::Open(&brief), tree, path.as_str()).await?.text, false);
+        let code = blocks::all(&crew.talk(Turn::Open(&brief), tree, path.as_str()).await?.text, false).swap_remove(0);
         text = if code.trim().is_empty() { text } else { text.replacen(conflict, &code, 1) };
     }
     let old = tree.get(path.as_str()).map(|entry| crew.store().read(path, entry)).transpose()?;

@@ -216,6 +216,11 @@ impl Supervisor {
         self.cancel.cancelled().await;
     }
 
+    /// One that is cancelled with this one, and can also be cancelled alone.
+    pub fn subordinate(&self) -> Self {
+        Self { keeper: self.keeper.clone(), cancel: self.cancel.child_token() }
+    }
+
     /// For cleaning up after an interruption.
     pub fn uninterruptible(&self) -> Self {
         Self::new(self.keeper.clone())

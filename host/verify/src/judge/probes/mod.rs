@@ -1,5 +1,6 @@
 //! Rule 5: no call shows a new crash, a broken example, or a rival that passes the same tests and disagrees.
 
+mod conduct;
 mod outcomes;
 mod question;
 mod running;
@@ -13,6 +14,7 @@ use ues_core::{Code, OtherVersion, Probed, Reason, RepoPath, Witness};
 use ues_lang::probes::{Call, Function, Outcome, Trial, Value, smaller};
 use ues_lang::{CheckKind, Project, Scope};
 
+pub use self::conduct::Conduct;
 use self::outcomes::{ALL, Difference, Outcomes};
 pub use self::question::Question;
 use self::running::Recording;
@@ -155,6 +157,8 @@ impl Judge {
         let project = Project::new(&self.store, tree);
         let readme = tree.files().filter(|it| it.parent().is_root() && it.stem().eq_ignore_ascii_case("readme"));
         let (docs, mut subjects) = (readme.filter_map(|it| project.text(it)).collect::<String>(), Vec::new());
+        let others = Vec::from_iter(self.rivals.iter().filter_map(|it| Project::new(&self.store, it).text(path)));
+        let others = has_rivals.then_some(&others[..]);
         for function in &target.functions {
             let is_executed = recording.was_loaded && probes.note_lines(target, function, recording);
             let name = function.qualified_name();
@@ -167,8 +171,7 @@ impl Judge {
             let obstacle = function
                 .obstacle
                 .or((subjects.len() == MAX_FUNCTIONS).then_some("the file has too many changed functions"));
-            match obstacle
-                .map_or_else(|| Ok(target.subject(function, recorded, (&self.spec.task, &docs), has_rivals)), Err)
+            match obstacle.map_or_else(|| Ok(target.subject(function, recorded, (&self.spec.task, &docs), others)), Err)
             {
                 Ok(subject) if subject.trial.calls.is_empty() => {
                     probes.skip(path, Some(function), "no test or example calls it with values that can be kept");

@@ -94,7 +94,7 @@ impl Judge {
         let opening = |label: String| {
             harness.opening(&NewTest {
                 source,
-                name: &function.name,
+                names: &function.name,
                 beside: (&beside, &text),
                 root: &root,
                 label: &label,

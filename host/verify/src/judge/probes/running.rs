@@ -38,7 +38,7 @@ fn read<T: DeserializeOwned>(log: &Path) -> Vec<T> {
 
 impl Judge {
     /// Made-up arguments are safe only where nothing of the user's can be reached with them.
-    pub(super) fn why_unsafe(&self) -> Option<&'static str> {
+    pub(in crate::judge) fn why_unsafe(&self) -> Option<&'static str> {
         let commands = &self.runner.commands;
         let reaches_out =
             |grant: &Grant| matches!(grant, Grant::Network | Grant::Port(_) | Grant::Socket(_) | Grant::Write(_));

@@ -96,8 +96,12 @@ impl<'a> Target<'a> {
         Vec::from_iter(lines.map(|line| line.trim_start().trim_start_matches(['*', '/', '#']))).join("\n")
     }
 
-    /// Cheap edits of the old function and of the helpers that it calls, first those where the change was made.
-    fn rivals(&self, old: &Source, former: &Function) -> (Vec<CheapEdit>, Vec<String>) {
+    pub fn definition(&self, function: &Function) -> String {
+        self.probing.definition(function, self.new, &self.new.text[function.bytes.clone()])
+    }
+
+    /// `others`, and then cheap edits of the old function and of its helpers, first those where the change was made.
+    fn rivals(&self, old: &Source, former: &Function, others: &[String]) -> (Vec<CheapEdit>, Vec<String>) {
         let own = &old.text[former.bytes.clone()];
         let is_helper = |it: &&Function| {
             it.owner.is_none()
@@ -112,6 +116,10 @@ impl<'a> Target<'a> {
         };
         let mut edits: Vec<CheapEdit> = parts.iter().flat_map(|part| cheap_edits(old, part)).collect();
         edits.sort_by_key(|edit| distance(edit.line));
+        let is_inside = |edit: &CheapEdit| {
+            parts.iter().any(|it| it.bytes.start <= edit.bytes.start && edit.bytes.end <= it.bytes.end)
+        };
+        edits.splice(..0, others.iter().filter_map(|text| CheapEdit::between(&old.text, text)).filter(is_inside));
         edits.truncate(MAX_EDITS.min(MAX_RIVAL_BYTES / parts.iter().map(|it| it.bytes.len()).sum::<usize>().max(1)));
         let text = |edit: &CheapEdit| {
             let each =
@@ -122,13 +130,14 @@ impl<'a> Target<'a> {
         (edits, texts)
     }
 
-    /// `texts` are the task and the project's own documentation.
+    /// `texts` are the task and the project's own documentation. With `others`, which are more versions of the file,
+    /// it has rivals.
     pub fn subject(
         &self,
         function: &Function,
         recorded: &[Call],
         (task, docs): (&str, &str),
-        has_rivals: bool,
+        others: Option<&[String]>,
     ) -> Subject {
         let mut calls = recorded[recorded.len().saturating_sub(MAX_PINNED)..].to_vec();
         let (pinned, mut expectations) = (calls.len(), Vec::new());
@@ -157,7 +166,7 @@ impl<'a> Target<'a> {
         let mut new_numbers = numbers(self.new, &(0..usize::MAX));
         new_numbers.retain(|number| !known.contains(number) && number.abs() > 2.0);
         let (edits, rivals) =
-            old.filter(|_| has_rivals).map(|(old, former)| self.rivals(old, former)).unwrap_or_default();
+            old.zip(others).map(|((old, former), others)| self.rivals(old, former, others)).unwrap_or_default();
         let is_small_edit = old.is_some_and(|(old, former)| {
             let [before, after] = [(old, former), (self.new, function)].map(|(source, it)| {
                 let tokens = source.tokens().into_iter().filter(|token| it.lines.contains(&token.line));
@@ -166,10 +175,8 @@ impl<'a> Target<'a> {
             let hunks = lines::hunks(before.as_bytes(), after.as_bytes());
             hunks.iter().map(|it| it.before.len().max(it.after.len())).sum::<usize>() <= SMALL_EDIT_TOKENS
         });
-        let define =
-            |source: &Source, it: &Function| self.probing.definition(it, source, &source.text[it.bytes.clone()]);
-        let (name, owner) = (function.name.clone(), function.owner.clone());
-        let (new, old) = (define(self.new, function), old.map(|(old, former)| define(old, former)));
+        let (name, owner, new) = (function.name.clone(), function.owner.clone(), self.definition(function));
+        let old = old.map(|(old, former)| self.probing.definition(former, old, &old.text[former.bytes.clone()]));
         let trial = Trial { name, owner, calls, pinned, new, old, rivals };
         Subject { function: function.clone(), trial, near, expectations, edits, is_small_edit, new_numbers }
     }

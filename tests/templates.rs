@@ -1,0 +1,131 @@
+//! Edits that need no model, the warm worker that screens them, and the choice among those that pass.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const SMALL: [&str; 6] = ["--model", "test/small", "--profile", "fast", "--max-attempts", "1"];
+
+/// A model that approves, and has no idea of its own.
+fn mute(request: &Request) -> Say {
+    text(if request.role() == "executor" { "" } else { " PASS" })
+}
+
+fn python(code: &str, assertions: &[&str]) -> Project {
+    let tests = assertions.iter().zip(0..).map(|(it, n)| format!("\n\ndef test_{n}():\n    assert {it}\n"));
+    let test = format!("import unittest\n\nfrom library.shelf import *\n{}", String::from_iter(tests));
+    Project::new(&[
+        ("library/__init__.py", ""),
+        ("library/shelf.py", code),
+        ("tests/__init__.py", ""),
+        ("tests/test_shelf.py", &test),
+    ])
+}
+
+#[test]
+fn a_slip_is_mended_without_asking_the_model_under_unittest_and_pytest() {
+    let code = "import functools\n\n\n@functools.wraps(print)\ndef unused():\n    pass\n\n\ndef thickest(pages):\n    return min(pages)\n";
+    for check in [&[][..], &["--check", "pytest"]] {
+        let project = python(code, &["thickest([3, 9, 4]) == 9", "thickest([7, 2]) == 7", "thickest([5]) == 5"]);
+        let run = project.run_with("The tests of thickest fail.", &[&SMALL[..], check].concat(), mute);
+        assert_eq!(run.is("PASS", "verified").roles(), ["verifier"]);
+        assert_eq!(project.read("library/shelf.py"), code.replace("min", "max"));
+    }
+}
+
+#[test]
+fn the_same_holds_in_node_for_each_way_to_write_a_test() {
+    let assertions = "assert.equal(thickest([3, 9, 4]), 9); assert.equal(thickest([7, 2]), 7);";
+    let required = "const assert = require('node:assert');\nconst { thickest } = require('../shelf.js');\n";
+    let imported =
+        "import assert from 'node:assert';\nimport { it } from 'node:test';\nimport { thickest } from '../shelf.js';\n";
+    for (script, kind, test) in [
+        ("node --test", "module", format!("{imported}it('finds it', async () => {{ {assertions} }});\n")),
+        (
+            "mocha",
+            "commonjs",
+            format!("{required}describe('shelf', () => it('finds it', (done) => {{ {assertions} done(); }}));\n"),
+        ),
+    ] {
+        let export = if kind == "module" { "export { thickest };" } else { "exports.thickest = thickest;" };
+        let code = format!("const thickest = (pages) => Math.min(...pages);\n{export}\n");
+        let manifest = json!({"type": kind, "scripts": {"test": script}}).to_string();
+        let project = Project::new(&[
+            (".gitignore", "node_modules\n"),
+            ("package.json", &manifest),
+            ("shelf.js", &code),
+            ("test/shelf.js", &test),
+        ]);
+        let installed = std::env::var("UES_TEST_NODE_MODULES").expect("`./dev test` provides Mocha");
+        project.sh(&format!("mkdir node_modules; ln -s '{installed}/.bin' '{installed}/mocha' node_modules"));
+        let run = project.run_with("The tests of thickest fail.", &SMALL, mute);
+        assert_eq!(run.is("PASS", "verified").roles(), ["verifier"], "{script}");
+        assert_eq!(project.read("shelf.js"), code.replace("min", "max"));
+    }
+}
+
+#[test]
+fn edits_that_never_return_do_not_stop_the_search() {
+    let code =
+        "def halvings(n):\n    count = 0\n    while n > 1:\n        n //= 2\n        count -= 1\n    return count\n";
+    let project = python(code, &["halvings(8) == 3", "halvings(1) == 0", "halvings(37) == 5", "halvings(2) == 1"]);
+    project.run_with("The tests of halvings fail.", &SMALL, mute).is("PASS", "verified");
+    assert_eq!(project.read("library/shelf.py"), code.replace("-=", "+="));
+}
+
+#[test]
+fn a_long_shot_earns_pass_only_if_the_model_comes_to_the_same() {
+    let code = "def kinds(titles):\n    return len(titles)\n";
+    let project = python(code, &["kinds(['a', 'b', 'a', 'a']) == 2", "kinds(['c', 'd', 'e']) == 3"]);
+    project.run_with("The tests of kinds fail.", &SMALL, mute).is("PARTIAL", "unconfirmed-guess");
+
+    project.sh("git checkout -q .");
+    let run = project.run_with("The tests of kinds fail.", &SMALL, |request| match request.role().as_str() {
+        "executor" => {
+            text("```python\ndef kinds(titles):\n    seen = {title for title in titles}\n    return len(seen)\n```")
+        }
+        _ => text(" PASS"),
+    });
+    run.is("PASS", "verified");
+    assert_eq!(project.read("library/shelf.py"), code.replace("len(titles)", "len(set(titles))"));
+}
+
+#[test]
+fn of_two_fits_the_one_that_meets_the_documented_example_is_chosen() {
+    let code = "def fee(days, rate):\n    \"\"\"\n    >>> fee(3, 5)\n    15\n    \"\"\"\n    return days - rate\n";
+    let project = python(code, &["fee(2, 2) == 4"]);
+    project.run_with("The tests of fee fail.", &SMALL, mute).is("PASS", "verified");
+    assert_eq!(project.read("library/shelf.py"), code.replace("days - rate", "days * rate"));
+}
+
+#[test]
+fn a_vetoed_edit_is_not_offered_again() {
+    let project =
+        python("def thickest(pages):\n    return min(pages)\n", &["thickest([3, 9, 4]) == 9", "thickest([7, 2]) == 7"]);
+    let run = project.run_with("The tests of thickest fail.", &SMALL[..4], |request| {
+        text(if request.role() == "executor" { "" } else { " FAIL" })
+    });
+    assert_eq!(run.is("FAIL", "vetoed").openings("verifier").len(), 1);
+}
+
+#[test]
+fn a_report_becomes_a_test_without_the_model_and_the_other_tests_still_count() {
+    let code = "def fee(days, rate):\n    return days + rate\n";
+    for task in [
+        "`fee(7, 30)` returns `37`, but it should return `210`.",
+        "This is wrong:\n```python\ndays = 7\nprint(fee(days, 30))\n```\nExpected: 210",
+    ] {
+        let project = python(code, &["fee(2, 2) == 4"]);
+        let run = project.run_with(task, &SMALL, mute);
+        assert_eq!(run.is("PASS", "verified").roles(), ["verifier"], "{task}");
+        assert!(project.read("tests/test_shelf_reported.py").ends_with(", 30), 210)\n"));
+    }
+}
+
+#[test]
+fn no_edit_is_tried_where_a_grant_would_let_it_reach_outside() {
+    let project = python("def thickest(pages):\n    return min(pages)\n", &["thickest([3, 9, 4]) == 9"]);
+    project
+        .run_with("The tests of thickest fail.", &[&SMALL[..], &["--allow", "port:9"]].concat(), mute)
+        .is("FAIL", "no-change");
+}
