@@ -96,7 +96,7 @@ fn an_architect_that_cannot_plan_and_a_model_without_tools_get_one_task_under_th
     assert_eq!(project.work_state(run.json["work"].as_str().unwrap())["tasks"]["T1"]["attempts"], 2);
 
     let script = Script::default().then("executor", [text(&FEES.replace('+', "*"))]);
-    let run = Project::python().run(TASK, &["--profile", "deep", "--model", "test/small"], script);
+    let run = Project::python().without("templates").run(TASK, &["--profile", "deep", "--model", "test/small"], script);
     assert_eq!(run.is("PASS", "verified").roles(), ["executor", "verifier", "integration-verifier"]);
 }
 

@@ -178,7 +178,7 @@ fn a_recurring_failure_becomes_a_rule_only_through_acceptance_and_a_shadow_bench
 
 #[test]
 fn a_learnt_strategy_budget_and_component_change_a_run() {
-    let project = Project::python();
+    let project = Project::python().without("templates");
     let effects = json!([
         {"type": "strategy", "direct": true}, {"type": "budget", "extraAttempts": 1, "contextPercent": 100},
         {"type": "component", "kind": "compactor", "name": "builtin"},

@@ -82,13 +82,16 @@ fn the_same_fix_is_read_from_each_form() {
 #[test]
 fn a_document_keeps_all_that_follows_its_own_code_blocks() {
     let readme = "# Library\n\n```sh\nmake\n```\n\nThe fine is a rtae.\n\n```\nMIT\n```\n";
-    let project = Project::fixed().with(&[("README.md", readme)]);
-    let run = project.run_with(
-        "Fix the typo rtae in README.md.",
-        &SMALL,
-        writing(format!("```md\n{}```\n", readme.replace("rtae", "rate"))),
-    );
-    assert_eq!(project.read("README.md"), readme.replace("rtae", "rate"), "{}", run.stdout);
+    let mended = readme.replace("rtae", "rate");
+    for (reply, result) in [
+        (format!("```md\n{mended}```\n"), mended.as_str()),
+        ("```md\nThe fine is a rate.\n```".into(), &mended),
+        ("I see no typo.".into(), readme),
+    ] {
+        let project = Project::fixed().with(&[("README.md", readme)]);
+        let run = project.run_with("Fix the typo rtae in README.md.", &SMALL, writing(reply));
+        assert_eq!(project.read("README.md"), result, "{}", run.stdout);
+    }
 }
 
 #[test]

@@ -240,3 +240,17 @@ fn a_name_is_found_in_either_unicode_form() {
         assert_eq!(project.ok(&["aci", "refs", name])["results"].as_array().unwrap().len(), 2);
     }
 }
+
+#[test]
+fn a_pack_leads_with_the_tests_named_after_the_code_and_gives_a_readme_no_code() {
+    let test = "require('../lib/response');\n";
+    let tests = ["app.use", "config", "req.get", "res.json", "res.send"].map(|name| format!("test/{name}.js"));
+    let mut files = Vec::from_iter(tests.iter().map(|name| (name.as_str(), test)));
+    files.push(("lib/response.js", "exports.send = function send(body) {\n  return body;\n};\n"));
+    files.push(("README.md", "The response has a bdoy.\n"));
+    let project = Project::new(&files);
+    let pack = project.ok(&["context-pack", "res.send() drops an empty body"]);
+    assert!(pack["text"].as_str().unwrap().contains("reach this code: test/res.send.js"), "{pack}");
+    let pack = project.ok(&["context-pack", "In README.md, the response body is misspelt."]);
+    assert_eq!(pack["files"], serde_json::json!(["README.md"]));
+}

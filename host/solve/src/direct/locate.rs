@@ -32,6 +32,15 @@ pub struct Scene {
     pub suspects: Vec<Suspect>,
 }
 
+impl Scene {
+    /// Whether a change that leaves only `still_red` has done a job of its own, and not half of one.
+    pub fn is_a_step(&self, still_red: &[Failing]) -> bool {
+        let mut mended = self.red.iter().filter(|red| still_red.iter().all(|it| it.case.id != red.case.id));
+        let is_apart = mended.all(|red| still_red.iter().all(|it| it.case.id.file != red.case.id.file));
+        is_apart || !self.is_tested || self.sites.first().is_some_and(Site::is_missing)
+    }
+}
+
 impl Attempt<'_> {
     pub(super) fn code_map(&self) -> Result<CodeMap> {
         if self.change.tree == *self.briefing.code.corpus.tree() {

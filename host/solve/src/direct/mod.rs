@@ -30,6 +30,7 @@ use ues_plugins::Intent;
 use ues_verify::{Findings, Progress};
 
 use self::locate::Scene;
+use self::reproduce::Reproduction;
 use self::sample::Visit;
 use self::select::{Origin, Pool, fails};
 use self::trial::Gain;
@@ -91,17 +92,14 @@ impl Attempt<'_> {
         let hint =
             objection.map(|it| format!("Another change was turned down:\n{}\n\n", clip(it, 300))).unwrap_or_default();
         let wants_test = red.is_empty() && matches!(self.briefing.decision.intent, Intent::Fix | Intent::Change);
-        if wants_test && let Some((test, red)) = self.reproduce(&scene).await? {
+        if wants_test && let Some(Reproduction { test, red, is_drafted }) = self.reproduce(&scene).await? {
             let with_test = self.locate(&red).await?;
             let findings = self.search(with_test, &hint, memory).await;
             self.gate.judge.end_trial();
             let findings = findings?;
-            let is_own_test = findings.red.iter().all(|red| red.case.id.file.as_ref() == Some(&test));
-            if !fails(&findings)
-                || !is_own_test
-                || self.crew.reporter.has_attempt_left()
-                || !self.crew.reporter.has_time_left()
-            {
+            let is_in_doubt = is_drafted && findings.red.iter().all(|red| red.case.id.file.as_ref() == Some(&test));
+            let is_last = !self.crew.reporter.has_attempt_left() && self.crew.reporter.has_time_left();
+            if !(fails(&findings) && is_in_doubt && is_last) {
                 return Ok(findings);
             }
             // The test may be what is wrong, so in the end the change is tried without it.
@@ -157,11 +155,8 @@ impl Attempt<'_> {
                 }
             }
             // Half a fix is often a wrong one, so it is built on only once fresh samples have had their chance.
-            let is_due = is_over
-                || visits >= VISITS_PER_ATTEMPT / 2
-                || self.briefing.decision.intent == Intent::Sweep
-                || scene.sites.first().is_some_and(ues_context::Site::is_missing);
-            match partial.take_if(|_| is_due && pool.is_empty()) {
+            let is_due = is_over || visits >= VISITS_PER_ATTEMPT / 2 || self.briefing.decision.intent == Intent::Sweep;
+            match partial.take_if(|gain| pool.is_empty() && (is_due || scene.is_a_step(&gain.still_red))) {
                 Some(Gain { tree, still_red }) => {
                     self.change.tree = tree;
                     (scene, visits) = (self.locate(&still_red).await?, 0);

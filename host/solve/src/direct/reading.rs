@@ -3,6 +3,7 @@
 use ues_agents::{Reply, Stop, blocks};
 use ues_context::{Site, edit};
 use ues_core::RepoPath;
+use ues_lang::Source;
 
 use super::splice::Shown;
 
@@ -27,6 +28,22 @@ fn versions(site: &Site, shown: &Shown, lead: &str, reply: &Reply) -> Vec<String
     all
 }
 
+/// Where no definition shows how far a reply reaches, one far shorter than the site is only the lines that change.
+fn in_full(site: &Site, shown: &Shown, version: &str) -> Option<String> {
+    let filled = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count();
+    match site.name.is_none() && filled(version) * 2 < filled(&shown.code) {
+        true => Some(edit::restored(&shown.code, &format!("…\n{version}\n…\n"))?.trim_end().to_owned()),
+        false => Some(version.to_owned()),
+    }
+}
+
+/// An example of how to call a function has its name too.
+fn keeps_its_definition(site: &Site, file: &str) -> bool {
+    let Some(name) = site.name.as_ref().filter(|_| !site.whole_file) else { return true };
+    let source = Source::parse(site.path.as_str(), file).filter(|source| source.errors() == 0);
+    source.is_none_or(|source| source.outline().iter().any(|it| it.qualified_name() == *name))
+}
+
 /// `file` with the reply's change in it. `None` if the reply has none that fits, or would lose code.
 pub fn rewritten(site: &Site, shown: &Shown, file: &str, lead: &str, reply: &Reply) -> Option<String> {
     let is_cut_off = reply.stop != Stop::Done;
@@ -40,7 +57,8 @@ pub fn rewritten(site: &Site, shown: &Shown, file: &str, lead: &str, reply: &Rep
     let read = |version: &String| match with_edits(version) {
         Some(edited) => edited.filter(|_| !is_cut_off),
         None => {
-            let spliced = shown.splice(site, file, version, is_cut_off)?;
+            let spliced = shown.splice(site, file, &in_full(site, shown, version)?, is_cut_off)?;
+            let spliced = Some(spliced).filter(|text| keeps_its_definition(site, text))?;
             if edit::omission(file, &spliced).is_some() { edit::restored(file, &spliced) } else { Some(spliced) }
         }
     };

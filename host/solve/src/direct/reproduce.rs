@@ -11,8 +11,12 @@ use super::locate::Scene;
 use crate::proposer::Attempt;
 use crate::{Stage, switches};
 
-/// A new test's file, and how it fails.
-pub type Reproduction = (RepoPath, Vec<Failing>);
+pub struct Reproduction {
+    pub test: RepoPath,
+    pub red: Vec<Failing>,
+    /// Whether the model wrote it, so that it may itself be wrong.
+    pub is_drafted: bool,
+}
 
 /// A test that makes its values up would prove only that the model agrees with itself.
 fn is_grounded(test: &Source, from_line: usize, task: &str) -> bool {
@@ -78,7 +82,7 @@ impl Attempt<'_> {
         self.crew.reporter.stage(Stage::Check, "");
         let red = self.gate.judge.try_test(&self.change.tree, path).await?;
         if !red.is_empty() && red.iter().all(|red| fails_as_reported(red, &self.briefing.task, site)) {
-            return Ok(Ok((path.clone(), red)));
+            return Ok(Ok(Reproduction { test: path.clone(), red, is_drafted: false }));
         }
         self.gate.judge.end_trial();
         self.change.tree = self.change.without(|file| file.path == *path);
@@ -138,7 +142,7 @@ impl Attempt<'_> {
         for _ in 0..2 {
             let Some((code, is_grounded)) = self.draft_test(&path, message, &opening).await? else { break };
             match self.try_test(site, &path, &code).await? {
-                Ok(found) if is_grounded => return Ok(Some(found)),
+                Ok(found) if is_grounded => return Ok(Some(Reproduction { is_drafted: true, ..found })),
                 Err(red) if red.is_empty() => {
                     let passing = fenced("", code.strip_prefix(&opening).unwrap_or(&code));
                     message = format!(
@@ -156,11 +160,12 @@ impl Attempt<'_> {
 
     /// Adds a test to the change that is red for the reason that the task gives.
     pub(super) async fn reproduce(&mut self, scene: &Scene) -> Result<Option<Reproduction>> {
-        let mut found = self.reproduce_by_host(scene).await?.map(|it| (it, "host"));
+        let mut found = self.reproduce_by_host(scene).await?;
         if found.is_none() && switches::uses("drafted-test") {
-            found = self.reproduce_by_model(scene).await?.map(|it| (it, "model"));
+            found = self.reproduce_by_model(scene).await?;
         }
-        self.crew.reporter.record("reproduction", serde_json::json!({"by": found.as_ref().map(|it| it.1)}));
-        Ok(found.map(|it| it.0))
+        let by = found.as_ref().map(|it| if it.is_drafted { "model" } else { "host" });
+        self.crew.reporter.record("reproduction", serde_json::json!({"by": by}));
+        Ok(found)
     }
 }
