@@ -211,6 +211,7 @@ impl Worker {
             let spent = reply.usage;
             reply = self.ask_once(&Brief { sampling: None, ..brief.clone() }, host).await?;
             reply.usage += spent;
+            reply.has_thought = true;
         }
         Ok(reply)
     }

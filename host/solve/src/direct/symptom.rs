@@ -53,13 +53,23 @@ fn values(message: &str) -> Option<[String; 2]> {
     essence.lines().take(2).find_map(sides)
 }
 
+/// The call that gave `value`, with the values of its arguments, as pytest tells it.
+fn evaluated(message: &str, value: &str) -> Option<String> {
+    let call = message.lines().find_map(|line| line.split_once(&format!("where {value} = ")))?.1;
+    let named =
+        call.strip_prefix("<function ").and_then(|it| Some([it.split_once(" at ")?.0, it.split_once('>')?.1].concat()));
+    Some(named.unwrap_or(call.into())).filter(|call| !call.contains(" at 0x") && !call.contains("..."))
+}
+
 /// `line` is the assertion that failed with `message`.
 fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
     let source = Source::parse(path, line).filter(|it| it.errors() == 0)?;
     let sides = source.compared()?;
     let own = usize::from(!sides[0].contains('(') && sides[1].contains('('));
-    let (call, headline) = (Some(sides[own]).filter(|it| it.contains('('))?, headline(message));
-    let (outcome, expected) = match values(message) {
+    let (values, headline) = (values(message), headline(message));
+    let written = Some(sides[own]).filter(|it| it.contains('(')).map(String::from);
+    let call = values.as_ref().and_then(|values| evaluated(message, &values[own])).or(written)?;
+    let (outcome, expected) = match values {
         Some(values) if headline.contains("Assertion") || headline.starts_with("assert") => {
             (format!("returns `{}`, but it ", values[own]), values[1 - own].clone())
         }
@@ -112,6 +122,7 @@ mod tests {
         let right = "`f(1)` returns `[9]`, but it should return `[8]`.\n";
         for (path, line, message) in [
             ("a.py", "self.assertEqual(f(1), [8])", "Traceback\nAssertionError: Lists differ: [9] != [8]\n\nFirst"),
+            ("a.py", "assert m.f(n) == want", "E   assert [9] == [8]\nE    +  where [9] = <function f at 0x7f>(1)"),
             ("a.py", "self.assertEqual([8], f(1))", "AssertionError: [8] != [9]"),
             ("a.py", "assert f(1) == want", "a.py:3: in test\n    assert f(1) == want\nE   assert [9] == [8]"),
             (
