@@ -1,13 +1,14 @@
 #![no_main]
 
-use ues_agents::{reply, rescue};
+use ues_agents::{blocks, reply, rescue};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let tools = ["read", "bash", "edit", "write"].map(String::from);
     reply::verdict(text);
     reply::without_verdict(text);
     reply::blocked(text);
-    reply::code(text, true);
+    blocks::all(text, true);
+    blocks::document(text);
     rescue::mended(text, Vec::new(), &tools);
     rescue::looks_like_call(text, &tools);
 });
