@@ -115,13 +115,16 @@ impl Attempt<'_> {
         let prompt = Prompt { task: &task, visit, shown, rules: &self.briefing.learnt.rules() };
         let (message, mut lines, mut seen, mut idle) = (prompt.message(), site.weak_lines.clone(), Vec::new(), 0);
         for _ in 0..MAX_LINES.min(3 * lines.len()) {
+            if idle >= MAX_IDLE_LINES {
+                break;
+            }
             // The line with the best odds, which each sample lowers.
             let Some((at, odds)) = lines.iter_mut().max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
             *odds *= 0.7;
             let (at, old) = (*at, site.text.lines().nth(*at - site.lines.start).unwrap_or_default());
             let reply = self.ask(&message, prompt.for_line(old.trim()), &format!("{}:{}", site.path, at + 1)).await?;
             let new = reply.text.trim();
-            if !reply.continues || reply.stop == Stop::Exhausted || new.contains('\n') || idle >= MAX_IDLE_LINES {
+            if !reply.continues || reply.stop == Stop::Exhausted || new.contains('\n') {
                 break;
             }
             let ending = old.chars().last().filter(|mark| ",;".contains(*mark) && !new.ends_with([*mark, '{', ':']));

@@ -7,7 +7,7 @@ use ues_core::{RepoPath, Tree};
 use ues_lang::Project;
 use ues_lang::probes::{Outcome, Trial};
 
-use super::outcomes::Outcomes;
+use super::outcomes::{Outcomes, at};
 use super::subject::{Subject, Target};
 use super::{MAX_FUNCTIONS, Recording};
 use crate::Judge;
@@ -29,16 +29,15 @@ pub struct Conduct {
 
 impl Conduct {
     fn add(&mut self, subject: &Subject, outcomes: &Outcomes) {
-        let at = |all: &[Outcome], call: usize| all.get(call).cloned().unwrap_or(Outcome::Unknown);
         let is_unmet = |it: &&super::subject::Expectation| {
             let new = at(&outcomes.new, it.call);
-            new != Outcome::Unknown && !new.value().is_some_and(|value| value.is_like(&it.value))
+            *new != Outcome::Unknown && !new.value().is_some_and(|value| value.is_like(&it.value))
         };
         self.unmet_examples += subject.expectations.iter().filter(is_unmet).count();
         self.is_suspect |= outcomes.new_fault(subject).is_some() || outcomes.singled_out(subject).is_some();
         for call in subject.trial.pinned..subject.trial.calls.len() {
-            self.departures += usize::from(at(&outcomes.new, call).differs_from(&at(&outcomes.old, call)));
-            self.outcomes.push(at(&outcomes.new, call));
+            self.departures += usize::from(at(&outcomes.new, call).differs_from(at(&outcomes.old, call)));
+            self.outcomes.push(at(&outcomes.new, call).clone());
         }
     }
 
@@ -93,8 +92,8 @@ impl Judge {
                         .await?
                         .unwrap_or_default(),
                 };
-                for (at, subject) in subjects.values().enumerate() {
-                    conduct.add(subject, found.get(at).unwrap_or(&Outcomes::default()));
+                for (index, subject) in subjects.values().enumerate() {
+                    conduct.add(subject, found.get(index).unwrap_or(&Outcomes::default()));
                 }
             }
         }

@@ -30,7 +30,7 @@ pub(super) enum Difference {
     Rival(usize),
 }
 
-fn at(outcomes: &[Outcome], call: usize) -> &Outcome {
+pub(super) fn at(outcomes: &[Outcome], call: usize) -> &Outcome {
     outcomes.get(call).unwrap_or(&Outcome::Unknown)
 }
 
