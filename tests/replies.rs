@@ -209,6 +209,13 @@ fn a_time_limit_stops_the_model_and_judges_what_it_has_done() {
         run.stdout
     );
 
+    let (project, mut script) = (Project::python(), Script::running(&[FIX]).player());
+    let run = project.run_with(TASK, &["--time-limit", "30", "--profile", "fast"], move |request| {
+        let is_limited = request.role() == "executor" && request.turn() > 0;
+        if is_limited { Say::Limit("Rate limit reached", "300") } else { script(request) }
+    });
+    assert!(project.read("library/fees.py") == FEES.replace('+', "*"), "{}", run.stdout);
+
     let project = Project::python();
     let run = project.run(TASK, &["--time-limit", "2", "--check", "sleep 600"], Script::running(&[FIX]));
     assert_eq!((run.is("BLOCKED", "out-of-time").status, project.status().as_str()), (Some(1), ""));

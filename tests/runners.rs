@@ -225,6 +225,13 @@ fn a_slow_test_gets_its_time_on_the_final_code() {
 }
 
 #[test]
+fn a_slow_test_that_a_change_breaks_is_not_taken_for_an_old_failure() {
+    let project = beside("time.sleep(11); from library import fees; assert not hasattr(fees, 'X')");
+    let run = project.attempt(TASK, &[FIX, "echo 'X = 1' >> library/fees.py"]);
+    assert!(run.json["verdict"] != "PASS" && run.reason("pre-existing-failure").is_none(), "{}", run.stdout);
+}
+
+#[test]
 fn an_old_finding_of_a_linter_does_not_hide_a_new_one() {
     let project = Project::python().with(&[("ruff.toml", "lint.select = ['F']\n"), ("library/old.py", "import os\n")]);
     project.attempt(TASK, &[FIX, "sed -i '1i import sys' library/fees.py"]).is("FAIL", "regression");

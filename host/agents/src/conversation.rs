@@ -42,6 +42,10 @@ impl Course {
         self.until.map_or(end, |until| until.min(end)).saturating_duration_since(Instant::now())
     }
 
+    fn waiting(&mut self) -> (&mut Duration, Option<Instant>) {
+        (&mut self.waited, self.until)
+    }
+
     fn is_exhausted(&self) -> bool {
         self.time_left().is_zero()
             || self.usage.requests >= setting("UES_CHILD_MAX_TURNS", 60)
@@ -99,7 +103,7 @@ impl Worker {
                     match Outage::of(&error, course.pis_reading) {
                         Outage::Overflow => break Stop::Length,
                         Outage::Quota => bail!(throttle::exhausted(&error)),
-                        Outage::RateLimit => throttle.wait(None, &mut course.waited, supervisor, host).await?,
+                        Outage::RateLimit => throttle.wait(None, course.waiting(), supervisor, host).await?,
                         Outage::Loading if course.waited < LOADING => {
                             host.progress("the server is loading the model", Usage::default());
                             supervisor.pause(Duration::from_secs(1)).await?;
@@ -233,7 +237,7 @@ impl Worker {
         match serde_json::from_str(request) {
             Ok(Request::Wait { milliseconds }) => {
                 let asked = Duration::try_from_secs_f64(milliseconds / 1000.0).unwrap_or(Duration::MAX);
-                self.config.throttle.wait(Some(asked), &mut course.waited, &self.config.supervisor, host).await?;
+                self.config.throttle.wait(Some(asked), course.waiting(), &self.config.supervisor, host).await?;
                 Ok(Ok(String::new()))
             }
             Ok(Request::Failure(reading)) => {

@@ -39,16 +39,18 @@ impl Throttle {
         self.lanes.update(|lanes| (lanes / 2).max(1));
     }
 
-    /// Waits as long as the provider `asked`, or else about as long again as was `waited` so far.
+    /// Waits as long as the provider `asked`, or else about as long again as was `waited` so far, but not past
+    /// the user's time `limit`.
     pub(crate) async fn wait(
         &self,
         asked: Option<Duration>,
-        waited: &mut Duration,
+        (waited, limit): (&mut Duration, Option<Instant>),
         supervisor: &Supervisor,
         host: &mut impl Host,
     ) -> Result<()> {
         self.narrow();
         let pause = asked.unwrap_or((*waited + FIRST_WAIT).min(LONGEST_WAIT));
+        let pause = limit.map_or(pause, |limit| pause.min(limit.saturating_duration_since(Instant::now())));
         if waited.saturating_add(pause) > Duration::from_millis(setting("UES_RATE_LIMIT_WAIT_MS", 600_000)) {
             bail!(exhausted(&format!(
                 "after {} s of waiting, it would take {} s more",

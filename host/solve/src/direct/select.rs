@@ -121,6 +121,18 @@ pub fn fails(findings: &Findings) -> bool {
 }
 
 impl Attempt<'_> {
+    /// Makes `candidate` the change, and tells the gate what the rest of the pool has against it.
+    fn take_up(&mut self, candidate: &Candidate, pool: &Pool) {
+        // Templates are rivals in any examination.
+        let others = pool.candidates.iter().filter(|it| it.tree != candidate.tree && it.odds() == 0.0);
+        self.gate.judge.rivals = others.map(|it| it.tree.clone()).collect();
+        self.gate.doubt = pool
+            .doubt(candidate)
+            .filter(|_| switches::uses("selection"))
+            .map(|why| Code::UnconfirmedGuess.because(format!("a small edit by the host passes the tests, but {why}")));
+        self.change.tree = candidate.tree.clone();
+    }
+
     /// Leaves the best candidate in the change, with its findings. `None` if all fail, or unless it `must` choose, if
     /// it is worth waiting for another.
     pub(super) async fn select(
@@ -151,31 +163,25 @@ impl Attempt<'_> {
         }
         let mut kept = None;
         for (at, candidate) in pool.candidates.iter().enumerate() {
-            // Templates are rivals in any examination.
-            let others = pool.candidates.iter().filter(|it| it.tree != candidate.tree && it.odds() == 0.0);
-            self.gate.judge.rivals = others.map(|it| it.tree.clone()).collect();
-            self.gate.doubt = pool.doubt(candidate).filter(|_| switches::uses("selection")).map(|why| {
-                Code::UnconfirmedGuess.because(format!("a small edit by the host passes the tests, but {why}"))
-            });
-            self.change.tree = candidate.tree.clone();
+            self.take_up(candidate, pool);
             let findings = self.gate.examine(self.change).await?;
             let is_doubted = findings.evidence.reasons.iter().any(|it| it.is(Code::NewCrash));
             if fails(&findings) {
                 memory.failed.insert(candidate.tree.fingerprint());
                 memory.closest = Some(self.change.tree.clone());
             } else if !is_doubted || kept.is_none() {
-                kept = Some((self.change.tree.clone(), findings, at, self.gate.doubt.clone()));
+                kept = Some((at, self.change.tree.clone(), findings));
             }
-            if kept.as_ref().is_some_and(|kept| kept.2 == at && !is_doubted || at + 1 >= MAX_EXAMINED) {
+            if kept.as_ref().is_some_and(|kept| kept.0 == at && !is_doubted || at + 1 >= MAX_EXAMINED) {
                 break;
             }
         }
-        self.gate.doubt = kept.as_ref().and_then(|kept| kept.3.clone());
-        let Some((tree, findings, at, _)) = kept else {
+        let Some((at, tree, findings)) = kept else {
             (self.change.tree, *pool) = (start, Pool::default());
-            self.gate.judge.rivals.clear();
+            (self.gate.doubt, self.gate.judge.rivals) = (None, Vec::new());
             return Ok(None);
         };
+        self.take_up(&pool.candidates[at], pool);
         self.crew.reporter.record("chosen", told(&pool.candidates[at]));
         memory.offered = Some(tree.fingerprint());
         self.change.tree = tree;

@@ -1,6 +1,7 @@
 //! From the host's findings to a verdict, by way of the reviewers.
 
 use anyhow::Result;
+use ues_agents::{Mode, Role};
 use ues_core::{Change, Review};
 use ues_verify::Findings;
 
@@ -18,7 +19,9 @@ impl Gate {
     ) -> Result<Review> {
         let mut review = Review::Approved;
         crew.equip(self)?;
-        for role in &self.reviewers {
+        // Without tools it cannot open a caller, and would only read the diff that the verifier has just read.
+        let has_nothing_to_add = crew.mode() == Mode::Direct && self.reviewers.contains(&Role::Verifier);
+        for role in self.reviewers.iter().filter(|role| **role != Role::IntegrationVerifier || !has_nothing_to_add) {
             let prompt = briefing.review_prompt(crew, *role, change, findings).await?;
             review = crew.review(*role, crew.mode(), prompt, &change.tree).await?;
             if review != Review::Approved {

@@ -115,6 +115,9 @@ impl CheckRunner {
         job.env.extend(variables);
         let (job, report) = (commands.confined(view, job, &self.scratch), place.report());
         let finished = commands.supervisor().run_until(job, self.stalls.watch(&report, timing.patience)).await?;
+        if finished.ending == Ending::TimedOut {
+            self.stalls.note_last(&report);
+        }
         let output = commands.store().secrets().mask(&text::decode(&finished.output)).replace('\t', "    ");
         let succeeded = finished.ending == Ending::Exited(0);
         Ok((finished, check.runner.read(&strip_ansi_escapes::strip_str(output), succeeded, place)))

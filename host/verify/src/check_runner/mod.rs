@@ -196,10 +196,7 @@ impl CheckRunner {
         let whole =
             self.durations.get(Self::identity(check, &Scope::All)).filter(|took| took.finished).map(Took::duration);
         let patience = Patience {
-            short: match pace {
-                Pace::Within(limit) => limit,
-                _ => stalls::LEAST.max(whole.max(took).unwrap_or_default() * 3),
-            },
+            usual: (!matches!(pace, Pace::Within(_))).then(|| whole.max(took).unwrap_or_default() * 3),
             long: matches!(pace, Pace::Deciding | Pace::Fresh | Pace::Again).then_some(given.unwrap_or(limits.timeout)),
         };
         (Timing { deadline: deadline.min(limit), idle, patience, traces }, limit < deadline)

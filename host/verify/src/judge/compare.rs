@@ -6,6 +6,7 @@ use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Comparison, Grant, Reason, RepoPath, Results, Status, TestId};
 use ues_lang::{CheckKind, Scope, words};
+use ues_workspace::process::Ending;
 
 use super::failing::labels;
 use super::{Attempt, Failing, Judge, Wants};
@@ -121,12 +122,17 @@ impl Judge {
             Comparison::of(before, after, |file| scope.covers(file));
         let (written, unknown): (Vec<_>, _) =
             unknown.into_iter().partition(|case| attempt.tests.added.iter().any(|it| it.is(&case.id)));
+        // One that we stopped on the starting code might have passed there, had it been given its time.
+        let was_stopped = |case: &&Case| before.get(&case.id).is_some_and(|it| Ending::is_cause(&it.message));
+        let (unseen, still_red): (Vec<_>, _) = still_red
+            .into_iter()
+            .partition(|case| was_stopped(case) && !case.id.is_whole_check() && !Ending::is_cause(&case.message));
         let counts = |case: &&Case| !self.is_target(check, case) && !attempt.flaky.contains(&case.id);
         for (list, cases) in [
             (&mut found.regressions, regressed),
             (&mut found.new, [new, written].concat()),
             (&mut found.old, still_red),
-            (&mut found.unknown, unknown),
+            (&mut found.unknown, [unknown, unseen].concat()),
         ] {
             list.extend(cases.into_iter().filter(counts).map(|case| self.red(check, case)));
         }

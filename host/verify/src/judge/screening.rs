@@ -1,15 +1,12 @@
 //! Has a warm worker run the failing tests on many small edits. It only sorts them: the real command decides.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::time::Duration;
 
 use anyhow::Result;
 use ues_core::{RepoPath, Tree};
 use ues_lang::probes::{CheapEdit, Function, Screening, Swapped};
-use ues_lang::runners::quote;
 use ues_lang::{Language, Project, Source};
-use ues_workspace::files;
 
 use super::{Failing, Judge};
 
@@ -81,15 +78,9 @@ impl Judge {
             }
         }
 
-        let (scratch, (name, text)) = (self.runner.scratch(), probing.worker());
-        let replies = tempfile::tempdir_in(scratch.open())?;
-        let given = [scratch.shown().join(name), scratch.shown().join("screen.json"), replies.path().join("replies")];
-        fs::write(&given[0], text)?;
-        fs::write(&given[1], serde_json::to_vec(&job)?)?;
-        let (dir, words) = (check.dir.clone(), given.each_ref().map(|it| quote(&it.to_string_lossy())).join(" "));
-        let line = format!("{} {words}", probing.interpreter(&project, &dir));
-        self.runner.run_briefly(&switchable, &line, &dir, budget + WARMING).await?;
-        let said = files::read_text(&given[2], 1 << 20).unwrap_or_default();
-        Ok(said.lines().map_while(|line| line.parse().ok()).take(variants.len()).collect())
+        let (place, worker) = ((&switchable, first.check), (probing, probing.worker()));
+        let mut mended = self.run_shim(place, worker, &job, budget + WARMING).await?.unwrap_or_default();
+        mended.truncate(variants.len());
+        Ok(mended)
     }
 }

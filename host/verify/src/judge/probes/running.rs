@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ues_core::text::{clip, lossy_json};
 use ues_core::{Grant, Tree};
@@ -55,10 +56,28 @@ impl Judge {
         }
     }
 
-    fn shim(&self, probing: &dyn Probing) -> Result<PathBuf> {
-        let (name, text) = probing.shim();
+    fn shim(&self, (name, text): (&str, &str)) -> Result<PathBuf> {
         let path = self.runner.scratch().shown().join(name);
         fs::write(&path, text).map(|()| path).map_err(Into::into)
+    }
+
+    /// Has one of a language's shims do a `job` in the folder of a check. Returns its replies, or how it ended without any.
+    pub(in crate::judge) async fn run_shim<T: DeserializeOwned>(
+        &mut self,
+        (tree, check): (&Tree, usize),
+        (probing, shim): (&dyn Probing, (&str, &str)),
+        job: &impl Serialize,
+        limit: Duration,
+    ) -> Result<Result<Vec<T>, String>> {
+        let (dir, scratch) = (self.checks[check].dir.clone(), self.runner.scratch());
+        let replies = tempfile::tempdir_in(scratch.open())?;
+        let files = [self.shim(shim)?, scratch.shown().join("job.json"), replies.path().join("replies")];
+        fs::write(&files[1], serde_json::to_vec(job)?)?;
+        let interpreter = probing.interpreter(&Project::new(&self.store, tree), &dir);
+        let line = format!("{interpreter} {}", files.each_ref().map(|it| quote(&it.to_string_lossy())).join(" "));
+        let ending = self.runner.run_briefly(tree, &line, &dir, limit).await?.ending;
+        let replies = Some(read(&files[2])).filter(|replies| !replies.is_empty());
+        Ok(replies.ok_or(format!("{interpreter} exited with {}", ending.code())))
     }
 
     pub(super) async fn record(
@@ -71,7 +90,7 @@ impl Judge {
         let (logs, mut recording) = (tempfile::tempdir_in(self.runner.scratch().open())?, tree.clone());
         let log = |at: usize| logs.path().join(at.to_string());
         for (at, Target { edit, new, probing, functions, .. }) in targets.iter().enumerate() {
-            let text = probing.recording(new, &Vec::from_iter(functions), &self.shim(*probing)?, &log(at));
+            let text = probing.recording(new, &Vec::from_iter(functions), &self.shim(probing.shim())?, &log(at));
             recording = self.store.write(&recording, &edit.path, text.as_bytes())?;
         }
         self.runner.run(&recording, &self.checks[check], scope, Pace::Recording).await?;
@@ -104,23 +123,14 @@ impl Judge {
         check: usize,
         trials: Vec<Trial>,
     ) -> Result<Result<Vec<Outcomes>, String>> {
-        let (dir, mut found) = (self.checks[check].dir.clone(), vec![Outcomes::default(); trials.len()]);
-        let (path, old_text) = (target.edit.path.seen_from(&dir), target.edit.old_text.clone());
-        let (orders, replies) =
-            (self.runner.scratch().shown().join("probe.json"), tempfile::tempdir_in(self.runner.scratch().open())?);
-        fs::write(&orders, serde_json::to_vec(&Job { path, old_text, trials, seconds: BUDGET.as_secs_f64() })?)?;
-        let files = [self.shim(target.probing)?, orders, replies.path().join("replies")];
-        let interpreter = target.probing.interpreter(&Project::new(&self.store, tree), &dir);
-        let line = format!("{interpreter} {}", files.each_ref().map(|it| quote(&it.to_string_lossy())).join(" "));
-        let finished = self.runner.run_briefly(tree, &line, &dir, BUDGET * 5).await?;
-        let replies: Vec<Reply> = read(&files[2]);
-        if replies.is_empty() {
-            return Ok(Err(format!(
-                "it cannot be called on its own ({} exited with {})",
-                interpreter,
-                finished.ending.code()
-            )));
-        }
+        let mut found = vec![Outcomes::default(); trials.len()];
+        let (path, old_text) = (target.edit.path.seen_from(&self.checks[check].dir), target.edit.old_text.clone());
+        let job = Job { path, old_text, trials, seconds: BUDGET.as_secs_f64() };
+        let shim = (target.probing, target.probing.shim());
+        let replies = match self.run_shim((tree, check), shim, &job, BUDGET * 5).await? {
+            Ok(replies) => replies,
+            Err(ending) => return Ok(Err(format!("it cannot be called on its own ({ending})"))),
+        };
         for reply in replies {
             match reply {
                 Reply::Unloadable(why) => {
