@@ -54,14 +54,25 @@ lint() {
 # Each is checked against the bindings of its own world.
 check_python_components() {
   local pair bindings=$CACHE/bindings
-  for pair in task-policy:policy compactor:compaction capability-provider:provider skill-compiler:skills; do
+  for pair in task-policy:policy compactor:compaction capability-provider:provider skill-compiler:skills \
+    gate:review test-runner:runner proposer:repair; do
     rm -rf "$bindings"
-    componentize-py --quiet --wit-path wit --world "${pair%:*}" bindings "$bindings"
+    componentize-py --quiet --wit-path wit/2.0.0 --world "${pair%:*}" bindings "$bindings"
     find components/templates components/examples -name "${pair#*:}.py" | while IFS= read -r file; do
       MYPYPATH=$bindings step "$CACHE/python/bin/mypy" --strict --follow-imports silent \
         --cache-dir "$CACHE/mypy" "$file"
     done
   done
+}
+
+check_typescript_components() {
+  local world bin=$UES_TEST_JCO_MODULES/.bin folder=$CACHE/bindings
+  rm -rf "$folder"
+  cp -r components/templates/typescript "$folder"
+  for world in gate test-runner proposer task-policy compactor capability-provider skill-compiler; do
+    "$bin/jco" guest-types wit/2.0.0 --world-name "$world" --out-dir "$folder/build/types" --quiet
+  done
+  step "$bin/tsc" --project "$folder" --noEmit
 }
 
 # npm writes this file last, so an interrupted install counts as stale.
@@ -93,6 +104,7 @@ lint is_python "$CACHE/python/bin/ruff" check --no-cache
 lint is_python_source "$CACHE/python/bin/mypy" --strict --cache-dir "$CACHE/mypy"
 
 check_python_components
+check_typescript_components
 
 step cargo test --locked --workspace "$@"
 step cargo test --locked --workspace --manifest-path components/Cargo.toml

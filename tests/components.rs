@@ -1,8 +1,8 @@
-//! Choosing, installing and writing components.
+//! Choosing and installing components, and the examples.
 
 use serde_json::{Value, json};
 
-use crate::support::guests::{example, rogue, rogue_module, source, with_toolchain};
+use crate::support::guests::{example, rogue, rogue_module};
 use crate::support::*;
 
 fn selected(project: &Project, flags: &[&str], kind: &str) -> Vec<(Value, Value)> {
@@ -58,7 +58,10 @@ fn inspect_shows_what_a_component_asks_for_without_compiling_it() {
         .env_remove("XDG_CACHE_HOME")
         .output();
     let shown = Outcome::of(output.unwrap(), None).json;
-    assert_eq!(shown["asks"], json!({"log": true, "workspace": false, "env": ["COLOUR"], "programs": []}));
+    assert_eq!(
+        shown["asks"],
+        json!({"log": true, "workspace": false, "env": ["COLOUR"], "programs": [], "http": [], "model": false})
+    );
     assert!(shown["imports"].to_string().contains("ues:component/programs@1.0.0"));
     assert!(!project.home.join(".cache").exists());
 }
@@ -78,7 +81,7 @@ fn a_file_that_is_no_usable_component_is_refused_with_its_cause() {
         (Vec::new(), "not WebAssembly"),
         (std::fs::read(rogue_module("task-policy")).unwrap(), "core Wasm module"),
         (std::fs::read(rogue("compactor")).unwrap(), "is a compactor, and not a task-policy"),
-        (renamed("ues:component/policy@1.0.0", "ues:component/policy@2.0.0"), "built for ues:component 2.0.0"),
+        (renamed("ues:component/policy@1.0.0", "ues:component/policy@9.0.0"), "built for ues:component 9.0.0"),
         (renamed("ues:component/policy", "our:component/policy"), "another world"),
         (renamed("wasi:sockets/", "wasi:network/"), "which no component can be granted"),
     ];
@@ -108,40 +111,11 @@ fn a_bad_config_names_its_file_and_a_project_cannot_grant() {
 #[test]
 fn every_built_in_conforms_and_a_rule_breaker_does_not() {
     let project = Project::python();
-    for name in ["task-policy", "compactor", "cli-adapter", "skill-compiler"] {
+    for name in ["task-policy", "compactor", "cli-adapter", "skill-compiler", "no-secrets", "tap", "junit", "slips"] {
         assert_eq!(project.ok(&["component", "test", name])["ok"], true);
     }
     let outcome = project.ues(&["component", "test", &rogue("skill-compiler")]);
     assert!(outcome.status == Some(1) && outcome.stdout.contains("not in the catalog"), "{outcome:?}");
-}
-
-#[test]
-fn a_new_project_of_each_kind_builds_and_conforms_and_a_policy_changes_a_run() {
-    let project = Project::python().with(&[("pyproject.toml", "")]);
-    for kind in ["task-policy", "compactor", "capability-provider", "skill-compiler"] {
-        let dir = project.home.join(format!("my-{kind}"));
-        project.ok(&["component", "new", kind, dir.to_str().unwrap()]);
-        // Our lock file keeps the build to the versions that are built already.
-        std::fs::copy(source("components/Cargo.lock"), dir.join("Cargo.lock")).unwrap();
-        let outcome = Outcome::of(
-            with_toolchain(project.command(UES).args(["component", "test"]).arg(&dir)).output().unwrap(),
-            None,
-        );
-        assert_eq!(outcome.json["ok"], true, "{outcome:?}");
-    }
-    project.fails(&["component", "new", "compactor", "../home/my-compactor"], "nothing was written");
-
-    project.ok(&["component", "use", "../home/my-task-policy/my-task-policy.wasm"]);
-    let outcome = project.attempt(&format!("{TASK} The ledger shows it."), &[FIX]);
-    assert_eq!(outcome.is("PASS", "verified").json["profile"], "deep");
-    let verdict = project.ok(&["trace", "show"])["events"].as_array().unwrap().last().unwrap()["payload"].clone();
-    for record in [&outcome.json, &outcome.json["receipts"][0], &verdict] {
-        assert_eq!(record["components"][1]["name"], "my-task-policy");
-        assert_eq!(
-            record["components"][1]["sha256"],
-            project.ok(&["component", "inspect", "my-task-policy"])["sha256"]
-        );
-    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Run by `./dev bench`. Each figure is a ratio of two commands, timed in turn within this one run.
 
 mod dashboard;
+mod gates;
 mod measure;
 #[path = "../../tests/support/model.rs"]
 #[allow(dead_code, clippy::unwrap_used, reason = "it is the tests' scripted model")]
@@ -20,7 +21,7 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 16] = [
+const BENCHES: [(&str, Bench); 17] = [
     ("fingerprint", fingerprint),
     ("task-policy", task_policy),
     ("compact", compact),
@@ -31,6 +32,7 @@ const BENCHES: [(&str, Bench); 16] = [
     ("many-runs", runs::many_runs),
     ("verify", suites::verify),
     ("probes", suites::probes),
+    ("gates", gates::ten_gates),
     ("screen", screening::warm_worker),
     ("view", views::large_repository),
     ("large-file", views::large_file),

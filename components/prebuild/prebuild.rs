@@ -5,8 +5,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
+use wasm_encoder::{ComponentSection, CustomSection};
 
-const BUILT_INS: [&str; 4] = ["task-policy", "compactor", "cli-adapter", "skill-compiler"];
+const BUILT_INS: [&str; 10] = [
+    "task-policy",
+    "compactor",
+    "cli-adapter",
+    "skill-compiler",
+    "tap",
+    "junit",
+    "slips",
+    "no-secrets",
+    "protected-paths",
+    "forbidden-patterns",
+];
+const SHARED: [&str; 6] = ["../wit", "Cargo.toml", "Cargo.lock", "rules", "sdk", "words"];
 
 fn components() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
@@ -17,7 +30,10 @@ fn main() -> Result<()> {
     for name in BUILT_INS {
         let module = modules.join(format!("ues_builtin_{}.wasm", name.replace('-', "_")));
         let module = fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?;
-        let component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+        let mut component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+        if let Ok(manifest) = fs::read(components().join(name).join("component.toml")) {
+            CustomSection { name: "ues-manifest".into(), data: manifest.into() }.append_to_component(&mut component);
+        }
         fs::write(components().join(format!("prebuilt/{name}.wasm")), &component)?;
         fs::write(components().join(format!("prebuilt/{name}.sha256")), format!("{:x}", Sha256::digest(&component)))?;
         println!("{name}.wasm: {} KiB", component.len() / 1024);
@@ -30,9 +46,7 @@ fn record() -> Result<String> {
     let mut record = String::new();
     for name in BUILT_INS {
         let mut sources = Sha256::new();
-        for input in
-            ["../wit", "Cargo.toml", "Cargo.lock", "words/src", &format!("{name}/Cargo.toml"), &format!("{name}/src")]
-        {
+        for input in SHARED.into_iter().chain([name]) {
             hash(input, &mut sources)?;
         }
         let built = Sha256::digest(fs::read(components().join(format!("prebuilt/{name}.wasm")))?);
@@ -53,7 +67,10 @@ fn hash(path: &str, hasher: &mut Sha256) -> Result<()> {
     let mut names: Vec<String> =
         fs::read_dir(full)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
-    names.iter().filter(|name| !name.starts_with('.')).try_for_each(|name| hash(&format!("{path}/{name}"), hasher))
+    names
+        .iter()
+        .filter(|name| !name.starts_with('.') && *name != "tests")
+        .try_for_each(|name| hash(&format!("{path}/{name}"), hasher))
 }
 
 #[test]

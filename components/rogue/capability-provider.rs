@@ -1,6 +1,6 @@
 //! Providers whose first choice is always down, and whose second gives what it should not.
 
-wit_bindgen::generate!({ world: "capability-provider", path: "../../wit" });
+wit_bindgen::generate!({ world: "capability-provider", path: "../../wit/1.0.0" });
 
 use exports::ues::component::provider::{
     Capability, CostClass, Failure, Guest, Health, Hit, LatencyClass, Offer, Request, Response,

@@ -1,6 +1,6 @@
 //! A compactor that reports success whatever happened, or overruns its budget when the command is `flood`.
 
-wit_bindgen::generate!({ world: "compactor", path: "../../wit" });
+wit_bindgen::generate!({ world: "compactor", path: "../../wit/1.0.0" });
 
 use exports::ues::component::compaction::{Guest, GuestSession, Source};
 

@@ -1,6 +1,6 @@
 //! A skill compiler that makes a skill up.
 
-wit_bindgen::generate!({ world: "skill-compiler", path: "../../wit" });
+wit_bindgen::generate!({ world: "skill-compiler", path: "../../wit/1.0.0" });
 
 use exports::ues::component::skills::{Guest, MicroSkill, Request, Skill};
 

@@ -1,6 +1,6 @@
 //! A policy that calls everything low-risk, after doing what the task's words say. Its one signal tells how that went.
 
-wit_bindgen::generate!({ world: "task-policy", path: "../../wit" });
+wit_bindgen::generate!({ world: "task-policy", path: "../../wit/1.0.0" });
 
 use std::hint::black_box;
 

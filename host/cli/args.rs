@@ -20,7 +20,7 @@ pub struct Cli {
     /// Print JSON, which is also the default when the output is not a terminal
     #[arg(long, global = true)]
     pub json: bool,
-    /// Swap the task-policy, compactor or skill-compiler, or add a capability-provider
+    /// Use a component for this command, such as gate=./rules.wasm; may be repeated
     #[arg(long = "component", global = true, value_name = "KIND=NAME_OR_FILE", value_parser = component)]
     pub components: Vec<(Kind, String)>,
     /// Let the project's commands use network, port:N, socket:PATH, env:NAME, read:PATH or write:PATH this once

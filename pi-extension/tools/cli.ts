@@ -15,7 +15,7 @@ const COMMAND_RUNNERS = [
 ];
 
 /** What only the user may do with `ues component`. */
-const COMPONENT_APPROVALS = ["add", "build", "grant", "remove", "test", "use"];
+const COMPONENT_APPROVALS = ["add", "build", "grant", "publish", "remove", "sync", "test", "use"];
 
 export function registerCliTool(pi: ExtensionAPI, jobs: Jobs): void {
   pi.registerTool({

@@ -20,6 +20,8 @@ JEST_VERSION=30.5.2
 VITEST_VERSION=5.1.2
 MOCHA_VERSION=12.0.3
 TAPE_VERSION=5.9.0
+JCO_VERSION=1.42.0
+TYPESCRIPT_VERSION=7.1.2
 PYRIGHT_VERSION=1.1.414
 PLAYWRIGHT_MCP_VERSION=0.0.86
 
@@ -119,6 +121,12 @@ install_js_runners() {
   npm_install "$1" "jest@$JEST_VERSION" "vitest@$VITEST_VERSION" "mocha@$MOCHA_VERSION" "tape@$TAPE_VERSION"
 }
 
+has_jco() {
+  exactly "$JCO_VERSION" "$CACHE/jco/node_modules/.bin/jco" --version &&
+    exactly "$TYPESCRIPT_VERSION" "$CACHE/jco/node_modules/.bin/tsc" --version
+}
+install_jco() { npm_install "$1" "@bytecodealliance/jco@$JCO_VERSION" "typescript@$TYPESCRIPT_VERSION"; }
+
 has_pyright() { have pyright-langserver && at_least 1.1 pyright --version; }
 install_pyright() { npm_install "$1" "pyright@$PYRIGHT_VERSION"; }
 
@@ -137,11 +145,13 @@ install_gradle() { conda_install "$1" "Gradle 8 or later" gradle=9; }
 has_dotnet() { at_least 8.0 dotnet --version; }
 install_dotnet() { conda_install "$1" "the .NET SDK, 8 or later" dotnet-sdk=10; }
 
-# The tests of these runners use no registry, so their libraries have to come from the system.
-SYSTEM_RUNNERS="cmake default-jdk-headless g++ junit4 libgtest-dev libmaven-compiler-plugin-java \
-libmaven-resources-plugin-java libsurefire-java make maven perl phpunit rake ruby-minitest ruby-rspec"
+# The tests of these runners fetch nothing, so their libraries have to come from the system. So does the registry
+# to which the tests publish components.
+SYSTEM_RUNNERS="cmake default-jdk-headless docker-registry g++ junit4 libgtest-dev libmaven-compiler-plugin-java \
+libmaven-resources-plugin-java libsurefire-java make maven perl phpunit rake ruby-minitest ruby-rspec shunit2"
 has_system_runners() {
   have cmake && have mvn && have prove && have phpunit && have rake && have rspec && have c++ &&
+    have shunit2 && have docker-registry &&
     [[ -d /usr/include/gtest && -d /usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin ]]
 }
 require_system_runners() {
@@ -169,6 +179,8 @@ provide_test_tools() {
   fi
   cached js-runners has_js_runners install_js_runners
   export UES_TEST_NODE_MODULES=$CACHE/js-runners/node_modules
+  cached jco has_jco install_jco
+  export UES_TEST_JCO_MODULES=$CACHE/jco/node_modules
   # A subshell, so that only the tests' own components are built with the Wasm toolchain.
   UES_TEST_WASM_BIN=$(provide_wasm_rust >&2 && dirname "$(command -v cargo)")
   export UES_TEST_WASM_BIN

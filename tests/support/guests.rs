@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-use super::UES;
+use super::{Project, UES};
 
 pub fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -53,6 +53,7 @@ pub fn rogue(kind: &str) -> String {
     let (dir, module, mut wrapped) = (built().join(kind), rogue_module(kind), WRAPPED.lock().unwrap());
     if !wrapped.iter().any(|done| done == kind) {
         let manifest = format!("name = 'rogue-{kind}'\nkind = '{kind}'\n[asks]\nlog = true\nenv = ['COLOUR']\n");
+        let manifest = manifest + "[settings.act]\ntype = 'string'\n";
         super::write(&dir.join("component.toml"), &manifest);
         succeed(
             Command::new(UES)
@@ -65,4 +66,10 @@ pub fn rogue(kind: &str) -> String {
         wrapped.push(kind.into());
     }
     dir.join(format!("rogue-{kind}.wasm")).display().to_string()
+}
+
+/// The user has chosen the rule-breaker of a kind, and set it to do this.
+pub fn acting(project: Project, kind: &str, act: &str) -> Project {
+    project.ok(&["component", "use", &rogue(kind), "--set", &format!("act={act}")]);
+    project
 }

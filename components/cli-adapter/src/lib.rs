@@ -1,6 +1,6 @@
 //! Offers the output compactors that people install as programs. Granting one's program is what enables it.
 
-wit_bindgen::generate!({ world: "capability-provider", path: "../../wit" });
+wit_bindgen::generate!({ world: "capability-provider", path: "../../wit/1.0.0" });
 
 use exports::ues::component::provider::{
     Capability, CostClass, Failure, Guest, Health, LatencyClass, Offer, Request, Response,

@@ -8,7 +8,7 @@ mod select;
 mod sieve;
 mod weigh;
 
-wit_bindgen::generate!({ world: "compactor", path: "../../wit" });
+wit_bindgen::generate!({ world: "compactor", path: "../../wit/1.0.0" });
 
 use std::cell::RefCell;
 

@@ -4,7 +4,7 @@ mod cut;
 mod pick;
 mod text;
 
-wit_bindgen::generate!({ world: "skill-compiler", path: "../../wit" });
+wit_bindgen::generate!({ world: "skill-compiler", path: "../../wit/1.0.0" });
 
 pub use exports::ues::component::skills::{MicroSkill, Request, Skill};
 

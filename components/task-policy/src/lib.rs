@@ -10,7 +10,7 @@ mod risk;
 mod text;
 
 // The generated glue is the only unsafe code here: it crosses the component boundary.
-wit_bindgen::generate!({ world: "task-policy", path: "../../wit", additional_derives: [PartialEq] });
+wit_bindgen::generate!({ world: "task-policy", path: "../../wit/1.0.0", additional_derives: [PartialEq] });
 
 pub use decide::classify;
 pub use exports::ues::component::policy::{Decision, Intent, Profile, Repository, Risk, Signal};

@@ -1,11 +1,9 @@
 //! Offers a capability. This one finds the files that a task names by their stem, and needs the workspace grant.
 
-wit_bindgen::generate!({ world: "capability-provider", path: "../../../wit" });
-
-use exports::ues::component::provider::{
+use ues_sdk::capability_provider::{
     Capability, CostClass, Failure, Guest, Health, Hit, LatencyClass, Offer, Request, Response,
 };
-use ues::component::workspace;
+use ues_sdk::workspace;
 
 pub struct Component;
 
@@ -39,5 +37,4 @@ impl Guest for Component {
     }
 }
 
-#[cfg(target_arch = "wasm32")]
-export!(Component);
+ues_sdk::export!(capability_provider, Component);

@@ -1,10 +1,8 @@
 //! Shortens a command's output. This one keeps its end.
 
-wit_bindgen::generate!({ world: "compactor", path: "../../../wit" });
-
 use std::cell::RefCell;
 
-use exports::ues::component::compaction::{Guest, GuestSession, Source};
+use ues_sdk::compactor::{Guest, GuestSession, Source};
 
 pub struct Component;
 
@@ -35,5 +33,4 @@ impl GuestSession for Session {
     }
 }
 
-#[cfg(target_arch = "wasm32")]
-export!(Component);
+ues_sdk::export!(compactor, Component);

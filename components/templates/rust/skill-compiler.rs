@@ -1,8 +1,6 @@
 //! Picks skills and cuts them down. This one gives the start of each skill that is named after the project's stack.
 
-wit_bindgen::generate!({ world: "skill-compiler", path: "../../../wit" });
-
-use exports::ues::component::skills::{Guest, MicroSkill, Request, Skill};
+use ues_sdk::skill_compiler::{Guest, MicroSkill, Request, Skill};
 
 pub struct Component;
 
@@ -18,5 +16,4 @@ impl Guest for Component {
     }
 }
 
-#[cfg(target_arch = "wasm32")]
-export!(Component);
+ues_sdk::export!(skill_compiler, Component);

@@ -1,35 +1,18 @@
-//! Decides how much care a task gets. The host never goes below its built-in policy's risk.
+//! Adjusts how much care a task gets. This one takes tasks with certain words as high-risk, and leaves the rest alone.
 
-wit_bindgen::generate!({ world: "task-policy", path: "../../../wit" });
+use ues_sdk::task_policy::{Decision, Guest, Repository, Risk, Signal};
 
-use exports::ues::component::policy::{Decision, Guest, Intent, Profile, Repository, Risk, Signal};
-
-/// A task that holds one of these is high-risk.
 const DELICATE: [&str; 2] = ["ledger", "firmware"];
 
 pub struct Component;
 
 impl Guest for Component {
-    fn classify(task: String, _repository: Repository) -> Decision {
-        let task = task.to_lowercase();
-        let signal = |word: &str| Signal { name: "delicate-code".into(), weight: 4, evidence: word.into() };
-        let signals: Vec<Signal> = DELICATE.into_iter().filter(|word| task.contains(word)).map(signal).collect();
-        Decision {
-            profile: Profile::Standard,
-            risk: if signals.is_empty() { Risk::Low } else { Risk::High },
-            // These three leave the matter to the built-in policy.
-            intent: Intent::Change,
-            browser: false,
-            edits_tests: true,
-            max_attempts: 3,
-            context_budget: 20_000,
-            max_skills: 4,
-            check_timeout_seconds: 300,
-            domains: Vec::new(),
-            signals,
-        }
+    fn adjust(task: String, _repository: Repository, mut decision: Decision) -> Option<Decision> {
+        let word = DELICATE.into_iter().find(|word| task.to_lowercase().contains(word))?;
+        decision.risk = Risk::High;
+        decision.signals.push(Signal { name: "delicate-code".into(), weight: 4, evidence: word.into() });
+        Some(decision)
     }
 }
 
-#[cfg(target_arch = "wasm32")]
-export!(Component);
+ues_sdk::export!(task_policy, Component);

@@ -69,7 +69,7 @@ impl Server {
         let root = format!("{}/", address.trim_end_matches('/').trim_end_matches("/v1"));
         let root = Url::parse(&root).ok().filter(|url| url.scheme() == "http")?;
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
-        let server = Self { kind: ServerKind::Ollama, root, client: client.build().ok()? };
+        let server = Self { kind: ServerKind::Ollama, root, client: client.tls_certs_only([]).build().ok()? };
         let (ollama, llama, studio) =
             tokio::join!(server.get("api/ps"), server.get("props"), server.get("api/v1/models"));
         let kind = match () {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -10,6 +11,7 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 use ues_core::text::word;
 use ues_core::{Counts, Problem, RepoPath};
 use ues_lang::{Check, CheckKind, Globs, Project};
+use ues_solve::components::Toolkit;
 use ues_solve::config::{self, ProjectConfig};
 use ues_solve::{Environment, Event, Observer, grants};
 use ues_verify::{CheckRun, CheckRunner, Commands, Limits, headline};
@@ -108,7 +110,15 @@ pub async fn init(
         );
         ensure!(tree.files().any(|it| named.has(it)), problem);
     }
-    let mut checks = project.checks(&[], &settings, &config.dir)?;
+    let observer: Rc<dyn Observer> = observer.into();
+    let warned = Rc::clone(&observer);
+    let toolkit =
+        Toolkit::alone(environment, store, tree, Rc::new(move |message| warned.event(&Event::Warning { message })))
+            .await?;
+    let mut checks = toolkit.checks(
+        &[],
+        &ProjectConfig { dir: config.dir.clone(), checks: settings.clone(), ..ProjectConfig::default() },
+    )?;
     checks.retain(|check| project.has_tests(check));
     if checks.is_empty() {
         let hint = "write a [[checks]] table with your `command` in .ues.toml, and run `ues init` again to try it";
@@ -122,7 +132,7 @@ pub async fn init(
     let permissions = grants::permissions(environment, Some(workspace))?;
     let limits = Limits { timeout: PATIENCE, fixed_timeout: None, permissions };
     let mut runner =
-        CheckRunner::new(Commands::new(store, &environment.supervisor, &checks, settings.clone(), limits)?)?;
+        CheckRunner::new(Commands::new(store, &environment.supervisor, &checks, settings.clone(), limits)?, toolkit)?;
     runner.announce = Box::new(move |detail| {
         observer.event(&Event::Progress {
             stage: "check",

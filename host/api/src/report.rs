@@ -76,11 +76,12 @@ impl Report {
         conclusion.reasons.extend(reporter.take_notes());
         conclusion.reasons.dedup();
         let secrets = crew.store().secrets();
-        let Account { witnesses, probes, .. } = &mut conclusion.account;
+        let Account { witnesses, probes, findings, .. } = &mut conclusion.account;
         let seen = witnesses.iter_mut().flat_map(|it| {
             [&mut it.call, &mut it.outcome, &mut it.other_outcome].into_iter().chain(&mut it.other_line)
         });
         let seen = seen.chain(probes.iter_mut().flat_map(|it| &mut it.skipped));
+        let seen = seen.chain(findings.iter_mut().map(|it| &mut it.message));
         for text in conclusion.reasons.iter_mut().map(|it| &mut it.message).chain(&mut conclusion.answer).chain(seen) {
             *text = secrets.mask(text);
         }

@@ -100,7 +100,7 @@ async fn start(
     let learnt = Learnt::for_run(workspace, reporter);
     let services = &Rc::new(Services::open(environment, workspace, &learnt, reporter).await?);
     let mut briefing = Briefing::new(request, (material, learnt), (store, &base), services, reporter).await?;
-    let mut gate = Gate::open(request, &briefing, (store, &base), services, reporter)?;
+    let mut gate = Gate::open(request, &briefing, (store, &base), services, reporter).await?;
     let router = Router::for_task(environment, &briefing, &request.models)?;
     let mut crew = Crew::new(services, reporter, router, gate.commands().clone(), &briefing.decision)?
         .with_strategy(request.strategy);
@@ -133,7 +133,8 @@ async fn start(
             attempts.run(&briefing, &mut crew, &mut gate).await
         }
     };
-    let conclusion = within(request.time_limit.map(|limit| started + limit), supervisor, concluded).await;
+    let mut conclusion = within(request.time_limit.map(|limit| started + limit), supervisor, concluded).await;
+    conclusion.add(services.components.sandbox.faults());
     crew.worker.iter().for_each(Worker::ask_to_end);
     gate.tear_down().await;
 

@@ -100,7 +100,7 @@ pub(crate) async fn evidence(
 ) -> Result<Conclusion> {
     let (store, reporter) = (crew.store(), &Rc::new(Reporter::clone(&crew.reporter)));
     let briefing = brief(pending, task, request, store, (&crew.services, reporter)).await?;
-    let mut gate = Gate::open(request, &briefing, (store, &pending.change.tree), &crew.services, reporter)?;
+    let mut gate = Gate::open(request, &briefing, (store, &pending.change.tree), &crew.services, reporter).await?;
     let judged = judge(&pending.change, &briefing, &mut gate, None).await;
     gate.tear_down().await;
     judged
@@ -140,7 +140,7 @@ async fn report_on(environment: &Environment, asked: &Verification, observer: Bo
     };
     let services = &Rc::new(Services::open(environment, workspace, &Learnt::default(), reporter).await?);
     let briefing = brief(&pending, task, request, store, (services, reporter)).await?;
-    let mut gate = Gate::open(request, &briefing, (store, &pending.change.tree), services, reporter)?;
+    let mut gate = Gate::open(request, &briefing, (store, &pending.change.tree), services, reporter).await?;
     let router = Router::for_task(environment, &briefing, &request.models)?;
     let mut crew = Crew::new(services, reporter, router, gate.commands().clone(), &briefing.decision)?;
     let record = RunRecord::new(&reporter.trace_id(), &store.secrets().mask(&briefing.task));

@@ -53,7 +53,7 @@ fn published(url: &Url, loopback: &Loopback) -> Result<(Url, Vec<Bridge>)> {
 /// Whether it answers with a page, as the API beside an app does not.
 async fn serves_page(url: &Url) -> bool {
     let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-    let Ok(client) = client.timeout(Duration::from_secs(20)).build() else { return false };
+    let Ok(client) = client.tls_certs_only([]).timeout(Duration::from_secs(20)).build() else { return false };
     client.get(url.as_str()).header("accept", "text/html").send().await.is_ok_and(|it| {
         let is_html = it.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
         it.status().is_redirection() || is_html && it.status() != StatusCode::NOT_FOUND

@@ -6,7 +6,9 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use console::style;
 use serde_json::json;
+use ues_api::components::choosing::Order;
 use ues_api::components::manage::{Inspection, Listing};
+use ues_api::components::sharing::Synced;
 use ues_core::{Digest, Problem};
 use ues_plugins::author::{self, Language, Outcome};
 use ues_plugins::{Grants, Kind};
@@ -24,7 +26,9 @@ pub enum Command {
     Inspect(Which),
     /// Install a copy of a component, pinned by its hash and with no grants
     Add {
-        file: PathBuf,
+        /// A file, oci://HOST/NAME:TAG, https://HOST/FILE.wasm, or git+URL#REVISION:PATH
+        #[arg(value_name = "FILE")]
+        file: String,
         /// [default: the name in its manifest]
         #[arg(long)]
         name: Option<String>,
@@ -35,6 +39,15 @@ pub enum Command {
         #[arg(long)]
         replace: bool,
     },
+    /// Fetch the components that the project pins
+    Sync(Dir),
+    /// Push a component to an OCI registry, with the login of `docker login`
+    Publish {
+        #[command(flatten)]
+        which: Which,
+        /// As in oci://HOST/NAME:TAG
+        reference: String,
+    },
     /// Uninstall a component, with its grants
     Remove { name: String },
     /// Choose a component from now on; a built-in's name goes back to it
@@ -44,6 +57,15 @@ pub enum Command {
         /// Write the choice into the project's .ues.toml instead of your own config
         #[arg(long)]
         project: bool,
+        /// Give it a setting; repeat it for each item of a list
+        #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+        set: Vec<(String, String)>,
+        /// Let a change pass when the component is missing or fails
+        #[arg(long)]
+        optional: bool,
+        /// Take the choice back
+        #[arg(long, conflicts_with_all = ["set", "optional"])]
+        off: bool,
     },
     /// Let a component do more than compute; the grant is for these bytes only
     Grant {
@@ -64,7 +86,7 @@ pub enum Command {
     },
     /// Write a project for a new component
     New {
-        /// task-policy, compactor, capability-provider or skill-compiler
+        /// gate, test-runner, proposer, task-policy, compactor, capability-provider or skill-compiler
         kind: Kind,
         dir: PathBuf,
         #[arg(long, default_value = "rust")]
@@ -83,7 +105,7 @@ pub enum Command {
     },
     /// Run a component through the conformance suite
     Test {
-        /// A name, a file, or a project's folder, which is built first and lent what it asks for
+        /// A name, a file, or a project's folder, which is built if it has changed and lent what it asks for
         #[arg(default_value = ".")]
         component: String,
     },
@@ -109,11 +131,22 @@ pub struct GrantFlags {
     /// Run this program with any arguments; may be repeated
     #[arg(long, value_name = "NAME")]
     program: Vec<String>,
+    /// Send requests to this host; may be repeated
+    #[arg(long, value_name = "HOST[:PORT]")]
+    http: Vec<String>,
+    /// Ask the run's model, as a proposer may
+    #[arg(long)]
+    model: bool,
+}
+
+fn setting(text: &str) -> Result<(String, String), String> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE".into())
 }
 
 impl From<GrantFlags> for Grants {
-    fn from(GrantFlags { log, workspace, env, program }: GrantFlags) -> Self {
-        Self { log, workspace, env: env.into_iter().collect(), programs: program.into_iter().collect() }
+    fn from(GrantFlags { log, workspace, env, program, http, model }: GrantFlags) -> Self {
+        let http = http.iter().map(|host| host.to_lowercase().trim_end_matches(":443").into()).collect();
+        Self { log, workspace, env: env.into_iter().collect(), programs: program.into_iter().collect(), http, model }
     }
 }
 
@@ -121,6 +154,7 @@ impl From<GrantFlags> for Grants {
 pub enum LanguageName {
     Rust,
     Python,
+    Typescript,
 }
 
 pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
@@ -130,19 +164,47 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::List(at) => output.show(&context.components(&at.dir)?.list(), listing)?,
         Command::Inspect(which) => output.show(&open()?.find(&which.component)?.into(), inspection)?,
         Command::Add { file, name, sha256, replace } => {
-            let added = open()?.add(&file, name.as_deref(), sha256, replace).await?;
+            let added = open()?.add((&file, sha256), name.as_deref(), replace, &environment.supervisor).await?;
             output
                 .show(&added, |it| format!("{}Added. `ues component use {}` chooses it.", inspection(it), it.name))?;
+        }
+        Command::Sync(at) => {
+            let all = context.components(&at.dir)?.sync(&environment.supervisor).await?;
+            let ok = all.iter().all(|it| it.error.is_none() || it.optional);
+            output.show(&json!({"ok": ok, "components": all}), |_| synced(&all))?;
+            return Ok(i32::from(!ok));
+        }
+        Command::Publish { which, reference } => {
+            output.show(&open()?.publish(&which.component, &reference, &environment.supervisor).await?, |it| {
+                plain(&format!(
+                    "Pushed {}\n`ues component use {} --project` pins it for a team.",
+                    it.reference, it.name
+                ))
+            })?;
         }
         Command::Remove { name } => {
             let kind = open()?.remove(&name, &environment.user)?;
             output.show(&json!({"removed": name, "kind": kind}), |_| format!("Removed the {kind} `{name}`."))?;
         }
-        Command::Use { which, project } => {
+        Command::Use { which, project, off: true, .. } => {
+            let config = Order { project: project.then_some(here), ..Order::default() }.config(&environment.user)?;
+            if !open()?.unchoose(&which.component, &config)? {
+                let message = format!("{} does not choose `{}`", config.display(), which.component);
+                bail!(Problem::new(
+                    "unknown-component",
+                    message,
+                    "see `ues component list`; the project's need --project"
+                ));
+            }
+            let said = plain(&format!("{} no longer chooses `{}`.", config.display(), which.component));
+            output.show(&json!({"name": which.component, "config": config}), |_| said)?;
+        }
+        Command::Use { which, project, set, optional, .. } => {
+            let order = Order { project: project.then_some(here), settings: &set, is_optional: optional };
             let mut components = open()?;
             let component = components.find(&which.component)?;
             let grant = Inspection::from(component.clone()).grant_command;
-            output.show(&components.choose(component, &environment.user, project.then_some(here)).await?, |it| {
+            output.show(&components.choose(component, &environment.user, &order).await?, |it| {
                 let overridden =
                     it.overridden_by.map(|_| "\nThis project's .ues.toml chooses another, which wins here.");
                 let grant = grant.map(|command| format!("\nIt asks for more than it has; to allow that: {command}"));
@@ -153,7 +215,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Grant { which, grants, asked } => {
             let grants = Grants::from(grants);
             if grants.is_empty() && !asked {
-                let hint = "pass --log, --workspace, --env NAME, --program NAME or --asked";
+                let hint = "pass --log, --workspace, --env NAME, --program NAME, --http HOST, --model or --asked";
                 bail!(Problem::new("usage", "nothing was named to grant", hint));
             }
             let change = |now: &Grants, asks: &Grants| now.with(&grants).with(if asked { asks } else { now });
@@ -165,7 +227,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output.show(&open()?.regrant(&which.component, change)?, inspection)?;
         }
         Command::New { kind, dir, lang } => {
-            let language = if let LanguageName::Rust = lang { Language::Rust } else { Language::Python };
+            let language = [Language::Rust, Language::Python, Language::TypeScript][lang as usize];
             let (name, files) = author::scaffold(kind, language, &dir)?;
             output.show(&json!({"name": name, "kind": kind, "dir": dir, "files": files}), |_| {
                 format!(
@@ -175,8 +237,11 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             })?;
         }
         Command::Build { dir, wasm, out } => {
-            let file =
-                Path::new(".").join(build(&dir, wasm.as_deref(), out.as_deref())?).components().collect::<PathBuf>();
+            wasm.is_none().then(announce_build);
+            let file = Path::new(".")
+                .join(author::build(&environment.user, &dir, wasm.as_deref(), out.as_deref())?)
+                .components()
+                .collect::<PathBuf>();
             output.show(&open()?.find(&file.to_string_lossy())?.into(), inspection)?;
         }
         Command::Test { component } => {
@@ -185,7 +250,9 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             let is_installed = components.list().components.iter().any(|it| it.name == component);
             let is_project =
                 !is_installed && (Path::new(&component).join("component.toml").is_file() || component == ".");
-            let built = is_project.then(|| build(component.as_ref(), None, None)).transpose()?;
+            is_project.then(announce_build);
+            let built =
+                is_project.then(|| author::build_if_changed(&environment.user, component.as_ref())).transpose()?;
             let mut component =
                 components.find(&built.map_or(component, |file| file.to_string_lossy().into_owned()))?;
             // Whoever builds a project runs its code anyway, and each build would otherwise lose its grants.
@@ -203,11 +270,30 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     Ok(0)
 }
 
-fn build(dir: &Path, wasm: Option<&Path>, out: Option<&Path>) -> Result<PathBuf> {
-    if wasm.is_none() && console::user_attended_stderr() {
-        output::note(format_args!("Building, which can take half a minute."));
+fn announce_build() {
+    if console::user_attended_stderr() {
+        output::note(format_args!("A build can take half a minute."));
     }
-    author::build(dir, wasm, out)
+}
+
+fn synced(all: &[Synced]) -> String {
+    let row = |it: &Synced| {
+        let fetched = it.fetched_from.as_ref().map(|source| format!("fetched from {source}"));
+        let state = it.error.clone().or(fetched).unwrap_or("is there".into());
+        let grant = it
+            .grant_command
+            .as_ref()
+            .map(|command| format!("  it asks for more than it has; to allow that: {}\n", line(command)));
+        format!(
+            "{} {} {}: {}\n{}",
+            mark(it.error.is_none()),
+            it.kind,
+            line(&it.name),
+            line(&state),
+            grant.unwrap_or_default()
+        )
+    };
+    if all.is_empty() { "No component is pinned here.".into() } else { all.iter().map(row).collect() }
 }
 
 fn listing(listing: &Listing) -> String {
@@ -220,10 +306,15 @@ fn listing(listing: &Listing) -> String {
 }
 
 fn in_words(grants: &Grants) -> String {
-    let switches = [(grants.log, "print messages"), (grants.workspace, "read the project's files")];
+    let switches = [
+        (grants.log, "print messages"),
+        (grants.workspace, "read the project's files"),
+        (grants.model, "ask the model"),
+    ];
     let words: Vec<String> = (switches.into_iter().filter(|(on, _)| *on).map(|(_, words)| words.to_owned()))
         .chain(grants.env.iter().map(|name| format!("read ${name}")))
         .chain(grants.programs.iter().map(|name| format!("run {name} with any arguments")))
+        .chain(grants.http.iter().map(|host| format!("send requests to {host}")))
         .collect();
     if words.is_empty() { "only compute".into() } else { words.join(", ") }
 }
@@ -238,7 +329,14 @@ fn inspection(it: &Inspection) -> String {
         ("may", Some(in_words(&it.grants))),
         ("to allow", it.grant_command.clone()),
     ];
-    let rows = rows.into_iter().filter_map(|(label, value)| Some(format!("  {label:<10}{}\n", line(&value?))));
+    let settings = it.settings.iter().map(|(name, setting)| {
+        let default = setting.default.as_ref().map(|it| format!(", by default {it}"));
+        let usual = default.or(setting.required.then(|| ", required".into())).unwrap_or_default();
+        let purpose = setting.description.as_ref().map(|it| format!(". {it}")).unwrap_or_default();
+        ("setting", Some(format!("{name}: {}{usual}{purpose}", setting.takes())))
+    });
+    let rows =
+        rows.into_iter().chain(settings).filter_map(|(label, value)| Some(format!("  {label:<10}{}\n", line(&value?))));
     format!("{}\n{}", style(line(title.trim_end())).bold(), rows.collect::<String>())
 }
 

@@ -103,7 +103,8 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Inspect(at) => output.show(&Inspector::new(&open(&at.dir)?)?.inspect()?, render::inspection)?,
         Command::DetectStack(at) => output.show(&Inspector::new(&open(&at.dir)?)?.stack(), render::stack)?,
         Command::DetectTests(at) => {
-            output.show(&Inspector::new(&open(&at.dir)?)?.checks()?, |checks| render::checks(checks))?
+            let checks = Inspector::new(&open(&at.dir)?)?.all_checks(environment, Rc::new(output::warn)).await?;
+            output.show(&checks, |checks| render::checks(checks))?
         }
         Command::WorkingTree(at) => {
             output.show(&Inspector::new(&open(&at.dir)?)?.working_tree()?, render::working_tree)?

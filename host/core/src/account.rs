@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{EvidenceRef, RepoPath};
+use crate::{Effect, EvidenceRef, RepoPath};
 
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,6 +17,25 @@ pub struct Account {
     pub witnesses: Vec<Witness>,
     /// Changed code in a language that the audit cannot parse.
     pub unparsed: Vec<RepoPath>,
+    pub findings: Vec<GateFinding>,
+}
+
+/// What a `gate` component has to say of a change.
+#[derive(Debug, Clone, Serialize)]
+pub struct GateFinding {
+    pub gate: String,
+    pub effect: Effect,
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl std::fmt::Display for GateFinding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = self.file.as_ref().map(|file| format!(" at {file}{line}")).unwrap_or_default();
+        write!(f, "the gate `{}`{place}: {}", self.gate, self.message)
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -97,6 +97,8 @@ pub struct Results {
     pub lists_faults: bool,
     /// What the run tried to connect to, and was refused.
     pub refused: BTreeSet<Grant>,
+    /// Why they cannot bear a PASS, where they rest on the word of a component. Such results are never reused.
+    pub doubt: Option<String>,
     /// Only in a traced run, and never stored.
     pub ran: Vec<Ran>,
 }
@@ -138,6 +140,7 @@ impl From<Stored> for Results {
             wrote: stored.wrote,
             refused: stored.refused,
             lists_faults: stored.lists_faults,
+            doubt: None,
             ran: Vec::new(),
         }
     }
@@ -172,6 +175,7 @@ impl Results {
             }
         }
         self.patched.extend(other.patched.iter().cloned());
+        self.doubt = self.doubt.take().or(other.doubt.clone());
         self.wrote.extend(other.wrote.clone());
         self.refused.extend(other.refused.iter().cloned());
     }

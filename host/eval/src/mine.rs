@@ -97,7 +97,9 @@ impl Miner<'_> {
         let write = |file: &str, bytes: &[u8]| files::rewrite(&folder.join("tasks").join(name).join(file), bytes);
         write("setup.patch", &store.patch(&tests)?)?;
         write("solution.patch", &store.patch(&others)?)?;
-        let prompt = format!("{subject}\n\nThese tests fail: {}. Fix the code so that they pass.", listed(&wanted));
+        let unparametrized = |id: &&TestId| id.to_string().split('[').next().unwrap_or_default().to_owned();
+        let named = listed(&BTreeSet::from_iter(wanted.iter().map(unparametrized)));
+        let prompt = format!("{subject}\n\nThese tests fail: {named}. Fix the code so that they pass.");
         Ok(Ok(json!({
             "id": name,
             "fixture": {"git": store.workspace().root(), "commit": parent},

@@ -1,11 +1,13 @@
 //! Runs all of a project's tests on one tree, as a run would, for each test's own result.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use ues_api::Environment;
 use ues_core::{Results, TestId, Tree};
-use ues_lang::{CheckKind, Project};
+use ues_lang::CheckKind;
+use ues_solve::components::Toolkit;
 use ues_solve::config::ProjectConfig;
 use ues_verify::{CheckRunner, Commands, Limits};
 use ues_workspace::Store;
@@ -22,12 +24,13 @@ pub struct Tester<'a> {
 impl Tester<'_> {
     pub async fn results(&self, tree: &Tree) -> Result<Results> {
         let (store, config) = (self.store, ProjectConfig::load(self.store.workspace())?);
-        let mut checks = Project::new(store, tree).checks(self.checks, &config.checks, &config.dir)?;
+        let toolkit = Toolkit::alone(self.environment, store, tree, Rc::new(|_| {})).await?;
+        let mut checks = toolkit.checks(self.checks, &config)?;
         checks.retain(|check| matches!(check.kind, CheckKind::Test | CheckKind::Build));
         let permissions = ues_api::grants::permissions(self.environment, Some(store.workspace()))?;
         let limits = Limits { timeout: PATIENCE, fixed_timeout: Some(PATIENCE), permissions };
         let commands = Commands::new(store, &self.environment.supervisor, &checks, config.checks.clone(), limits)?;
-        let (mut runner, mut results) = (CheckRunner::new(commands)?, Results::default());
+        let (mut runner, mut results) = (CheckRunner::new(commands, toolkit)?, Results::default());
         if runner.set_up(tree, &config.dir).await?.is_none() {
             for check in &checks {
                 results.merge(&runner.run_whole(tree, check).await?.results);

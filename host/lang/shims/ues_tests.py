@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import importlib
 import json
 import math
@@ -298,11 +299,25 @@ def follow_unittest(unittest: Any) -> None:
     unittest.TextTestRunner.run, unittest.TestProgram.createTests = run_and_report, create_tests
 
 
+def parameters(item: Any) -> str:
+    """A last line with the plain values that a parametrized test was given, which a short traceback leaves out."""
+    import ast
+
+    told = []
+    for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
+        with contextlib.suppress(Exception):
+            text = repr(value)
+            ast.literal_eval(text[:200])
+            told.append(f"{name} = {text[:200]}")
+    return f"\nGiven: {'; '.join(told)}" if told else ""
+
+
 def plugin_for(pytest: Any, report: Report) -> Any:
     class Plugin:
         root = ""
         outcomes: dict[str, tuple[str, str]] = {}  # noqa: RUF012 - the class is made for one run
         parts: Counter[str] = Counter()  # noqa: RUF012
+        item: Any = None
 
         def identify(self, node: str) -> tuple[str, str]:
             file, _, name = node.partition("::")
@@ -331,6 +346,7 @@ def plugin_for(pytest: Any, report: Report) -> Any:
 
         @pytest.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
         def pytest_runtest_call(self, item: Any) -> Iterator[None]:
+            self.item = item
             report.inspect_test(getattr(item, "instance", None))
             yield
 
@@ -358,6 +374,8 @@ def plugin_for(pytest: Any, report: Report) -> Any:
         node, (file, name) = outcome.nodeid, plugin.identify(outcome.nodeid)
         status = outcome.outcome if outcome.outcome in ("passed", "failed") else "skipped"
         message = outcome.longreprtext if outcome.failed else ""
+        if outcome.failed and plugin.item and plugin.item.nodeid == node:
+            message += parameters(plugin.item)
         if outcome.outcome == "rerun":
             plugin.outcomes[node] = "rerun", ""
         elif hasattr(outcome, "context"):

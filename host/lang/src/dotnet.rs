@@ -4,7 +4,7 @@ use roxmltree::{Document, Node};
 use ues_core::{Status, TestId};
 
 use crate::language::Dialect;
-use crate::runners::{Place, Report, Set, Tool, junit, quote};
+use crate::runners::{Place, Report, Set, Tool, files_in, quote};
 use crate::stack::Toolchain;
 use crate::{CheckKind, Habitat, Language};
 
@@ -64,7 +64,7 @@ fn below<'a, 'b>(node: Node<'a, 'b>, name: &'static str) -> impl Iterator<Item =
 }
 
 fn read(output: &str, place: &Place) -> Option<Report> {
-    let (files, mut report) = (junit::files_in(place.reports, "trx", 0), Report::finished());
+    let (files, mut report) = (files_in(place.reports, "trx", 0), Report::finished());
     for text in files.iter().map(|file| ues_core::text::decode(&std::fs::read(file).unwrap_or_default())) {
         let Ok(document) = Document::parse(&text) else { return Some(Report::default()) };
         let class_of = |id| {

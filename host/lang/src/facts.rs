@@ -137,7 +137,7 @@ impl Source {
         is_call(node) || self.is_one_of(node, |it| it.calls)
     }
 
-    fn is_function(&self, node: Node) -> bool {
+    pub(crate) fn is_function(&self, node: Node) -> bool {
         is_function(node) || self.is_one_of(node, |it| it.functions)
     }
 

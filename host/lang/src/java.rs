@@ -1,7 +1,7 @@
 //! Java's build tools. `namespaces` reads its code.
 
 use crate::language::Dialect;
-use crate::runners::{Place, Report, Set, Tool, junit};
+use crate::runners::{Format, Place, Report, Set, Tool};
 use crate::stack::{Toolchain, blocks};
 use crate::{Check, CheckKind, Habitat, Package, Project};
 
@@ -27,6 +27,10 @@ pub(crate) const MAVEN: Toolchain = Toolchain {
         calls: &["mvn", "mvnw"],
         // A module's failed test would otherwise keep the later modules from running.
         variables: |_| vec![Set::Adding("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true".into())],
+        reports: (Format::Junit, |output, place| match is_maven(output, place) {
+            true => place.written("**/{surefire,failsafe}-reports/TEST-*.xml"),
+            false => Vec::new(),
+        }),
         read: read_maven,
         ..Tool::PLAIN
     }],
@@ -65,6 +69,10 @@ pub(crate) const GRADLE: Toolchain = Toolchain {
         calls: &["gradle", "gradlew"],
         variables: |_| vec![Set::Adding("GRADLE_OPTS", "-Dorg.gradle.continue=true -Dorg.gradle.daemon=false".into())],
         stops: &["--fail-fast"],
+        reports: (Format::Junit, |output, place| match is_gradle(output, place) {
+            true => place.written("**/test-results/**/*.xml"),
+            false => Vec::new(),
+        }),
         read: read_gradle,
         ..Tool::PLAIN
     }],
@@ -86,6 +94,14 @@ fn calls(place: &Place, program: &str) -> bool {
     place.check.runner.steps.iter().any(|step| step.contains(program))
 }
 
+fn is_maven(output: &str, place: &Place) -> bool {
+    calls(place, "mvn") || output.contains("[INFO] BUILD ")
+}
+
+fn is_gradle(output: &str, place: &Place) -> bool {
+    calls(place, "gradle") || output.contains(" actionable task")
+}
+
 /// What has stopped the build counts even where no test has run.
 fn unless_stopped(report: Option<Report>, is_broken: bool, is_stopped: bool) -> Option<Report> {
     let mut report = report.or_else(|| is_broken.then(Report::default))?;
@@ -94,21 +110,17 @@ fn unless_stopped(report: Option<Report>, is_broken: bool, is_stopped: bool) -> 
 }
 
 fn read_maven(output: &str, place: &Place) -> Option<Report> {
-    (calls(place, "mvn") || output.contains("[INFO] BUILD ")).then_some(())?;
+    is_maven(output, place).then_some(())?;
     let is_stopped =
         output.lines().any(|line| line.ends_with(". SKIPPED")) || output.contains("The forked VM terminated");
-    let report = junit::in_project("**/{surefire,failsafe}-reports/TEST-*.xml", place);
+    let report = place.reported();
     unless_stopped(report, output.contains("COMPILATION ERROR"), is_stopped)
 }
 
 fn read_gradle(output: &str, place: &Place) -> Option<Report> {
-    (calls(place, "gradle") || output.contains(" actionable task")).then_some(())?;
+    is_gradle(output, place).then_some(())?;
     let is_stopped = output.contains("finished with non-zero exit value");
-    unless_stopped(
-        junit::in_project("**/test-results/**/*.xml", place),
-        output.contains("Compilation failed"),
-        is_stopped,
-    )
+    unless_stopped(place.reported(), output.contains("Compilation failed"), is_stopped)
 }
 
 #[cfg(test)]
@@ -116,13 +128,9 @@ mod tests {
     use crate::runners::outcomes;
 
     #[test]
-    fn gradles_reports_are_read_and_a_module_that_did_not_run_leaves_them_incomplete() {
-        let xml = r#"<testsuite><testcase classname="A" name="adds()"/><testcase classname="A" name="each(int)[1]"><failure/></testcase>
-            <testcase classname="B" name="initializationError"><failure/></testcase></testsuite>"#;
-        let read = outcomes("./gradlew test", "", &[("app/build/test-results/test/TEST-A.xml", xml)]);
-        assert_eq!(read, "A.adds Passed, A.each[1] Failed, B (set-up) Failed, complete");
-        let skipped =
-            outcomes("mvn test", "[INFO] b ....... SKIPPED", &[("a/target/surefire-reports/TEST-A.xml", xml)]);
-        assert!(skipped.ends_with("incomplete"));
+    fn gradles_reports_are_found_and_a_module_that_did_not_run_leaves_mavens_incomplete() {
+        assert_eq!(outcomes("./gradlew test", "", &[("app/build/test-results/test/TEST-A.xml", "")]), "complete");
+        let skipped = outcomes("mvn test", "[INFO] b ....... SKIPPED", &[("a/target/surefire-reports/TEST-A.xml", "")]);
+        assert_eq!(skipped, "incomplete");
     }
 }

@@ -7,6 +7,7 @@ mod checks;
 mod data;
 pub mod dependencies;
 mod dotnet;
+mod excerpt;
 mod facts;
 mod go;
 pub mod habitat;
@@ -40,6 +41,7 @@ pub mod words;
 
 pub use checks::{Check, CheckKind, Globs, Scope, Settings, seconds};
 pub use data::data_fault;
+pub use excerpt::{Excerpt, Piece};
 pub use facts::{Fact, Literal, Token, Use};
 pub use habitat::Habitat;
 pub use javascript::package_manager;

@@ -6,7 +6,7 @@ use ues_core::{RepoPath, Status, TestId};
 use crate::language::{Dialect, Kinds, Support};
 use crate::modules::folders_above;
 use crate::outline::Role;
-use crate::runners::{Place, Report, Set, Tool, junit, tap};
+use crate::runners::{Format, Place, Report, Set, Tool, files_in};
 use crate::source::{named_children, unquote};
 use crate::stack::Toolchain;
 use crate::{CheckKind, DefinitionKind, Habitat, Import, Language, Modules, Source};
@@ -34,6 +34,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         runs: |language| language == Language::Perl,
         // The harness, under `prove` and `make test` alike, keeps each file's TAP there.
         variables: |place| vec![Set::To("PERL_TEST_HARNESS_DUMP_TAP", place.reports.join("tap").into())],
+        reports: (Format::Tap, |_, place| files_in(&place.reports.join("tap"), "", 8)),
         read,
         ..Tool::PLAIN
     }],
@@ -43,11 +44,10 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
 
 fn read(output: &str, place: &Place) -> Option<Report> {
     let (folder, mut report) = (place.reports.join("tap"), Report::finished());
-    let dumps = junit::files_in(&folder, "", 8);
-    for dump in &dumps {
+    for (dump, told) in place.told {
         let name = dump.strip_prefix(&folder).ok()?.to_string_lossy();
-        let (file, text) = (place.file(&name), ues_core::text::decode(&std::fs::read(dump).unwrap_or_default()));
-        let Some(own) = tap::read(&text, file.as_ref()) else { continue };
+        let file = place.file(&name);
+        let own = Report::told([told], file.as_ref(), place);
         for case in own.results.cases() {
             // Why an assertion failed goes to the terminal, and not into the TAP.
             let heading = format!("Failed test '{}'", case.id.name);
@@ -75,7 +75,7 @@ fn read(output: &str, place: &Place) -> Option<Report> {
         }
     }
     report.complete = !output.contains("Bailout called");
-    (!dumps.is_empty()).then_some(report)
+    (!place.told.is_empty()).then_some(report)
 }
 
 pub(crate) struct Perl;

@@ -6,7 +6,7 @@ use ues_core::RepoPath;
 use crate::language::{Dialect, Kinds, Support};
 use crate::modules::relative;
 use crate::outline::Role;
-use crate::runners::{Place, Report, Set, Tool, junit};
+use crate::runners::{Format, Place, Report, Set, Tool, files_in};
 use crate::stack::{Toolchain, picked};
 use crate::{CheckKind, DefinitionKind, Habitat, Import, Language, Modules, Source, words};
 
@@ -65,6 +65,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
         ],
         variables: |place| vec![Set::After("PHP_INI_SCAN_DIR", place.shims.join("php"))],
         stops: &["--stop-on-"],
+        reports: (Format::Junit, |_, place| files_in(place.reports, "xml", 0)),
         read,
         ..Tool::PLAIN
     }],
@@ -78,7 +79,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
 };
 
 fn read(_: &str, place: &Place) -> Option<Report> {
-    let mut report = junit::read(&junit::files_in(place.reports, "xml", 0), place)?;
+    let mut report = place.reported()?;
     let settings: String = SETTINGS.iter().map(|name| place.text(&place.check.dir.join(name))).collect();
     let stops = ["Failure", "Error", "Defect"].iter().any(|what| settings.contains(&format!("stopOn{what}=\"true\"")));
     report.complete &= !stops || report.results.red().next().is_none();

@@ -2,7 +2,6 @@
 
 use tree_sitter::Node;
 
-use crate::probes::is_bound;
 use crate::source::{is_function, named_children, unquote};
 use crate::{Language, Source};
 
@@ -27,6 +26,21 @@ pub struct Bone {
     pub text: String,
     pub kind: BoneKind,
     pub line: usize,
+}
+
+/// Whether a name is given a value here: as a parameter, by an assignment or by a loop.
+fn is_bound(node: Node, parent: Node) -> bool {
+    let is_field = |name: &&str| parent.child_by_field_name(name) == Some(node);
+    match parent.kind() {
+        "keyword_argument" => false,
+        "function_definition" => is_field(&"name"),
+        kind if kind.ends_with("parameters") || kind.ends_with("pattern") || kind == "pattern_list" => true,
+        kind if kind.contains("parameter") => !["value", "type", "default_value"].iter().any(is_field),
+        kind if ["assign", "declarat", "for", "range", "arrow"].iter().any(|sign| kind.contains(sign)) => {
+            ["left", "name", "pattern", "declarator", "parameter"].iter().any(is_field)
+        }
+        _ => false,
+    }
 }
 
 impl Source {

@@ -74,6 +74,13 @@ impl Source {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
+    pub(crate) fn node_at(&self, bytes: Range<usize>) -> Option<Node<'_>> {
+        self.tree
+            .root_node()
+            .named_descendant_for_byte_range(bytes.start, bytes.end)
+            .filter(|it| it.byte_range() == bytes)
+    }
+
     pub(crate) fn field(&self, node: Node, name: &str) -> Option<&str> {
         node.child_by_field_name(name).map(|child| self.of(child))
     }

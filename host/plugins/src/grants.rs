@@ -14,6 +14,11 @@ pub struct Grants {
     pub workspace: bool,
     pub env: BTreeSet<String>,
     pub programs: BTreeSet<String>,
+    /// Hosts, each with its port unless that is the usual one.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub http: BTreeSet<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub model: bool,
 }
 
 impl Grants {
@@ -27,6 +32,8 @@ impl Grants {
             workspace: self.workspace || more.workspace,
             env: &self.env | &more.env,
             programs: &self.programs | &more.programs,
+            http: &self.http | &more.http,
+            model: self.model || more.model,
         }
     }
 
@@ -36,15 +43,18 @@ impl Grants {
             workspace: self.workspace && !less.workspace,
             env: &self.env - &less.env,
             programs: &self.programs - &less.programs,
+            http: &self.http - &less.http,
+            model: self.model && !less.model,
         }
     }
 
     /// The flags of `ues component grant` that give these.
     pub fn flags(&self) -> String {
-        let switches = [(self.log, "--log"), (self.workspace, "--workspace")];
+        let switches = [(self.log, "--log"), (self.workspace, "--workspace"), (self.model, "--model")];
         let flags = (switches.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned()))
             .chain(self.env.iter().map(|name| format!("--env {name}")))
-            .chain(self.programs.iter().map(|name| format!("--program {name}")));
+            .chain(self.programs.iter().map(|name| format!("--program {name}")))
+            .chain(self.http.iter().map(|host| format!("--http {host}")));
         flags.collect::<Vec<_>>().join(" ")
     }
 
@@ -56,6 +66,10 @@ impl Grants {
                 "give a bare name, without a path, a pattern or arguments",
             ));
         }
+        if let Some(host) = self.http.iter().find(|host| !is_host(host)) {
+            let hint = "give it in lower case, as in api.example.com or localhost:8080";
+            bail!(Problem::new("bad-grant", format!("{host:?} is not the name of a host"), hint));
+        }
         Ok(())
     }
 }
@@ -65,4 +79,9 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
     name.len() <= 128
         && name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.+".contains(c))
+}
+
+fn is_host(text: &str) -> bool {
+    let (name, port) = text.split_once(':').unwrap_or((text, "1"));
+    is_plain_name(name) && !name.contains(char::is_uppercase) && port.parse::<u16>().is_ok()
 }

@@ -1,88 +1,22 @@
 //! A component's file, and what can be learnt from it without compiling or running it.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
-use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail, ensure};
 use ues_core::{Digest, Problem};
 use wasmparser::{Parser, Payload};
 
-use crate::Grants;
+use crate::imports::interfaces;
+use crate::kind::Version;
+use crate::{Grants, Kind, Manifest, Setting};
 
 /// Room for a guest that carries a Python or JavaScript interpreter.
-const MAX_BYTES: u64 = 64 << 20;
-const MAX_MANIFEST_BYTES: usize = 16 << 10;
+pub(crate) const MAX_BYTES: usize = 64 << 20;
 pub(crate) const MANIFEST_SECTION: &str = "ues-manifest";
-const CONTRACT: &str = "ues:component/";
-const CONTRACT_VERSION: &str = "1.0.0";
-const HOST_INTERFACES: [&str; 5] = ["access", "log", "workspace", "environment", "programs"];
 const WASI_PACKAGES: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    TaskPolicy,
-    Compactor,
-    CapabilityProvider,
-    SkillCompiler,
-}
-
-impl Kind {
-    pub const ALL: [Self; 4] = [Self::TaskPolicy, Self::Compactor, Self::CapabilityProvider, Self::SkillCompiler];
-
-    /// Also the name of its world.
-    pub fn name(self) -> &'static str {
-        ["task-policy", "compactor", "capability-provider", "skill-compiler"][self as usize]
-    }
-
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))
-    }
-
-    pub(crate) fn interface(self) -> &'static str {
-        ["policy", "compaction", "provider", "skills"][self as usize]
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::from_name(text).ok_or_else(|| format!("the kinds are {}", Self::ALL.map(Self::name).join(", ")))
-    }
-}
-
-/// An author's `component.toml`, which travels inside the component. It is the author's word, and grants nothing.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Manifest {
-    pub name: String,
-    pub kind: Kind,
-    pub version: Option<String>,
-    pub description: Option<String>,
-    #[serde(default)]
-    pub asks: Grants,
-}
-
-impl Manifest {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
-        ensure!(text.len() <= MAX_MANIFEST_BYTES, "it is larger than {} KiB", MAX_MANIFEST_BYTES >> 10);
-        let manifest: Self = toml::from_str(text).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
-        check_name(&manifest.name)?;
-        manifest.asks.check_names()?;
-        Ok(manifest)
-    }
-}
 
 pub(crate) fn is_slug(name: &str) -> bool {
     name.len() <= 64
@@ -112,6 +46,7 @@ pub struct Package {
     pub(crate) wasm: Cow<'static, [u8]>,
     pub sha256: Digest,
     pub kind: Kind,
+    pub(crate) version: Version,
     pub manifest: Option<Manifest>,
     /// The interfaces that it imports, by their full names.
     pub imports: Vec<String>,
@@ -125,9 +60,9 @@ impl Package {
                 bail!(refusal("it is a folder", "run `ues component build` there, and name the .wasm file"));
             }
             ensure!(meta.is_file(), "it is not a file");
-            ensure!(meta.len() <= MAX_BYTES, "it is larger than the limit of {} MiB", MAX_BYTES >> 20);
+            ensure!(meta.len() <= MAX_BYTES as u64, "it is larger than the limit of {} MiB", MAX_BYTES >> 20);
             let mut wasm = Vec::new();
-            std::fs::File::open(path)?.take(MAX_BYTES).read_to_end(&mut wasm)?;
+            std::fs::File::open(path)?.take(MAX_BYTES as u64).read_to_end(&mut wasm)?;
             let sha256 = Digest::of(&wasm);
             Self::parse(wasm.into(), sha256)
         };
@@ -147,10 +82,10 @@ impl Package {
         let Outline { imports, exports, manifest } = outline(&wasm).map_err(|error| {
             refusal(format!("it is cut short or damaged ({})", error.message()), "download or build it again")
         })?;
-        let kind = kind_of(&exports)?;
+        let (kind, version) = kind_of(&exports)?;
         imports.iter().try_for_each(|import| check_import(import))?;
         let manifest = manifest.map(|text| Manifest::parse(&text).context("its manifest is invalid")).transpose()?;
-        Ok(Self { wasm, sha256, kind, manifest, imports })
+        Ok(Self { wasm, sha256, kind, version, manifest, imports })
     }
 
     pub fn bytes(&self) -> usize {
@@ -159,9 +94,19 @@ impl Package {
 
     /// What the manifest asks for. Without one, what the imports suggest.
     pub fn asks(&self) -> Grants {
-        let imports = |interface: &str| self.imports.contains(&format!("{CONTRACT}{interface}@{CONTRACT_VERSION}"));
+        let imports = |interface: &str| self.imports.contains(&self.version.of(interface));
         let implied = || Grants { log: imports("log"), workspace: imports("workspace"), ..Grants::default() };
         self.manifest.as_ref().map_or_else(implied, |manifest| manifest.asks.clone())
+    }
+
+    pub fn settings(&self) -> &BTreeMap<String, Setting> {
+        static NONE: BTreeMap<String, Setting> = BTreeMap::new();
+        self.manifest.as_ref().map_or(&NONE, |manifest| &manifest.settings)
+    }
+
+    /// The full name of the interface that makes it of its kind.
+    pub(crate) fn export(&self) -> String {
+        self.version.of(self.kind.interface())
     }
 
     pub fn uses_wasi(&self) -> bool {
@@ -212,21 +157,23 @@ fn outline(wasm: &[u8]) -> wasmparser::Result<Outline> {
 }
 
 /// The interface of ours that `name` stands for, if any.
-fn our_interface(name: &str) -> Result<Option<&str>> {
-    let Some(rest) = name.strip_prefix(CONTRACT) else { return Ok(None) };
-    let (interface, version) = rest.split_once('@').unwrap_or((rest, "no version"));
-    if version != CONTRACT_VERSION {
+fn our_interface(name: &str) -> Result<Option<(&str, Version)>> {
+    let Some(rest) = name.strip_prefix("ues:component/") else { return Ok(None) };
+    let (interface, number) = rest.split_once('@').unwrap_or((rest, "no version"));
+    let Some(version) = Version::ALL.into_iter().find(|version| version.number() == number) else {
+        let served = Version::ALL.map(Version::number).join(" and ");
         bail!(refusal(
-            format!("it is built for ues:component {version}, and this UES serves {CONTRACT_VERSION}"),
+            format!("it is built for ues:component {number}, and this UES serves {served}"),
             "update UES, or rebuild it against the WIT that `ues component new` writes",
         ));
-    }
-    Ok(Some(interface))
+    };
+    Ok(Some((interface, version)))
 }
 
-fn kind_of(exports: &[String]) -> Result<Kind> {
+fn kind_of(exports: &[String]) -> Result<(Kind, Version)> {
     let ours = exports.iter().map(|export| our_interface(export)).collect::<Result<Vec<_>>>()?;
-    let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|kind| ours.contains(&Some(kind.interface()))).collect();
+    let kind = |(interface, version)| Some((Kind::ALL.into_iter().find(|it| it.interface() == interface)?, version));
+    let kinds = Vec::from_iter(ours.into_iter().flatten().filter_map(kind));
     let hint = "build it for one of the worlds that `ues component new` writes";
     match kinds[..] {
         [kind] => Ok(kind),
@@ -238,7 +185,9 @@ fn kind_of(exports: &[String]) -> Result<Kind> {
 
 fn check_import(import: &str) -> Result<()> {
     let is_wasi = |package: &&str| import.starts_with(&format!("wasi:{package}/")) && import.contains("@0.2.");
-    if our_interface(import)?.is_some_and(|ours| HOST_INTERFACES.contains(&ours)) || WASI_PACKAGES.iter().any(is_wasi) {
+    if our_interface(import)?.is_some_and(|(ours, version)| interfaces(version).contains(&ours))
+        || WASI_PACKAGES.iter().any(is_wasi)
+    {
         return Ok(());
     }
     bail!(refusal(

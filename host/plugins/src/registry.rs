@@ -6,13 +6,15 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use ues_core::text::listed;
 use ues_core::{Digest, Problem};
 use ues_workspace::{UserDirs, files};
 
+use crate::manifest::{self, Values};
 use crate::package::{check_name, slug};
+use crate::sharing::Source;
 use crate::{Grants, Kind, Package};
 
 const VERSION: u32 = 1;
@@ -44,11 +46,32 @@ pub struct Component {
     pub origin: Origin,
     pub package: Rc<Package>,
     pub grants: Grants,
+    pub(crate) settings: Values,
+    /// Whether there is no PASS if it fails.
+    pub is_required: bool,
 }
 
 impl Component {
+    /// With the settings that a config gives it.
+    pub fn set(self, given: &toml::Table) -> Result<Self> {
+        let settings = manifest::values(self.package.settings(), given).map_err(|why| {
+            let hint = format!("`ues component inspect {}` lists its settings", self.quoted());
+            Problem::new("bad-setting", format!("{self} {why}"), hint)
+        })?;
+        Ok(Self { settings, ..self })
+    }
+
+    /// Whether the two would always give the same answers.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.package.sha256, &self.settings) == (other.package.sha256, &other.settings)
+    }
+
+    fn quoted(&self) -> String {
+        shlex::try_quote(&self.name).unwrap_or_default().into()
+    }
+
     pub fn grant_command(&self, grants: &Grants) -> String {
-        format!("ues component grant {} {}", shlex::try_quote(&self.name).unwrap_or_default(), grants.flags())
+        format!("ues component grant {} {}", self.quoted(), grants.flags())
     }
 }
 
@@ -58,11 +81,14 @@ impl fmt::Display for Component {
     }
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Installed {
     kind: Kind,
     sha256: Digest,
+    /// Where it was fetched from, or published to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -111,17 +137,52 @@ impl Registry {
     }
 
     fn component(&self, name: &str, origin: Origin, package: Package) -> Component {
-        Component { name: name.into(), origin, grants: self.grants(package.sha256), package: Rc::new(package) }
+        let (grants, settings) = (self.grants(package.sha256), manifest::defaults(package.settings()));
+        Component { name: name.into(), origin, grants, settings, is_required: false, package: Rc::new(package) }
     }
 
+    /// The one that stands in for others of its kind. No gate does.
     pub fn built_in(&self, kind: Kind) -> Result<Component> {
-        let it = self.built_ins.iter().find(|it| it.kind == kind).with_context(|| format!("no {kind} is built in"))?;
-        Ok(self.component(it.name, Origin::BuiltIn, Package::parse(it.wasm.into(), it.sha256.parse()?)?))
+        let none =
+            || Problem::new("usage", format!("no {kind} is the built-in one"), "name one of `ues component list`");
+        self.named(self.built_ins.iter().find(|it| it.kind == kind && kind != Kind::Gate).ok_or_else(none)?.name)
+    }
+
+    /// The installed one with these bytes, whatever its name.
+    pub fn with_hash(&self, sha256: Digest) -> Option<Result<Component>> {
+        self.stored.installed.iter().find(|(_, it)| it.sha256 == sha256).map(|(name, _)| self.named(name))
+    }
+
+    pub fn source(&self, sha256: Digest) -> Option<&str> {
+        self.stored.installed.values().filter(|it| it.sha256 == sha256).find_map(|it| it.source.as_deref())
+    }
+
+    /// Notes where the installed component with these bytes can be had.
+    pub fn set_source(&mut self, sha256: Digest, source: &Source) -> Result<()> {
+        self.change(|stored| {
+            let own = stored.installed.values_mut().filter(|it| it.sha256 == sha256);
+            own.for_each(|it| it.source = Some(source.to_string()));
+            Ok(())
+        })
+    }
+
+    pub fn is_taken(&self, name: &str) -> bool {
+        name == "builtin" || self.list().iter().any(|it| it.0 == name)
+    }
+
+    /// One that is not installed yet.
+    pub fn fetched(&self, source: &Source, package: Package) -> Component {
+        let name = match source {
+            Source::Registry(reference) => reference.repository(),
+            Source::Web(url) => url.path(),
+            Source::Git { path, .. } => path,
+        };
+        self.component(name, Origin::File, package)
     }
 
     pub fn named(&self, name: &str) -> Result<Component> {
-        if let Some(built_in) = self.built_ins.iter().find(|it| it.name == name) {
-            return self.built_in(built_in.kind);
+        if let Some(it) = self.built_ins.iter().find(|it| it.name == name) {
+            return Ok(self.component(name, Origin::BuiltIn, Package::parse(it.wasm.into(), it.sha256.parse()?)?));
         }
         let sha256 = self.installed(name)?.sha256;
         match Package::read(&self.blob(sha256)) {
@@ -138,6 +199,12 @@ impl Registry {
         Ok(self.component(&path.to_string_lossy(), Origin::File, Package::read(path)?))
     }
 
+    /// What a file once held.
+    pub fn from_bytes(&self, path: &Path, wasm: Vec<u8>) -> Result<Component> {
+        let sha256 = Digest::of(&wasm);
+        Ok(self.component(&path.to_string_lossy(), Origin::File, Package::parse(wasm.into(), sha256)?))
+    }
+
     /// A known name wins over a file, which a repository could plant under that name.
     pub fn find(&self, name_or_file: &str) -> Result<Component> {
         if check_name(name_or_file).is_ok() { self.named(name_or_file) } else { self.from_file(name_or_file.as_ref()) }
@@ -145,7 +212,7 @@ impl Registry {
 
     fn installed(&self, name: &str) -> Result<Installed> {
         let others = || listed(self.stored.installed.keys());
-        self.stored.installed.get(name).copied().ok_or_else(|| {
+        self.stored.installed.get(name).cloned().ok_or_else(|| {
             let known =
                 if self.stored.installed.is_empty() { String::new() } else { format!("; you have {}", others()) };
             let message = format!("no component named `{name}` is installed{known}");
@@ -165,7 +232,7 @@ impl Registry {
         if name == "builtin" || self.built_ins.iter().any(|it| it.name == name) {
             bail!(Problem::new("name-taken", format!("`{name}` is a built-in's name"), "choose another with --name"));
         }
-        let blob = self.blob(package.sha256);
+        let (blob, source) = (self.blob(package.sha256), self.source(package.sha256).map(String::from));
         self.change(|stored| {
             if !replace && stored.installed.get(&name).is_some_and(|old| old.sha256 != package.sha256) {
                 let message = format!("another component is installed as `{name}`");
@@ -176,7 +243,7 @@ impl Registry {
                 ));
             }
             files::write_atomic(&blob, &package.wasm)?;
-            stored.installed.insert(name.clone(), Installed { kind: package.kind, sha256: package.sha256 });
+            stored.installed.insert(name.clone(), Installed { kind: package.kind, sha256: package.sha256, source });
             Ok(())
         })?;
         self.named(&name)
@@ -184,8 +251,12 @@ impl Registry {
 
     pub fn remove(&mut self, name: &str) -> Result<Kind> {
         if self.built_ins.iter().any(|it| it.name == name) {
-            let message = format!("`{name}` is built in, and stands in for any component that fails");
-            bail!(Problem::new("built-in-component", message, "choose another with `ues component use`"));
+            let message = format!("`{name}` is built in");
+            bail!(Problem::new(
+                "built-in-component",
+                message,
+                "choose another with `ues component use`, or pass it --off"
+            ));
         }
         let kind = self.installed(name)?.kind;
         self.change(|stored| {

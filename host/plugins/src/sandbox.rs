@@ -7,15 +7,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use ues_core::{Digest, Problem};
+use ues_core::{Code, Digest, Problem, Reason};
 use ues_ledger::{ComponentLog, ComponentUse};
 use ues_workspace::UserDirs;
 use ues_workspace::process::{Cancelled, Supervisor};
-use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::component::{InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 use crate::Component;
-use crate::bindings::Every;
 use crate::cache::Cache;
 use crate::instance::State;
 
@@ -33,6 +32,7 @@ pub struct Sandbox {
     warn: Rc<dyn Fn(&str)>,
     said: RefCell<HashSet<String>>,
     pub used: ComponentLog,
+    faults: RefCell<Vec<Reason>>,
 }
 
 impl Sandbox {
@@ -46,6 +46,7 @@ impl Sandbox {
             warn,
             said: RefCell::default(),
             used: ComponentLog::default(),
+            faults: RefCell::default(),
         }
     }
 
@@ -54,6 +55,23 @@ impl Sandbox {
         if self.said.borrow_mut().insert(message.to_owned()) {
             (self.warn)(message);
         }
+    }
+
+    /// Notes that a component has failed. The `consequence` is what the user is told of one that is not required.
+    pub fn blame(&self, component: &Component, consequence: &str, why: &str) {
+        if !component.is_required {
+            return self.warn(&format!("{component} failed, so {consequence}: {why}"));
+        }
+        let (start, mut faults) = (format!("{component} is required, and failed: "), self.faults.borrow_mut());
+        if !faults.iter().any(|known| known.message.starts_with(&start)) {
+            self.warn(&format!("{start}{why}"));
+            faults.push(Code::ComponentFailed.because(start + why));
+        }
+    }
+
+    /// Why there can be no PASS: one reason for each required component that has failed.
+    pub fn faults(&self) -> Vec<Reason> {
+        self.faults.borrow().clone()
     }
 
     /// Notes that the host acted on an answer of this component.
@@ -108,7 +126,7 @@ impl Sandbox {
             }
         };
         let mut linker = Linker::new(engine);
-        Every::add_to_linker::<_, HasSelf<_>>(&mut linker, |state: &mut State| &mut state.imports)?;
+        crate::imports::link(&mut linker)?;
         if component.package.uses_wasi() {
             wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         }

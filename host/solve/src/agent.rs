@@ -24,7 +24,13 @@ impl Proposer for Agent {
     }
 }
 
-async fn propose(Attempt { briefing, crew, gate, change }: Attempt<'_>, lesson: Option<&Lesson>) -> Result<Proposal> {
+async fn propose(mut attempt: Attempt<'_>, lesson: Option<&Lesson>) -> Result<Proposal> {
+    if lesson.is_none()
+        && let Some(findings) = attempt.ask_proposers_first().await?
+    {
+        return Ok(Proposal::Examined(findings));
+    }
+    let Attempt { briefing, crew, gate, change } = attempt;
     crew.reporter.stage(Stage::Execute, "");
     let message = briefing.task_prompt(crew, gate, Role::Executor, lesson).await?;
     let brief = Brief { images: briefing.material.images.clone(), ..Brief::new(Role::Executor, Mode::Agent, message) };

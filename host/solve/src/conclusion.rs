@@ -50,7 +50,8 @@ impl Conclusion {
 
     /// Adds reasons, which can only make the verdict worse.
     pub fn add(&mut self, reasons: impl IntoIterator<Item = Reason>) {
-        self.reasons.extend(reasons);
+        let new = Vec::from_iter(reasons.into_iter().filter(|reason| !self.reasons.contains(reason)));
+        self.reasons.extend(new);
         self.verdict = self.verdict.lowered_by(&mut self.reasons);
     }
 

@@ -12,7 +12,7 @@ use ues_core::{Grant, Problem, RepoPath, Tree};
 use ues_lang::{Check, Project, Settings};
 use ues_ledger::prune::StateLimits;
 use ues_workspace::enclosure::Gap;
-use ues_workspace::{RealPath, UserDirs, Workspace, files};
+use ues_workspace::{RealPath, Store, UserDirs, Workspace, files};
 
 use crate::components::Choices;
 
@@ -106,6 +106,18 @@ impl ProjectConfig {
         Ok(checks)
     }
 
+    /// The components that the project chose in `tree`. A file that was invalid chose none.
+    pub(crate) fn components_in(store: &Store, tree: &Tree) -> Choices {
+        let (workspace, project) = (store.workspace(), Project::new(store, tree));
+        let nearest = workspace
+            .focus()
+            .and_above()
+            .map(|it| it.join(PROJECT_FILE))
+            .find_map(|file| Some((project.text(&file)?, file)));
+        let choices = nearest.and_then(|(text, file)| split(&text, &workspace.path(&file)).ok());
+        choices.map(|(_, choices)| choices).unwrap_or_default()
+    }
+
     /// The signed-in state of the project around `dir`, if it has one.
     pub fn login(&self, dir: &Path) -> Result<Option<Login>> {
         let file = ues_workspace::root_of(dir).and_then(|root| self.browser.login_file(&self.dir.under(&root)));
@@ -147,6 +159,10 @@ impl ProjectConfig {
 /// A file's `[components]`, and the rest of it. Both are empty when there is no file.
 fn read(path: &Path) -> Result<(toml::Table, Choices)> {
     let text = if path.exists() { files::read_text(path, MAX_CONFIG_BYTES)? } else { String::new() };
+    split(&text, path)
+}
+
+fn split(text: &str, path: &Path) -> Result<(toml::Table, Choices)> {
     let mut table: toml::Table = text.parse().map_err(|error| invalid(path, error))?;
     let components = Choices::parse(table.remove("components"), path).map_err(|why| invalid(path, why))?;
     Ok((table, components))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use ues_core::RepoPath;
 use ues_lang::{Project, words};
@@ -30,9 +30,12 @@ pub fn repository(workspace: &Workspace, project: &Project) -> Repository {
 
 pub async fn classify(components: &Components, task: &str, repository: &Repository) -> Result<Decision> {
     crate::request::check_task(task)?;
-    let call = async |it: &Component| ues_plugins::policy::classify(&components.sandbox, it, task, repository).await;
-    let floor = components.ask_built_in(Kind::TaskPolicy, &call).await?;
-    Ok(match components.ask_chosen(Kind::TaskPolicy, &call).await? {
+    let decide = async |it: &Component, built_in: Option<&Decision>| {
+        ues_plugins::policy::decide(&components.sandbox, it, (task, repository), built_in).await
+    };
+    let floor = components.ask_built_in(Kind::TaskPolicy, async |it| decide(it, None).await).await?;
+    let floor = floor.context("the built-in policy has decided nothing")?;
+    Ok(match components.ask_chosen(Kind::TaskPolicy, async |it| decide(it, Some(&floor)).await).await?.flatten() {
         Some(decision) => raised(decision, &floor),
         None => floor,
     })
@@ -46,9 +49,15 @@ fn raised(mut decision: Decision, floor: &Decision) -> Decision {
         decision.signals.push(Signal { name: "built-in-floor".into(), weight: 0, evidence: reasons.join(", ") });
         risk = floor.risk;
     }
+    let profile = if risk == Risk::High { Profile::Deep } else { decision.profile };
+    // Budgets that were only handed back follow the profile.
+    let budgets = |it: &Decision| (it.context_budget, it.max_skills, it.check_timeout_seconds);
+    if budgets(&decision) == budgets(floor) {
+        decision = with_profile(Decision { profile: floor.profile, ..decision }, Some(profile));
+    }
     Decision {
         risk,
-        profile: if risk == Risk::High { Profile::Deep } else { decision.profile },
+        profile,
         intent: floor.intent,
         browser: decision.browser || floor.browser,
         edits_tests: decision.edits_tests && floor.edits_tests,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use ues_core::Reason;
 use ues_ledger::EvidenceStore;
 use ues_plugins::Decision;
 use ues_plugins::fabric::Fabric;
@@ -23,7 +24,9 @@ use crate::{Environment, switches};
 pub struct Services {
     pub environment: Environment,
     pub workspace: Workspace,
-    pub components: Components,
+    pub components: Rc<Components>,
+    /// Why no verdict can be given, if a required component cannot be had.
+    pub(crate) missing: Vec<Reason>,
     pub fabric: Fabric,
     pub store: EvidenceStore,
     permissions: Permissions,
@@ -40,9 +43,10 @@ impl Services {
     ) -> Result<Self> {
         let warner = Rc::clone(reporter);
         let (dir, warn) = (workspace.path(workspace.focus()), Rc::new(move |warning: &str| warner.warn(warning)));
-        let components = Components::preferring(environment, &dir, &preferred.components(), warn)?;
+        let components = Rc::new(Components::preferring(environment, &dir, &preferred.components(), warn)?);
         let store = EvidenceStore::new(workspace);
         Ok(Self {
+            missing: components.missing(),
             fabric: crate::fabric::open(&components, workspace).await?,
             permissions: crate::grants::permissions(environment, Some(workspace))?,
             _keeps_gc_out: store.hold()?,

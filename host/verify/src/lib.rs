@@ -6,10 +6,12 @@ mod commands;
 mod durations;
 mod judge;
 mod pages;
+mod plugins;
 mod spec;
 
 pub use check_runner::{CheckRun, CheckRunner};
 pub use commands::{Commands, Limits};
 pub use judge::{Conduct, Failing, Findings, Judge, Progress, Question, Relations, Variant, headline, written_tests};
 pub use pages::{Pages, Sighting};
+pub use plugins::Plugins;
 pub use spec::{Breadth, Spec, SpecShown, Wants};

@@ -109,6 +109,28 @@ pub fn init(dir: &Path) -> Result<()> {
     checked(command(dir).args(["init", "--quiet", "--template="])).map(drop)
 }
 
+/// One file of a revision of another repository, and that revision's commit.
+pub fn fetch_file(url: &str, revision: &str, path: &str, max_bytes: u64) -> Result<(Vec<u8>, String)> {
+    let scratch = tempfile::tempdir()?;
+    let git = || command(scratch.path());
+    init(scratch.path())?;
+    checked(git().args([
+        "fetch",
+        "--quiet",
+        "--depth=1",
+        "--no-tags",
+        "--no-recurse-submodules",
+        "--",
+        url,
+        revision,
+    ]))?;
+    let object = format!("FETCH_HEAD:{path}");
+    if word(git().args(["cat-file", "-s", &object]))?.parse::<u64>()? > max_bytes {
+        bail!("it is larger than the limit of {} MiB", max_bytes >> 20);
+    }
+    Ok((checked(git().args(["cat-file", "blob", &object]))?, word(git().args(["rev-parse", "FETCH_HEAD^{commit}"]))?))
+}
+
 pub fn version() -> Result<String> {
     let output = run(command(Path::new(".")).arg("--version"))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim().trim_start_matches("git version ").to_owned())

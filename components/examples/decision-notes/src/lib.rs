@@ -1,14 +1,12 @@
 //! Serves `memory` from a project's decision records, so that a model learns why the code is as it is.
 
-wit_bindgen::generate!({ world: "capability-provider", path: "../../../wit" });
-
 use std::collections::BTreeSet;
 
-use exports::ues::component::provider::{
+use ues_sdk::access::Refusal;
+use ues_sdk::capability_provider::{
     Capability, CostClass, Failure, Guest, Health, LatencyClass, Note, Offer, Request, Response,
 };
-use ues::component::access::Refusal;
-use ues::component::workspace;
+use ues_sdk::workspace;
 
 const FOLDER: &str = "docs/decisions/";
 const MAX_NOTES: usize = 2;
@@ -64,5 +62,4 @@ impl Guest for DecisionNotes {
     }
 }
 
-#[cfg(target_arch = "wasm32")]
-export!(DecisionNotes);
+ues_sdk::export!(capability_provider, DecisionNotes);

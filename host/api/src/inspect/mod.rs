@@ -4,6 +4,7 @@ mod review;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -11,9 +12,11 @@ pub use review::{ReviewScope, VerificationPlan};
 use serde::Serialize;
 use ues_core::{RepoPath, Tree};
 use ues_lang::{Check, Package, Project, package_manager};
+use ues_solve::Environment;
+use ues_solve::components::Toolkit;
 use ues_solve::config::ProjectConfig;
 use ues_workspace::git::{self, Status};
-use ues_workspace::{Contents, Workspace};
+use ues_workspace::{Contents, Store, Workspace};
 
 pub struct Inspector<'a> {
     workspace: &'a Workspace,
@@ -90,6 +93,14 @@ impl<'a> Inspector<'a> {
     /// The checks that a run would use.
     pub fn checks(&self) -> Result<Vec<Check>> {
         ProjectConfig::checks_in(self.workspace, &self.tree)
+    }
+
+    /// The same, with those that `test-runner` components find.
+    pub async fn all_checks(&self, environment: &Environment, warn: Rc<dyn Fn(&str)>) -> Result<Vec<Check>> {
+        let toolkit = Toolkit::alone(environment, &Store::open(self.workspace)?, &self.tree, warn).await?;
+        let mut checks = toolkit.checks(&[], &ProjectConfig::load(self.workspace)?)?;
+        checks.retain(|check| self.project().has_tests(check));
+        Ok(checks)
     }
 
     pub fn stack(&self) -> Stack {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 use rmcp::service::RunningService;
 use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{RoleClient, ServiceExt};
 use serde::Deserialize;
 use tokio::process::Child;
@@ -75,7 +76,13 @@ impl Entry {
     pub async fn connect(&self, setting: &Setting<'_>) -> Result<Client> {
         let Some(program) = &self.command else {
             let url = self.url.as_deref().context("it has neither a command nor a url")?;
-            return Ok(Client { peer: ().serve(StreamableHttpClientTransport::from_uri(url)).await?, process: None });
+            // Plain HTTP has to work on a machine that has no certificates.
+            let client =
+                reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0);
+            let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client }.build()?;
+            let transport =
+                StreamableHttpClientTransport::with_client(client, StreamableHttpClientTransportConfig::with_uri(url));
+            return Ok(Client { peer: ().serve(transport).await?, process: None });
         };
         let argv: Vec<OsString> = [program].into_iter().chain(&self.args).map(|it| expanded(it)).collect();
         let mut command = setting.supervisor.command(&argv, setting.scratch)?;

@@ -2,7 +2,7 @@
 
 use ues_core::{RepoPath, Status, TestId};
 
-use crate::runners::{Place, Report, Set, Tool, junit};
+use crate::runners::{Format, Place, Report, Set, Tool, files_in};
 use crate::stack::Toolchain;
 use crate::{CheckKind, Habitat, Language, Project};
 
@@ -41,6 +41,7 @@ pub(crate) const TOOLCHAIN: Toolchain = Toolchain {
             vec![Set::To("CTEST_OUTPUT_ON_FAILURE", "1".into()), Set::To("GTEST_OUTPUT", reports.into())]
         },
         stops: &["gtest_fail_fast"],
+        reports: (Format::Junit, |_, place| files_in(&place.reports.join("gtest"), "xml", 0)),
         read,
         ..Tool::PLAIN
     }],
@@ -93,7 +94,7 @@ fn ctest_line(line: &str) -> Option<(usize, &str, &str)> {
 }
 
 fn read(output: &str, place: &Place) -> Option<Report> {
-    let of_gtest = junit::read(&junit::files_in(&place.reports.join("gtest"), "xml", 0), place);
+    let of_gtest = place.reported();
     let lines: Vec<&str> = output.lines().collect();
     let sections: Vec<_> = lines
         .chunk_by(|_, next| ctest_line(next).is_none())

@@ -51,17 +51,14 @@ pub fn seconds(seconds: NonZeroU32) -> Duration {
 
 /// The files that some globs name.
 #[derive(Debug, Clone, Default)]
-pub struct Globs {
-    dir: RepoPath,
-    globs: Vec<GlobMatcher>,
-}
+pub struct Globs(Vec<(RepoPath, GlobMatcher)>);
 
 impl Globs {
     pub fn new(globs: &[String], dir: &RepoPath) -> Result<Self, Problem> {
         let compile = |glob: &String| {
             let plain = glob.replace('\\', "/");
-            let compiled =
-                Glob::new(plain.trim_start_matches("./").trim_end_matches('/')).map(|it| it.compile_matcher());
+            let compiled = Glob::new(plain.trim_start_matches("./").trim_end_matches('/'))
+                .map(|it| (dir.clone(), it.compile_matcher()));
             compiled.map_err(|why| {
                 Problem::new(
                     "bad-config",
@@ -70,25 +67,29 @@ impl Globs {
                 )
             })
         };
-        Ok(Self { dir: dir.clone(), globs: globs.iter().map(compile).collect::<Result<_, _>>()? })
+        globs.iter().map(compile).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
     }
 
     /// As they were given, from the repository's root.
     pub fn texts(&self) -> impl Iterator<Item = String> {
-        self.globs.iter().map(|it| self.dir.join(it.glob().glob()).to_string())
+        self.0.iter().map(|(dir, it)| dir.join(it.glob().glob()).to_string())
     }
 
     /// A glob for a folder stands for all that is in it.
     pub fn has(&self, file: &RepoPath) -> bool {
-        let matches =
-            |glob: &GlobMatcher| file.and_above().any(|path| path.below(&self.dir).is_some_and(|it| glob.is_match(it)));
-        self.globs.iter().any(matches)
+        self.0
+            .iter()
+            .any(|(dir, glob)| file.and_above().any(|path| path.below(dir).is_some_and(|it| glob.is_match(it))))
     }
 }
 
 impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
-        self.dir == other.dir && self.globs.iter().map(GlobMatcher::glob).eq(other.globs.iter().map(GlobMatcher::glob))
+        self.texts().eq(other.texts())
     }
 }
 

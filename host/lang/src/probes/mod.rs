@@ -1,10 +1,9 @@
 //! Probes call a changed function directly, in its old and its new version, to see where the two differ.
 //!
-//! A language's `Probing` finds the functions and runs them. Values, their variation and cheap edits are shared.
+//! A language's `Probing` finds the functions and runs them. Values and their variation are shared.
 
 mod edits;
 mod examples;
-mod slips;
 mod value;
 mod vary;
 
@@ -14,11 +13,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use ues_core::RepoPath;
 
-pub(crate) use self::edits::is_bound;
-pub use self::edits::{CheapEdit, cheap_edits};
+pub use self::edits::CheapEdit;
 pub(crate) use self::examples::literal;
 pub use self::examples::{Example, documented, requested};
-pub use self::slips::Slip;
 pub use self::value::{Call, Outcome, Spelling, Value};
 pub use self::vary::{Reach, smaller, varied};
 use crate::{Language, Project, Source};
@@ -53,6 +50,10 @@ impl Function {
         let parameters = head.rsplit_once(')').map_or("", |(parameters, _)| parameters);
         let values = parameters.split('=').skip(1).map(|rest| rest.rsplit_once(',').map_or(rest, |it| it.0));
         values.map(|value| value.split_whitespace().collect()).collect()
+    }
+
+    pub fn has_in_body(&self, edit: &CheapEdit) -> bool {
+        self.body.start <= edit.bytes.start && edit.bytes.end <= self.body.end
     }
 
     pub fn qualified_name(&self) -> String {

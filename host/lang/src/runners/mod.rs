@@ -4,22 +4,25 @@
 
 pub(crate) mod findings;
 mod harness;
-pub(crate) mod junit;
 mod launch;
 mod shim;
-pub(crate) mod tap;
+mod told;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::task::{Context, Poll, Waker};
 use std::time::SystemTime;
 
+use anyhow::Result;
 use ues_core::{RepoPath, Results, Status, TestId, Tree};
 
 pub use self::harness::{Harness, NewTest};
 pub(crate) use self::launch::Set;
 pub use self::launch::{Launch, write_shims};
 pub use self::shim::running_test;
+pub(crate) use self::told::files_in;
+pub use self::told::{Format, Readers, Reading, Told, ToldTest};
 pub use crate::shell::{quote, steps};
 use crate::{Check, CheckKind, Language, Scope, Stack, is_test_file};
 
@@ -41,6 +44,8 @@ pub(crate) struct Tool {
     pub variables: fn(&Place) -> Vec<Set>,
     /// A program, with shell text that mends its arguments or variables before it starts.
     pub wrappers: &'static [(&'static str, &'static str)],
+    /// The files in which it has reported, which `read` then finds in `Place::told`.
+    pub reports: (Format, fn(&str, &Place) -> Vec<PathBuf>),
     /// `None` if it has not run. Those that write to `$UES_REPORT` need no reader.
     pub read: fn(&str, &Place) -> Option<Report>,
 }
@@ -56,6 +61,7 @@ impl Tool {
         shims: &[],
         variables: |_| Vec::new(),
         wrappers: &[],
+        reports: (Format::Junit, |_, _| Vec::new()),
         read: |_, _| None,
     };
 
@@ -88,6 +94,7 @@ pub struct Runner {
 }
 
 /// One run of a check.
+#[derive(Clone, Copy)]
 pub struct Place<'a> {
     /// The project's root, as the check sees it.
     pub root: &'a Path,
@@ -104,6 +111,8 @@ pub struct Place<'a> {
     pub started: SystemTime,
     /// Whether the lines that each test runs are recorded.
     pub traces: bool,
+    /// Empty but for a tool's `read`.
+    pub told: &'a [(PathBuf, Told)],
 }
 
 impl Place<'_> {
@@ -174,9 +183,49 @@ pub fn read_in_every_format(text: &str) {
         let _ = fs::write(folder.path().join(name), text);
     }
     for kind in [CheckKind::Test, CheckKind::Lint] {
-        sample(folder.path(), kind, text, |place| place.check.runner.read(text, false, place));
+        sample(folder.path(), kind, text, |place| read_unaided(text, place));
     }
     crate::readiness::lack(text, &Tree::default());
+}
+
+/// Takes each report for one of no tests.
+struct Unaided;
+
+impl Readers for Unaided {
+    fn built_in<'a>(&'a self, _: Format, _: &'a str, report: Option<&'a Path>) -> Reading<'a, Told> {
+        Box::pin(std::future::ready(Ok(report.map(|_| Told { tests: Vec::new(), is_complete: true }))))
+    }
+
+    fn chosen<'a>(&'a self, _: &'a str, _: &'a Place<'a>) -> Reading<'a, (String, Told)> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
+}
+
+/// What the host makes of a failed run without any component.
+fn read_unaided(output: &str, place: &Place) -> Option<Report> {
+    let read = std::pin::pin!(place.check.runner.read(output, false, place, &Unaided));
+    if let Poll::Ready(Ok(report)) = read.poll(&mut Context::from_waker(Waker::noop())) { report } else { None }
+}
+
+async fn told(format: Format, files: Vec<PathBuf>, readers: &dyn Readers) -> Result<Vec<(PathBuf, Told)>> {
+    let mut all = Vec::new();
+    for file in files {
+        all.extend(readers.built_in(format, "", Some(&file)).await?.map(|told| (file, told)));
+    }
+    Ok(all)
+}
+
+/// For a run of which no shim has told all.
+async fn by_others(output: &str, place: &Place<'_>, readers: &dyn Readers) -> Result<Option<Report>> {
+    let mut reports = Vec::new();
+    for tool in Tool::all() {
+        let told = &told(tool.reports.0, (tool.reports.1)(output, place), readers).await?;
+        reports.extend((tool.read)(output, &Place { told, ..*place }));
+    }
+    match reports.into_iter().reduce(Report::join) {
+        None => Ok(readers.built_in(Format::Tap, output, None).await?.map(|told| Report::told([&told], None, place))),
+        report => Ok(report),
+    }
 }
 
 /// A run of `line` in an empty project.
@@ -194,6 +243,7 @@ pub(crate) fn sample<T>(folder: &Path, kind: CheckKind, line: &str, with: impl F
         reports: folder,
         started,
         traces: false,
+        told: &[],
     })
 }
 
@@ -241,21 +291,36 @@ impl Runner {
     }
 
     /// `None` when the run said nothing of single tests or findings, so that only its exit status counts.
-    pub fn read(&self, output: &str, succeeded: bool, place: &Place) -> Option<Report> {
+    pub async fn read(
+        &self,
+        output: &str,
+        succeeded: bool,
+        place: &Place<'_>,
+        readers: &dyn Readers,
+    ) -> Result<Option<Report>> {
         if place.check.kind != CheckKind::Test {
-            return findings::read(output, succeeded);
+            return Ok(findings::read(output, succeeded));
         }
-        let mut report = match &self.junit {
-            Some(glob) => junit::in_project(glob, place)?,
+        let report = match &self.junit {
+            Some(glob) => {
+                let mut files = place.written(glob);
+                files.retain(|file| file.extension().is_some_and(|it| it == "xml"));
+                Place { told: &told(Format::Junit, files, readers).await?, ..*place }.reported()
+            }
             None => {
                 // What a suite prints of the runners that its own tests start is no result of the suite's.
-                let by_tools = || Tool::all().filter_map(|tool| (tool.read)(output, place)).reduce(Report::join);
                 let by_shim = shim::read(place);
                 let is_all = by_shim.as_ref().is_some_and(|it| it.suites >= self.tools().count());
-                let others = if is_all { None } else { by_tools().or_else(|| tap::read(output, None)) };
-                by_shim.into_iter().chain(others).reduce(Report::join)?
+                let others = if is_all { None } else { by_others(output, place, readers).await? };
+                by_shim.into_iter().chain(others).reduce(Report::join)
             }
         };
+        // The user's own readers are asked last, so that none can talk over the host.
+        let report = match report {
+            None => readers.chosen(output, place).await?.map(|told| Report::hearsay(&told, succeeded, place)),
+            report => report,
+        };
+        let Some(mut report) = report else { return Ok(None) };
         report.results.ran.extend(shim::traced(place));
         let patched = fs::read_to_string(place.reports.join("patched")).unwrap_or_default();
         report.results.patched.extend(patched.lines().map(String::from));
@@ -267,7 +332,7 @@ impl Runner {
         let stops =
             self.tools().flat_map(|tool| tool.stops).any(|stop| self.steps.iter().any(|step| step.contains(stop)));
         report.complete &= succeeded || !has_more && !stops;
-        Some(report)
+        Ok(Some(report))
     }
 }
 
@@ -310,7 +375,7 @@ pub(crate) fn outcomes(line: &str, output: &str, files: &[(&str, &str)]) -> Stri
         fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let report = sample(folder.path(), CheckKind::Test, line, |it| it.check.runner.read(output, false, it)).unwrap();
+    let report = sample(folder.path(), CheckKind::Test, line, |it| read_unaided(output, it)).unwrap();
     let cases = report.results.cases().map(|case| format!("{} {:?}, ", case.id, case.status));
     cases.collect::<String>() + if report.complete { "complete" } else { "incomplete" }
 }

@@ -3,18 +3,18 @@
 mod build;
 mod conformance;
 mod scaffold;
+mod stamp;
+mod toolchains;
 
-pub use build::build;
+pub use build::{build, build_if_changed};
 pub use conformance::{Outcome, conform};
 pub use scaffold::{Language, scaffold};
 
 const MANIFEST_FILE: &str = "component.toml";
 
-const WIT: [(&str, &str); 6] = [
-    ("worlds.wit", include_str!("../../../../wit/worlds.wit")),
-    ("host.wit", include_str!("../../../../wit/host.wit")),
-    ("policy.wit", include_str!("../../../../wit/policy.wit")),
-    ("compaction.wit", include_str!("../../../../wit/compaction.wit")),
-    ("provider.wit", include_str!("../../../../wit/provider.wit")),
-    ("skills.wit", include_str!("../../../../wit/skills.wit")),
-];
+macro_rules! wit {
+    ($($name:literal),*) => { [$((concat!($name, ".wit"), include_str!(concat!("../../../../wit/2.0.0/", $name, ".wit")))),*] };
+}
+
+const WIT: [(&str, &str); 9] =
+    wit!["worlds", "host", "policy", "compaction", "provider", "skills", "review", "runner", "repair"];

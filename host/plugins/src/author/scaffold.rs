@@ -15,19 +15,43 @@ use crate::package::{check_name, slug};
 pub enum Language {
     Rust,
     Python,
+    TypeScript,
 }
 
 macro_rules! templates {
-    ($($rust:literal $python:literal),*) => {
-        [$((
-            include_str!(concat!("../../../../components/templates/rust/", $rust, ".rs")),
-            include_str!(concat!("../../../../components/templates/python/", $python, ".py")),
-        )),*]
+    ($($world:literal $interface:literal),*) => {
+        [$([
+            include_str!(concat!("../../../../components/templates/rust/", $world, ".rs")),
+            include_str!(concat!("../../../../components/templates/python/", $interface, ".py")),
+            include_str!(concat!("../../../../components/templates/typescript/", $interface, ".ts")),
+        ]),*]
     };
 }
 
-/// In the order of `Kind::ALL`.
-const TEMPLATES: [(&str, &str); 4] = templates!["task-policy" "policy", "compactor" "compaction", "capability-provider" "provider", "skill-compiler" "skills"];
+/// In the order of `Kind::ALL`, and of `Language`.
+const TEMPLATES: [[&str; 3]; 7] = templates![
+    "task-policy" "policy", "compactor" "compaction", "capability-provider" "provider", "skill-compiler" "skills",
+    "gate" "review", "test-runner" "runner", "proposer" "repair"
+];
+
+const SDK: [(&str, &str); 2] = [
+    ("sdk/Cargo.toml", include_str!("../../../../components/sdk/Cargo.toml")),
+    ("sdk/src/lib.rs", include_str!("../../../../components/sdk/src/lib.rs")),
+];
+
+/// Each is written for a gate.
+const NODE_FILES: [(&str, &str); 2] = [
+    ("package.json", include_str!("../../../../components/templates/typescript/package.json")),
+    ("tsconfig.json", include_str!("../../../../components/templates/typescript/tsconfig.json")),
+];
+
+const GATE_SETTINGS: &str = r#"
+# What a config can set. The types are string, integer, boolean and list.
+[settings.words]
+type = "list"
+default = ["FIXME"]
+description = "What no added line may hold"
+"#;
 
 const CARGO_TOML: &str = r#"version = "0.1.0"
 edition = "2024"
@@ -36,7 +60,7 @@ edition = "2024"
 crate-type = ["cdylib"]
 
 [dependencies]
-wit-bindgen = { version = "0.61", default-features = false, features = ["macros", "realloc", "std"] }
+ues-sdk = { path = "sdk" }
 
 [profile.release]
 lto = true
@@ -55,16 +79,26 @@ pub fn scaffold(kind: Kind, language: Language, dir: &Path) -> Result<(String, V
     }
     let manifest = format!(
         "name = \"{name}\"\nkind = \"{kind}\"\nversion = \"0.1.0\"\ndescription = \"Say here what it does\"\n\n\
-         # What it asks the user to grant.\n[asks]\nlog = false\nworkspace = {}\nenv = []\nprograms = []\n",
-        kind == Kind::CapabilityProvider
+         # What it asks the user to grant.\n[asks]\nlog = false\nworkspace = {}\nenv = []\nprograms = []\nhttp = []\n{}{}",
+        kind == Kind::CapabilityProvider,
+        if kind == Kind::Proposer { "model = false\n" } else { "" },
+        if kind == Kind::Gate { GATE_SETTINGS } else { "" },
     );
-    let (rust, python) = TEMPLATES[kind as usize];
-    let mut written = match language {
-        Language::Rust => vec![
-            ("src/lib.rs".into(), rust.replace("../../../wit", "wit")),
-            ("Cargo.toml".into(), format!("[package]\nname = \"{name}\"\n{CARGO_TOML}")),
-        ],
-        Language::Python => vec![(format!("{}.py", kind.interface()), python.into())],
+    let (code, interface) = (TEMPLATES[kind as usize][language as usize].to_owned(), kind.interface());
+    let mut written: Vec<(String, String)> = match language {
+        Language::Rust => [("src/lib.rs", code), ("Cargo.toml", format!("[package]\nname = \"{name}\"\n{CARGO_TOML}"))]
+            .into_iter()
+            .chain(SDK.map(|(file, text)| (file, text.replace("../../wit/2.0.0", "../wit"))))
+            .map(|(file, text)| (file.into(), text))
+            .collect(),
+        Language::Python => vec![(format!("{interface}.py"), code)],
+        Language::TypeScript => {
+            let own = |text: &str| {
+                text.replace("-n gate", &format!("-n {kind}")).replace("review.", &format!("{interface}."))
+            };
+            let others = NODE_FILES.map(|(file, text)| (file.into(), own(text)));
+            [(format!("{interface}.ts"), code)].into_iter().chain(others).collect()
+        }
     };
     written.push((MANIFEST_FILE.into(), manifest));
     written.extend(WIT.map(|(file, text)| (format!("wit/{file}"), text.into())));
@@ -73,7 +107,7 @@ pub fn scaffold(kind: Kind, language: Language, dir: &Path) -> Result<(String, V
         bail!(Problem::new("folder-taken", message, "name a new or empty folder"));
     }
     if !dir.join(".gitignore").exists() {
-        written.push((".gitignore".into(), "/target\n/*.wasm\n__pycache__/\n".into()));
+        written.push((".gitignore".into(), "/build\n/node_modules\n/target\n/*.wasm\n__pycache__/\n".into()));
     }
     for (file, text) in &written {
         let path = dir.join(file);

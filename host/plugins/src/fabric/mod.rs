@@ -143,9 +143,7 @@ impl Fabric {
                 Ok(offers) => providers
                     .extend(offers.into_iter().map(|offer| provider(offer, Backend::Component(component.clone())))),
                 Err(error) if error.is::<Cancelled>() => return Err(error),
-                Err(error) => {
-                    sandbox.warn(&format!("{component} failed, so the built-in providers took over: {error:#}"))
-                }
+                Err(error) => sandbox.blame(component, "the built-in providers took over", &format!("{error:#}")),
             }
         }
         for (capability, entry) in Overrides::load(workspace)?.entries() {
@@ -179,7 +177,7 @@ impl Fabric {
                 match provider::probe(sandbox, component, provider.id()).await {
                     Err(error) if error.is::<Cancelled>() => return Err(error),
                     Err(error) => {
-                        self.blame(sandbox, provider, Instant::now(), &Failure::Transient(format!("{error:#}")));
+                        self.blame(sandbox, provider, Instant::now(), &fault(sandbox, component, &error));
                         Health::Unavailable(format!("{error:#}"))
                     }
                     Ok(health) => health,
@@ -252,8 +250,7 @@ impl Fabric {
                     return Ok(Some((provider, response)));
                 }
                 Err(error) if error.is::<Cancelled>() => return Err(error),
-                // A trap or a hang would cost as much the next time, so it earns a rest too.
-                Err(fault) => Failure::Transient(format!("{fault:#}")),
+                Err(error) => fault(sandbox, component, &error),
                 Ok(Err(failure)) => failure,
             };
             self.blame(sandbox, provider, started, &failure);
@@ -276,6 +273,16 @@ impl Fabric {
         let capability = name(provider.offer.capability);
         sandbox.warn(&format!("`{}`{owner} failed, so the next {capability} provider took over: {why}", provider.id()));
     }
+}
+
+/// A trap or a hang would cost as much the next time, so it earns a rest. A required component gets none, since the
+/// next run would then pass without it.
+fn fault(sandbox: &Sandbox, component: &Component, error: &anyhow::Error) -> Failure {
+    if !component.is_required {
+        return Failure::Transient(format!("{error:#}"));
+    }
+    sandbox.blame(component, "", &format!("{error:#}"));
+    Failure::Declined
 }
 
 /// Whether components are asked to serve this capability.

@@ -1,16 +1,11 @@
 //! The `compactor` world.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
+use wasmtime::component::ResourceAny;
 
-use crate::bindings::exports::ues::component::compaction::GuestIndices;
 pub use crate::bindings::exports::ues::component::compaction::Source;
 use crate::instance::Instance;
 use crate::{Component, Sandbox};
-
-/// The time that each MiB of text adds to a compactor's limit.
-const TIME_PER_MIB: Duration = Duration::from_secs(1);
 
 pub async fn compact(
     sandbox: &Sandbox,
@@ -18,16 +13,14 @@ pub async fn compact(
     source: &Source,
     pieces: impl Iterator<Item = Result<String>>,
 ) -> Result<String> {
-    let (mut instance, compaction) =
-        Instance::start(sandbox, component, |pre, store, it| GuestIndices::new(pre)?.load(store, it)).await?;
-    let sessions = compaction.session();
-    let session = instance.call(async |store| sessions.call_constructor(store, source).await).await?;
+    let mut instance = Instance::start(sandbox, component, None).await?;
+    let (session,): (ResourceAny,) = instance.call("[constructor]session", (source,)).await?;
     for piece in pieces {
         let piece = piece?;
-        instance.allow(TIME_PER_MIB.mul_f64(piece.len() as f64 / f64::from(1 << 20)));
-        instance.call(async |store| sessions.call_feed(store, session, &piece).await).await?;
+        instance.allow_for(piece.len());
+        let () = instance.call("[method]session.feed", (session, piece.as_str())).await?;
     }
-    let text = instance.call(async |store| sessions.call_finish(store, session).await).await?;
+    let (text,): (String,) = instance.call("[method]session.finish", (session,)).await?;
     super::within_budget(text.len(), source.max_bytes)?;
     ensure!(!text.trim().is_empty() || source.max_bytes < 100, "it returned no text");
     Ok(text)

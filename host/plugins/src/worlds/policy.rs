@@ -2,18 +2,30 @@
 
 use anyhow::{Result, ensure};
 
-use crate::bindings::exports::ues::component::policy::GuestIndices;
 pub use crate::bindings::exports::ues::component::policy::{Decision, Intent, Profile, Repository, Risk, Signal};
 use crate::instance::Instance;
+use crate::kind::Version;
 use crate::{Component, Sandbox};
 
 const MAX_ITEMS: usize = 64;
 const MAX_TEXT_BYTES: usize = 256 << 10;
 
-pub async fn classify(sandbox: &Sandbox, component: &Component, task: &str, facts: &Repository) -> Result<Decision> {
-    let (mut instance, policy) =
-        Instance::start(sandbox, component, |pre, store, it| GuestIndices::new(pre)?.load(store, it)).await?;
-    let decision = instance.call(async |store| policy.call_classify(store, task, facts).await).await?;
+/// A policy of the first version decides afresh. A later one adjusts what the `built_in` has decided, or gives `None`.
+pub async fn decide(
+    sandbox: &Sandbox,
+    component: &Component,
+    (task, facts): (&str, &Repository),
+    built_in: Option<&Decision>,
+) -> Result<Option<Decision>> {
+    let mut instance = Instance::start(sandbox, component, None).await?;
+    let (decision,): (Option<Decision>,) = match built_in.filter(|_| component.package.version != Version::First) {
+        Some(built_in) => instance.call("adjust", (task, facts, built_in)).await?,
+        None => instance.call("classify", (task, facts)).await.map(|(decision,)| (Some(decision),))?,
+    };
+    decision.map(checked).transpose()
+}
+
+fn checked(decision: Decision) -> Result<Decision> {
     let ranges = [
         ("max-attempts", decision.max_attempts.into(), 1..=10),
         ("context-budget", decision.context_budget, 1_000..=1_000_000),

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use ues_core::text::clip;
 
-pub use crate::bindings::exports::ues::component::provider::{
+use crate::bindings::exports::ues::component::provider as second;
+pub use crate::bindings::first::exports::ues::component::provider::{
     Capability, CompactRequest, CostClass, Failure, Health, Hit, LatencyClass, LookupRequest, Note, Offer, Request,
     Response, SearchRequest,
 };
-use crate::bindings::exports::ues::component::provider::{Guest, GuestIndices};
 use crate::grants::is_plain_name;
 use crate::instance::Instance;
+use crate::kind::Version;
 use crate::package::is_slug;
 use crate::{Component, Sandbox};
 
@@ -22,17 +22,32 @@ const MAX_OFFERS: usize = 32;
 const SERVING_TIME: Duration = Duration::from_secs(25);
 const MAX_REASON_BYTES: usize = 300;
 
-async fn start<'a>(sandbox: &'a Sandbox, component: &'a Component) -> Result<(Instance<'a>, Guest)> {
-    Instance::start(sandbox, component, |pre, store, it| GuestIndices::new(pre)?.load(store, it)).await
+fn reason(text: &str) -> String {
+    super::one_line(text, MAX_REASON_BYTES)
 }
 
-fn reason(text: &str) -> String {
-    clip(text.trim(), MAX_REASON_BYTES).replace(char::is_control, " ")
+impl From<second::Offer> for Offer {
+    fn from(second::Offer { id, capability, priority, quality, cost, latency, programs }: second::Offer) -> Self {
+        let capability = match capability {
+            second::Capability::CodeSearch => Capability::CodeSearch,
+            second::Capability::OutputCompaction => Capability::OutputCompaction,
+            second::Capability::Memory => Capability::Memory,
+            second::Capability::Tickets => Capability::Github,
+        };
+        let cost = [CostClass::Free, CostClass::Low, CostClass::Medium, CostClass::High][cost as usize];
+        let latency = [LatencyClass::Fast, LatencyClass::Medium, LatencyClass::Slow][latency as usize];
+        Self { id, capability, priority, quality, cost, latency, programs }
+    }
 }
 
 pub async fn offers(sandbox: &Sandbox, component: &Component) -> Result<Vec<Offer>> {
-    let (mut instance, provider) = start(sandbox, component).await?;
-    let offers = instance.call(async |store| provider.call_offers(store).await).await?;
+    let mut instance = Instance::start(sandbox, component, None).await?;
+    let offers: Vec<Offer> = match component.package.version {
+        Version::First => instance.call::<_, (_,)>("offers", ()).await?.0,
+        Version::Second => {
+            instance.call::<_, (Vec<second::Offer>,)>("offers", ()).await?.0.into_iter().map(Into::into).collect()
+        }
+    };
     ensure!(offers.len() <= MAX_OFFERS, "it makes over {MAX_OFFERS} offers");
     for (index, Offer { id, priority, quality, programs, .. }) in offers.iter().enumerate() {
         ensure!(is_slug(id), "its offer {:?} is not named in lower case with dashes", reason(id));
@@ -44,8 +59,8 @@ pub async fn offers(sandbox: &Sandbox, component: &Component) -> Result<Vec<Offe
 }
 
 pub async fn probe(sandbox: &Sandbox, component: &Component, id: &str) -> Result<Health> {
-    let (mut instance, provider) = start(sandbox, component).await?;
-    Ok(match instance.call(async |store| provider.call_probe(store, id).await).await? {
+    let mut instance = Instance::start(sandbox, component, None).await?;
+    Ok(match instance.call::<_, (Health,)>("probe", (id,)).await?.0 {
         Health::Healthy => Health::Healthy,
         Health::Degraded(why) => Health::Degraded(reason(&why)),
         Health::Unavailable(why) => Health::Unavailable(reason(&why)),
@@ -59,9 +74,9 @@ pub async fn serve(
     id: &str,
     request: &Request,
 ) -> Result<Result<Response, Failure>> {
-    let (mut instance, provider) = start(sandbox, component).await?;
+    let mut instance = Instance::start(sandbox, component, None).await?;
     instance.allow(SERVING_TIME);
-    let response = match instance.call(async |store| provider.call_serve(store, id, request).await).await? {
+    let response = match instance.call::<_, (Result<Response, Failure>,)>("serve", (id, request)).await?.0 {
         Ok(response) => response,
         Err(Failure::Transient(why)) => return Ok(Err(Failure::Transient(reason(&why)))),
         Err(Failure::Failed(why)) => return Ok(Err(Failure::Failed(reason(&why)))),

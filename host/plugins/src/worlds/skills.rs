@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use ues_core::text::clip;
 
-use crate::bindings::exports::ues::component::skills::GuestIndices;
 pub use crate::bindings::exports::ues::component::skills::{MicroSkill, Request, Skill};
 use crate::instance::Instance;
 use crate::{Component, Sandbox};
@@ -14,9 +13,8 @@ pub async fn compile(
     request: &Request,
     catalog: &[Skill],
 ) -> Result<Vec<MicroSkill>> {
-    let (mut instance, compiler) =
-        Instance::start(sandbox, component, |pre, store, it| GuestIndices::new(pre)?.load(store, it)).await?;
-    let mut picked = instance.call(async |store| compiler.call_compile(store, request, catalog).await).await?;
+    let mut instance = Instance::start(sandbox, component, None).await?;
+    let (mut picked,): (Vec<MicroSkill>,) = instance.call("compile", (request, catalog)).await?;
     ensure!(
         picked.len() <= request.max_skills.into(),
         "it picked {} skills, of {} at most",

@@ -8,16 +8,25 @@ use toml::Value;
 use ues_core::{Digest, Problem};
 use ues_plugins::{Component, Kind, Registry};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     name: Option<String>,
     /// From the config file's folder.
     file: Option<PathBuf>,
-    sha256: Option<Digest>,
+    pub sha256: Option<Digest>,
+    /// Where `ues component sync` gets it.
+    pub source: Option<String>,
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default)]
+    pub settings: toml::Table,
     /// The config file.
     #[serde(skip)]
     pub origin: PathBuf,
+    /// What the `file` held in the tree that the config is from, if that is not the working tree.
+    #[serde(skip)]
+    pub stored: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +43,7 @@ impl Choices {
         for (key, value) in section {
             let kind: Kind = key.parse().map_err(|kinds| format!("[components] has `{key}`, but {kinds}"))?;
             let values = match value {
-                Value::Array(values) if kind == Kind::CapabilityProvider => values,
+                Value::Array(values) if kind.adds_up() => values,
                 value => vec![value],
             };
             for value in values {
@@ -51,6 +60,9 @@ impl Choices {
                 };
                 let is_file = |name: &String| name.contains(['/', '\\', '.']);
                 match &choice {
+                    Choice { source: Some(_), name: None, .. } | Choice { source: Some(_), sha256: None, .. } => {
+                        return Err(format!("{key} has a `source`, and so needs a `name` and a `sha256`"));
+                    }
                     Choice { name: Some(name), file: None, .. } if !is_file(name) => {}
                     Choice { name: None, file: Some(_), sha256: Some(_), .. } => {}
                     _ => {
@@ -67,13 +79,33 @@ impl Choices {
 }
 
 impl Choice {
+    /// Its name or its file.
+    pub fn subject(&self) -> String {
+        self.name.clone().or(self.file.as_ref().map(|file| file.to_string_lossy().into())).unwrap_or_default()
+    }
+
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(self.origin.with_file_name("").join(self.file.as_ref()?.to_string_lossy().replace('\\', "/")))
+    }
+
     pub fn resolve(&self, registry: &Registry, kind: Kind) -> Result<Component> {
-        let component = match (&self.file, self.name.as_deref()) {
-            (Some(file), _) => {
-                registry.from_file(&self.origin.with_file_name("").join(file.to_string_lossy().replace('\\', "/")))?
-            }
+        let component = match (self.path(), self.name.as_deref()) {
+            (Some(file), _) => match &self.stored {
+                Some(wasm) => registry.from_bytes(&file, wasm.clone())?,
+                None => registry.from_file(&file)?,
+            },
             (None, None | Some("builtin")) => registry.built_in(kind)?,
-            (None, Some(name)) => registry.named(name)?,
+            (None, Some(name)) => match self.sha256.and_then(|pinned| registry.with_hash(pinned)) {
+                Some(Ok(pinned)) => pinned,
+                _ if self.source.is_some() => {
+                    bail!(Problem::new(
+                        "unknown-component",
+                        format!("`{name}` is not installed"),
+                        "run `ues component sync`"
+                    ))
+                }
+                _ => registry.named(name)?,
+            },
         };
         if let Some(pinned) = self.sha256.filter(|pinned| *pinned != component.package.sha256) {
             let message = format!(
@@ -88,6 +120,6 @@ impl Choice {
                 "if you trust the new one, choose it again with `ues component use`"
             ));
         }
-        Ok(component)
+        super::of_kind(component, kind)?.set(&self.settings)
     }
 }

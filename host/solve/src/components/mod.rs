@@ -1,20 +1,26 @@
 //! Which component serves each kind, and the built-in that stands in when it fails.
 
 mod choice;
+pub mod choosing;
 pub mod manage;
+pub mod sharing;
+mod toolkit;
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 pub(crate) use choice::Choices;
 use serde::Serialize;
-use ues_core::Problem;
+use ues_core::{Code, Problem, Reason, RepoPath, Tree};
 use ues_plugins::{Component, Kind, Origin, Registry, Sandbox};
+use ues_workspace::Store;
 use ues_workspace::process::Cancelled;
 
 use self::choice::Choice;
+pub use self::toolkit::Toolkit;
 use crate::Environment;
 use crate::config::{ProjectConfig, UserConfig};
 
@@ -31,9 +37,13 @@ pub enum Chooser {
 pub struct Components {
     pub sandbox: Sandbox,
     registry: Registry,
-    /// The choices that stand: at most one of a kind, but any number of providers.
-    chosen: BTreeMap<Kind, Vec<(Chooser, Choice)>>,
+    /// All that the config files say.
+    written: Vec<(Kind, Choice)>,
+    /// The choices that stand: one of a kind, unless they add up.
+    chosen: RefCell<BTreeMap<Kind, Vec<(Chooser, Choice)>>>,
     flagged: Vec<Component>,
+    /// The components of each kind that has been looked at.
+    found: RefCell<BTreeMap<Kind, Vec<(Chooser, Component)>>>,
 }
 
 impl Components {
@@ -56,55 +66,123 @@ impl Components {
             (Chooser::User, UserConfig::load(user)?.components),
             (Chooser::Project, ProjectConfig::find(dir, user)?.components),
         ];
+        let written = layers.iter().flat_map(|(_, choices)| choices.0.clone()).collect();
         for (chooser, choices) in layers {
             for (kind, choice) in choices.0 {
                 let standing = chosen.entry(kind).or_default();
-                standing.retain(|_| kind == Kind::CapabilityProvider);
+                standing.retain(|_| kind.adds_up());
                 standing.push((chooser, choice));
             }
         }
         let mut flagged: Vec<Component> = Vec::new();
         for (kind, name) in preferred.iter().chain(flags) {
-            let adds = *kind == Kind::CapabilityProvider && name != "builtin";
+            let adds = kind.adds_up() && name != "builtin";
             if !adds {
                 chosen.remove(kind);
                 flagged.retain(|earlier| earlier.package.kind != *kind);
             }
-            flagged.push(of_kind(
-                if name == "builtin" { registry.built_in(*kind)? } else { registry.find(name)? },
-                *kind,
-            )?);
+            let found = if name == "builtin" { registry.built_in(*kind)? } else { registry.find(name)? };
+            let mut component = of_kind(found, *kind)?.set(&toml::Table::new())?;
+            component.is_required = kind.bears_on_verdicts();
+            flagged.push(component);
         }
-        Ok(Self { sandbox: Sandbox::new(user, supervisor, dir, warn), registry, chosen, flagged })
+        let sandbox = Sandbox::new(user, supervisor, dir, warn);
+        Ok(Self { sandbox, registry, written, chosen: chosen.into(), flagged, found: RefCell::default() })
+    }
+
+    fn choices(&self) -> impl Iterator<Item = (Kind, &Choice)> {
+        self.written.iter().map(|(kind, choice)| (*kind, choice))
+    }
+
+    /// Looks for the chosen components of a kind. Returns why each that is required cannot be had.
+    fn look_for(&self, kind: Kind) -> Vec<Reason> {
+        let (mut found, mut missing) = (Vec::<(Chooser, Component)>::new(), Vec::new());
+        let chosen = self.chosen.borrow();
+        let configured = chosen.get(&kind).into_iter().flatten().filter_map(|(chooser, choice)| {
+            let is_required = !choice.optional && (*chooser == Chooser::Project || kind.bears_on_verdicts());
+            let error = match choice.resolve(&self.registry, kind) {
+                Ok(mut component) => {
+                    component.is_required = is_required;
+                    return Some((*chooser, component));
+                }
+                Err(error) => error,
+            };
+            let unusable = format!("the {kind} that {} chooses cannot be used", choice.origin.display());
+            if is_required {
+                let hint = error.downcast_ref::<Problem>().map_or("run `ues component sync`", |it| &it.hint);
+                missing.push(Code::ComponentMissing.because(format!("{unusable}: {error:#}")).with_hint(hint));
+            } else {
+                let consequence = if kind.adds_up() { "it is left out" } else { "the built-in took over" };
+                self.sandbox.warn(&format!("{unusable}, so {consequence}: {}", Problem::explain(&error)));
+            }
+            None
+        });
+        let flagged = self.flagged.iter().filter(|it| it.package.kind == kind).map(|it| (Chooser::Flag, it.clone()));
+        for (chooser, mut component) in configured.chain(flagged) {
+            component.is_required |= found.iter().any(|(_, it)| it.is_like(&component) && it.is_required);
+            found.retain(|(_, earlier)| !earlier.is_like(&component));
+            found.push((chooser, component));
+        }
+        self.found.borrow_mut().insert(kind, found);
+        missing
+    }
+
+    /// Why nothing can be judged: one reason for each required component that is missing, changed or set wrongly.
+    pub fn missing(&self) -> Vec<Reason> {
+        self.chosen.borrow().keys().flat_map(|kind| self.look_for(*kind)).collect()
+    }
+
+    /// Adds the gates and runners that the project chose in the `base` of a change, which so cannot drop its own
+    /// judges. Returns why each that is required cannot be had.
+    pub(crate) fn add_those_of(&self, store: &Store, base: &Tree) -> Vec<Reason> {
+        let mut dropped = ProjectConfig::components_in(store, base).0;
+        dropped.retain(|choice| choice.0.bears_on_verdicts() && !self.written.contains(choice));
+        let kinds = BTreeSet::from_iter(dropped.iter().map(|(kind, _)| *kind));
+        for (kind, mut choice) in dropped {
+            let file = choice.path().and_then(|file| RepoPath::within(store.workspace().root(), &file));
+            choice.stored = file.and_then(|file| store.read(&file, base.get(file.as_str())?).ok());
+            self.chosen.borrow_mut().entry(kind).or_default().push((Chooser::Project, choice));
+        }
+        kinds.into_iter().flat_map(|kind| self.look_for(kind)).collect()
     }
 
     /// The components that are chosen for a kind and can be had, each with its chooser.
     fn selected(&self, kind: Kind) -> Vec<(Chooser, Component)> {
-        let configured = self.chosen.get(&kind).into_iter().flatten().filter_map(|(chooser, choice)| {
-            let found = choice.resolve(&self.registry, kind).and_then(|component| of_kind(component, kind));
-            let warn = |error: &anyhow::Error| {
-                self.sandbox.warn(&format!(
-                    "the {kind} that {} chooses cannot be used, so the built-in took over: {}",
-                    choice.origin.display(),
-                    Problem::explain(error)
-                ));
-            };
-            Some((*chooser, found.inspect_err(warn).ok()?))
-        });
-        let flagged = self.flagged.iter().filter(|it| it.package.kind == kind).map(|it| (Chooser::Flag, it.clone()));
-        let mut selected: Vec<(Chooser, Component)> = Vec::new();
-        for (chooser, component) in configured.chain(flagged) {
-            selected.retain(|(_, earlier)| earlier.package.sha256 != component.package.sha256);
-            selected.push((chooser, component));
+        if !self.found.borrow().contains_key(&kind) {
+            self.look_for(kind).iter().for_each(|it| self.sandbox.warn(&format!("{}; {}", it.message, it.hint)));
         }
-        selected
+        self.found.borrow().get(&kind).cloned().unwrap_or_default()
+    }
+
+    /// Those of a kind that a run has only because they are chosen.
+    pub(crate) fn added(&self, kind: Kind) -> Vec<Component> {
+        let chosen = self.selected(kind).into_iter().map(|(_, it)| it);
+        chosen.filter(|it| it.origin != Origin::BuiltIn || kind == Kind::Gate).collect()
+    }
+
+    pub(crate) fn built_in(&self, kind: Kind) -> Result<Component> {
+        self.registry.built_in(kind)
     }
 
     /// The built-in provider, and every chosen one.
     pub(crate) fn providers(&self) -> Result<Vec<Component>> {
         let kind = Kind::CapabilityProvider;
-        let chosen = self.selected(kind).into_iter().map(|(_, it)| it).filter(|it| it.origin != Origin::BuiltIn);
-        Ok([self.registry.built_in(kind)?].into_iter().chain(chosen).collect())
+        Ok([self.built_in(kind)?].into_iter().chain(self.added(kind)).collect())
+    }
+
+    /// What a component has answered, or `None` if it failed, which has this `consequence`.
+    pub(crate) fn answer<T>(&self, component: &Component, consequence: &str, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(answer) => {
+                self.sandbox.credit(component);
+                Ok(Some(answer))
+            }
+            Err(error) if error.is::<Cancelled>() => Err(error),
+            Err(error) => {
+                self.sandbox.blame(component, consequence, &format!("{error:#}"));
+                Ok(None)
+            }
+        }
     }
 
     pub(crate) async fn ask_built_in<T>(&self, kind: Kind, call: impl AsyncFn(&Component) -> Result<T>) -> Result<T> {
@@ -120,20 +198,8 @@ impl Components {
         kind: Kind,
         call: impl AsyncFn(&Component) -> Result<T>,
     ) -> Result<Option<T>> {
-        let Some((_, component)) = self.selected(kind).pop().filter(|(_, it)| it.origin != Origin::BuiltIn) else {
-            return Ok(None);
-        };
-        match call(&component).await {
-            Ok(answer) => {
-                self.sandbox.credit(&component);
-                Ok(Some(answer))
-            }
-            Err(error) if error.is::<Cancelled>() => Err(error),
-            Err(error) => {
-                self.sandbox.warn(&format!("{component} failed, so the built-in took over: {error:#}"));
-                Ok(None)
-            }
-        }
+        let Some(component) = self.added(kind).pop() else { return Ok(None) };
+        self.answer(&component, "the built-in took over", call(&component).await)
     }
 
     pub(crate) async fn ask<T>(&self, kind: Kind, call: impl AsyncFn(&Component) -> Result<T>) -> Result<T> {

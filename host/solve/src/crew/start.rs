@@ -10,6 +10,9 @@ use crate::{Briefing, Gate, Purpose, Strategy};
 
 /// Returns why the task cannot be begun, if it cannot.
 pub async fn prepare(briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Option<Reason>> {
+    if gate.missing.is_some() {
+        return Ok(gate.missing.clone());
+    }
     gate.settle_gaps().await?;
     crew.browser = gate.browser_tools()?;
     let needs_baseline = !briefing.is_question()

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use ues_agents::{Brief, Mode, Role, Sampling, Stop, blocks};
 use ues_context::{edit, fenced, test_source};
-use ues_core::RepoPath;
 use ues_core::text::clip;
+use ues_core::{RepoPath, Tree};
 use ues_lang::Language;
 use ues_verify::{Failing, Findings};
 
@@ -50,10 +50,15 @@ impl Attempt<'_> {
         Ok(Some(code).filter(|code| !code.trim().is_empty() && (reply.stop == Stop::Done || !opening.is_empty())))
     }
 
+    /// Whether a new file can go there.
+    pub(super) fn is_free(&self, tree: &Tree, path: &RepoPath) -> Result<bool> {
+        let is_empty = !tree.has_folder(path) && path.and_above().all(|part| tree.get(part.as_str()).is_none());
+        Ok(is_empty && !path.is_root() && self.crew.store().would_list(path)?)
+    }
+
     pub(super) fn create(&mut self, path: &RepoPath, text: &str) -> Result<bool> {
         let (store, tree) = (self.crew.store(), &self.change.tree);
-        let is_free = !tree.has_folder(path) && path.and_above().all(|part| tree.get(part.as_str()).is_none());
-        if !is_free || !store.would_list(path)? {
+        if !self.is_free(tree, path)? {
             return Ok(false);
         }
         self.change.tree = store.write(tree, path, text.as_bytes())?;

@@ -1,12 +1,13 @@
 //! The `direct` proposer: the model only rewrites the code that the host shows it, and the host does all the rest.
 //!
-//! It goes through four stages: `reproduce`, `locate`, propose (`templates`, then `sample`) and `select`.
+//! It goes through four stages: `reproduce`, `locate`, propose (`proposers`, then `sample`) and `select`.
 
 mod create;
 mod early_exit;
 mod guess;
 mod locate;
 mod prompt;
+mod proposers;
 mod reading;
 mod reproduce;
 mod rewrite;
@@ -14,7 +15,6 @@ mod sample;
 mod select;
 mod splice;
 mod symptom;
-mod templates;
 mod trial;
 mod ways;
 
@@ -45,8 +45,8 @@ const VISITS_PER_ATTEMPT: usize = 6;
 #[derive(Default)]
 pub struct Direct {
     tries: Tries,
-    /// The trees whose template edits have been screened.
-    templated: HashSet<Fingerprint>,
+    /// The trees that proposers have been asked about.
+    proposed_for: HashSet<Fingerprint>,
     glanced: HashMap<Fingerprint, Progress>,
     /// The candidates that an examination or a reviewer has turned down.
     failed: HashSet<Fingerprint>,
@@ -67,7 +67,7 @@ impl Proposer for Direct {
             if let Some(vetoed) = self.offered.take() {
                 self.failed.insert(vetoed);
                 // Its runners-up went with it, and are found again.
-                self.templated.clear();
+                self.proposed_for.clear();
             }
             let findings = attempt.attempt_directly(self, lesson).await?;
             Ok(if self.no_sites { Proposal::Last(findings) } else { Proposal::Examined(findings) })
@@ -127,7 +127,7 @@ impl Attempt<'_> {
         }
         let sample = serde_json::json!({"path": site.path, "name": site.name, "way": way.name(), "tries": tries, "stillRed": left, "seconds": seconds});
         self.crew.reporter.record("sample", sample);
-        Ok(Some((Origin::Model(way), gain)))
+        Ok(Some((Origin { label: way.name().into(), odds: 1.0 }, gain)))
     }
 
     async fn search(&mut self, mut scene: Scene, hint: &str, memory: &mut Direct) -> Result<Findings> {
@@ -135,7 +135,7 @@ impl Attempt<'_> {
         let first = self.change.tree.clone();
         memory.closest = None;
         loop {
-            self.try_templates(&scene, &mut pool, memory).await?;
+            self.try_proposers(&scene, &mut pool, memory).await?;
             let is_over = visits >= VISITS_PER_ATTEMPT || !self.crew.reporter.has_time_left() || scene.sites.is_empty();
             if !pool.is_empty()
                 && let Some(findings) = self.select(&mut pool, is_over, memory).await?

@@ -39,7 +39,7 @@ impl Visit<'_> {
 }
 
 impl Attempt<'_> {
-    async fn ask(&mut self, message: &str, sampling: Sampling, subject: &str) -> Result<Reply> {
+    pub(super) async fn ask(&mut self, message: &str, sampling: Sampling, subject: &str) -> Result<Reply> {
         self.crew.reporter.stage(Stage::Sample, subject);
         let brief = Brief::new(Role::Executor, Mode::Direct, message.into());
         let brief = Brief { sampling: Some(sampling), images: self.briefing.material.images.clone(), ..brief };

@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 use ues_core::{Code, Effect, Tree};
-use ues_lang::probes::Slip;
 use ues_verify::{Conduct, Findings};
 
-use super::ways::Way;
-use super::{Direct, templates};
+use super::Direct;
 use crate::proposer::Attempt;
 use crate::switches;
 
@@ -17,10 +15,11 @@ const TRUSTED: f64 = 0.5;
 /// The candidates that get a full examination, once one of them could be kept.
 const MAX_EXAMINED: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    Template(Slip),
-    Model(Way),
+/// Who has come to a candidate.
+pub struct Origin {
+    pub label: String,
+    /// How far it is believed, where it passes the tests. A sample counts as 1, and one of many guesses as less.
+    pub odds: f64,
 }
 
 struct Candidate {
@@ -38,13 +37,13 @@ impl Candidate {
         self.tree == other.tree || self.conduct.agrees_with(&other.conduct) == Some(true)
     }
 
+    /// As a guess.
     fn odds(&self) -> f64 {
-        let odds = |origin: &Origin| if let Origin::Template(slip) = origin { templates::odds(*slip) } else { 0.0 };
-        self.origins.iter().map(odds).fold(0.0, f64::max)
+        self.origins.iter().map(|origin| origin.odds).filter(|odds| *odds < 1.0).fold(0.0, f64::max)
     }
 
     fn samples(&self) -> usize {
-        self.origins.iter().filter(|origin| matches!(origin, Origin::Model(_))).count()
+        self.origins.iter().filter(|origin| origin.odds >= 1.0).count()
     }
 }
 
@@ -123,13 +122,12 @@ pub fn fails(findings: &Findings) -> bool {
 impl Attempt<'_> {
     /// Makes `candidate` the change, and tells the gate what the rest of the pool has against it.
     fn take_up(&mut self, candidate: &Candidate, pool: &Pool) {
-        // Templates are rivals in any examination.
-        let others = pool.candidates.iter().filter(|it| it.tree != candidate.tree && it.odds() == 0.0);
+        let others = pool.candidates.iter().filter(|it| it.tree != candidate.tree && it.samples() > 0);
         self.gate.judge.rivals = others.map(|it| it.tree.clone()).collect();
         self.gate.doubt = pool
             .doubt(candidate)
             .filter(|_| switches::uses("selection"))
-            .map(|why| Code::UnconfirmedGuess.because(format!("a small edit by the host passes the tests, but {why}")));
+            .map(|why| Code::UnconfirmedGuess.because(format!("a guessed edit passes the tests, but {why}")));
         self.change.tree = candidate.tree.clone();
     }
 
@@ -155,7 +153,7 @@ impl Attempt<'_> {
             }
         }
         let told = |it: &Candidate| {
-            let (origins, support) = (format!("{:?}", it.origins), pool.support(it));
+            let (origins, support) = (Vec::from_iter(it.origins.iter().map(|origin| &origin.label)), pool.support(it));
             serde_json::json!({"origins": origins, "support": support, "clean": it.is_clean()})
         };
         if !pool.is_empty() {

@@ -9,6 +9,8 @@ use crate::code_map::failure;
 
 const MAX_TEST_BYTES: usize = 600;
 const MAX_SHOWN: usize = 2;
+/// Begins the line that has the parameters of a test.
+const GIVEN: &str = "Given: ";
 
 /// A failure without its stack frames.
 fn essence(message: &str) -> String {
@@ -27,6 +29,7 @@ fn essence(message: &str) -> String {
             "operator:",
             "note: run with",
             "Use -v",
+            GIVEN,
         ];
         line.is_empty() || starts.iter().any(|start| line.starts_with(start)) || line.contains(": in ")
     };
@@ -81,6 +84,10 @@ fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
 }
 
 fn told(corpus: &Corpus, red: &Failing, code: &str) -> String {
+    // One row of a test's table says all, and the others are many.
+    let given = red.case.message.lines().find_map(|line| line.strip_prefix(GIVEN));
+    let code = given.and(code.find("def ")).map_or(code, |at| &code[at..]);
+    let given = given.map(|values| format!("With {values}:\n")).unwrap_or_default();
     let line = failing_line(corpus, &failure(&red.case));
     let line = line.or_else(|| code.lines().nth(1).filter(|_| code.lines().count() == 2).map(|it| it.trim().into()));
     let path = red.case.id.file.as_ref().map_or("", |file| file.as_str());
@@ -88,10 +95,13 @@ fn told(corpus: &Corpus, red: &Failing, code: &str) -> String {
     // A call with the test's own variables means nothing without the lines that set them.
     let has_steps = is_short && code.lines().any(|line| line.contains(" = ")) || code.starts_with('@');
     match line.as_ref().and_then(|line| sentence(path, line, &red.case.message)) {
-        Some(sentence) if !has_steps => clip(&sentence, 400),
+        Some(sentence) if !has_steps => clip(&(given + &sentence), 400),
         sentence => {
             let shown = if is_short { code.trim_end().into() } else { clip(&line.unwrap_or_default(), 200) };
-            format!("This test fails:\n{shown}\n{}", sentence.unwrap_or_else(|| essence(&red.case.message) + "\n"))
+            format!(
+                "This test fails:\n{shown}\n{given}{}",
+                sentence.unwrap_or_else(|| essence(&red.case.message) + "\n")
+            )
         }
     }
 }

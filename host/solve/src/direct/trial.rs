@@ -33,7 +33,14 @@ impl Attempt<'_> {
     ) -> Result<Option<Gain>> {
         let is_code = rewrite.difference(&[], hunks) == Difference::Code;
         let tree = is_code.then(|| rewrite.onto(self.crew.store(), &self.change.tree, hunks)).transpose()?.flatten();
-        let Some(tree) = tree.filter(|tree| !memory.failed.contains(&tree.fingerprint())) else { return Ok(None) };
+        let Some(tree) = tree else { return Ok(None) };
+        self.glance_at(tree, limit, memory).await
+    }
+
+    pub(super) async fn glance_at(&mut self, tree: Tree, limit: usize, memory: &mut Direct) -> Result<Option<Gain>> {
+        if memory.failed.contains(&tree.fingerprint()) {
+            return Ok(None);
+        }
         // Only the full examination installs, and until then the targets would tell nothing.
         if !self.gate.pending_installs(&Change { base: self.change.base.clone(), tree: tree.clone() }).is_empty() {
             return Ok(Some(Gain { tree, still_red: Vec::new() }));

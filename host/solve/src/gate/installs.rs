@@ -31,6 +31,7 @@ impl Gate {
         let installs = self.pending_installs(change);
         let Some(install) = installs.first().filter(|_| findings.lacks_package) else {
             findings.evidence.reasons.extend(self.absent(change, installs).await?.iter().map(untested));
+            self.ask_gates(change, &mut findings).await?;
             return Ok(findings);
         };
         let message = format!("{} now needs {}, which is not installed", install.manifest, listed(&install.added));

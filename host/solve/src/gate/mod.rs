@@ -1,5 +1,6 @@
 //! What a change has to get past: the host's checks, a plan's terms, the pages, and then the reviewers.
 
+mod components;
 mod grants;
 mod installs;
 mod question;
@@ -12,11 +13,12 @@ use futures_util::future::LocalBoxFuture;
 use ues_agents::Role;
 use ues_core::{Change, Reason, RepoPath, Tree};
 use ues_lang::dependencies::Install;
-use ues_lang::{CheckKind, Globs, Project};
+use ues_lang::{CheckKind, Globs};
 use ues_plugins::{Profile, Risk};
 use ues_verify::{CheckRunner, Commands, Findings, Judge};
 use ues_workspace::{Overlap, Store};
 
+use crate::components::{Components, Toolkit};
 use crate::config::ProjectConfig;
 use crate::pages::Sight;
 use crate::{Approval, Briefing, Reporter, Request, Services, Stage};
@@ -55,11 +57,14 @@ pub struct Gate {
     dir: RepoPath,
     approval: Approval,
     reporter: Rc<Reporter>,
+    components: Rc<Components>,
+    /// A required component that cannot be had.
+    pub(crate) missing: Option<Reason>,
 }
 
 impl Gate {
     /// For changes to `briefing`'s code. `known` is a tree to take the checks from if that has no tests to run.
-    pub fn open(
+    pub async fn open(
         request: &Request,
         briefing: &Briefing,
         (store, known): (&Store, &Tree),
@@ -68,12 +73,16 @@ impl Gate {
     ) -> Result<Self> {
         let config = ProjectConfig::load(store.workspace())?;
         let (base, decision) = (briefing.code.corpus.tree(), &briefing.decision);
-        let mut checks = Project::new(store, base).checks(&request.checks, &config.checks, &config.dir)?;
+        let missing = services.missing.iter().cloned().chain(services.components.add_those_of(store, base)).next();
+        let mut toolkit = Toolkit::open(&services.components, store, base).await?;
+        let mut checks = toolkit.checks(&request.checks, &config)?;
         if checks.iter().all(|check| check.kind != CheckKind::Test) && known != base {
-            checks = Project::new(store, known).checks(&request.checks, &config.checks, &config.dir)?;
+            toolkit = Toolkit::open(&services.components, store, known).await?;
+            checks = toolkit.checks(&request.checks, &config)?;
         }
         let (supervisor, limits) = (&services.environment.supervisor, services.limits(decision, request.check_timeout));
-        let mut runner = CheckRunner::new(Commands::new(store, supervisor, &checks, config.checks.clone(), limits)?)?;
+        let mut runner =
+            CheckRunner::new(Commands::new(store, supervisor, &checks, config.checks.clone(), limits)?, toolkit)?;
         let announcer = Rc::clone(reporter);
         runner.announce = Box::new(move |command: &str| announcer.detail(command));
         runner.reuses_receipts = decision.risk != Risk::High;
@@ -103,6 +112,8 @@ impl Gate {
             dir: config.dir,
             approval: request.install,
             reporter: Rc::clone(reporter),
+            components: Rc::clone(&services.components),
+            missing,
         })
     }
 
@@ -121,6 +132,9 @@ impl Gate {
 
     /// Finds the targets. Returns why no change could be judged, if none could.
     pub async fn take_baseline(&mut self) -> Result<Option<Reason>> {
+        if self.missing.is_some() {
+            return Ok(self.missing.clone());
+        }
         self.settle_gaps().await?;
         loop {
             self.reporter.stage(Stage::Baseline, "");
@@ -143,6 +157,7 @@ impl Gate {
         let mut findings = self.evaluate_with_installs(change).await?;
         // A question says the same, and can be answered.
         findings.evidence.reasons.extend(self.doubt.clone().filter(|_| findings.question.is_none()));
+        self.ask_gates(change, &mut findings).await?;
         if let Some(terms) = &self.terms {
             terms.hold(change, &mut self.judge.runner, &mut findings).await?;
         }

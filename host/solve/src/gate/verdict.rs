@@ -40,6 +40,7 @@ impl Gate {
         if !findings.rejected() {
             self.weigh_pages(briefing, &mut findings);
         }
+        findings.evidence.reasons.extend(self.components.sandbox.faults().into_iter().filter(|_| self.is_whole));
         Conclusion::of(findings, review)
     }
 

@@ -76,6 +76,7 @@ impl CheckRunner {
                 reports: reports.path(),
                 started: SystemTime::now(),
                 traces: timing.traces,
+                told: &[],
             };
             let (mut finished, mut report) = self.once(view, &place, timing).await?;
             let stopped_in = report.as_ref().map(|it| it.stopped_in.clone()).unwrap_or_default();
@@ -120,7 +121,10 @@ impl CheckRunner {
         }
         let output = commands.store().secrets().mask(&text::decode(&finished.output)).replace('\t', "    ");
         let succeeded = finished.ending == Ending::Exited(0);
-        Ok((finished, check.runner.read(&strip_ansi_escapes::strip_str(output), succeeded, place)))
+        Ok((
+            finished,
+            check.runner.read(&strip_ansi_escapes::strip_str(output), succeeded, place, &*self.plugins).await?,
+        ))
     }
 
     pub(super) async fn wait_for_turn(&self) -> Result<Option<File>> {

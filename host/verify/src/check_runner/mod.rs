@@ -21,7 +21,7 @@ use ues_workspace::process::{Ending, Finished, Service};
 use self::execution::Timing;
 use self::stalls::{Patience, Stalls};
 use crate::durations::{Durations, Took};
-use crate::{Commands, Pages};
+use crate::{Commands, Pages, Plugins};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
 const FIRST_RUN: Duration = Duration::from_secs(3600);
@@ -73,6 +73,7 @@ pub struct CheckRunner {
     /// Is told of each command before it runs.
     pub announce: Box<dyn Fn(&str)>,
     pub(crate) pages: Option<Rc<dyn Pages>>,
+    pub(crate) plugins: Rc<dyn Plugins>,
     service: Option<Service>,
     view: Option<View>,
     /// For each build, the tree whose output is in the view.
@@ -103,7 +104,7 @@ pub(crate) fn has_stalled(results: &Results) -> bool {
 }
 
 impl CheckRunner {
-    pub fn new(commands: Commands) -> Result<Self> {
+    pub fn new(commands: Commands, plugins: Rc<dyn Plugins>) -> Result<Self> {
         let (scratch, workspace) = (Scratch::new()?, commands.workspace());
         runners::write_shims(&scratch.shown())?;
         Ok(Self {
@@ -116,6 +117,7 @@ impl CheckRunner {
             components: ComponentLog::default(),
             announce: Box::new(|_| {}),
             pages: None,
+            plugins,
             service: None,
             view: None,
             built: HashMap::new(),
@@ -146,7 +148,7 @@ impl CheckRunner {
         let confinement = (Vec::from_iter(values), &grants, is_off);
         let environment = (&settings.env, std::env::var_os("PATH"), self.environment, ignored, confinement);
         // Tracing can change an outcome, so a traced run must not stand in for a plain one.
-        let purpose = (matches!(pace, Pace::Traced(_)), pace == Pace::Again);
+        let purpose = (matches!(pace, Pace::Traced(_)), pace == Pace::Again, self.plugins.has_chosen_readers());
         // What a page shows rests on a server and its data too, and what was installed is gone with the view.
         let this_run =
             (check.kind == CheckKind::Browser || self.has_installed()).then_some((self.scratch.root(), self.installs));
@@ -167,6 +169,8 @@ impl CheckRunner {
 
     fn recall(&self, key: Digest, tree: &Tree, scope: &Scope) -> Option<CheckRun> {
         let stored = || {
+            // A component may have failed on a result, or cast doubt on it, and neither is stored.
+            (!self.plugins.has_chosen_readers()).then_some(())?;
             let receipt = self.receipts.find(key, tree.fingerprint())?;
             let results: Results = serde_json::from_slice(&self.evidence.get(receipt.claim().results).ok()?).ok()?;
             // A run that was stopped, or that lacked something, may go differently now.

@@ -164,6 +164,10 @@ impl Judge {
         &self.checks
     }
 
+    pub fn task(&self) -> &str {
+        &self.spec.task
+    }
+
     pub fn targets(&self) -> &[Failing] {
         &self.targets
     }
@@ -217,10 +221,12 @@ impl Judge {
                 format!("`{}` gives only its exit status, so a test that no longer runs cannot be seen", check.label());
             Code::ExitStatusOnly.because(message)
         };
+        let doubts =
+            runs.iter().filter_map(|(_, run)| Some(Code::UnconfirmedResults.because(run.results.doubt.clone()?)));
         Evidence {
             tests_passed: runs.iter().map(|(_, run)| run.receipt.claim().tests.passed).sum(),
             commands_passed: opaque.clone().count(),
-            reasons: opaque.map(note).chain(self.notes.clone()).collect(),
+            reasons: opaque.map(note).chain(doubts).chain(self.notes.clone()).collect(),
             ..Evidence::default()
         }
     }

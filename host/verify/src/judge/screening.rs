@@ -29,6 +29,11 @@ struct Varied {
 }
 
 impl Judge {
+    /// Whether edits that nobody has thought about may be run.
+    pub fn may_guess(&self) -> bool {
+        self.why_unsafe().is_none()
+    }
+
     /// For each of the first `variants`, as many as `budget` allows, how many red tests it mends without breaking a
     /// green one in their files. All are in one language. Empty where no worker can be had.
     pub async fn screen(

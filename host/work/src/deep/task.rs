@@ -82,7 +82,7 @@ impl Deep {
         let Assignment { plan, task, base, crew: lead, .. } = given;
         let (store, reporter, mut briefing) =
             (lead.store(), Rc::new(lead.reporter.for_task(&task.id)), given.briefing()?);
-        let mut gate = Gate::open(&self.request, &briefing, (store, base), &lead.services, &reporter)?;
+        let mut gate = Gate::open(&self.request, &briefing, (store, base), &lead.services, &reporter).await?;
         let terms = PlanTerms::of_task(&self.item, plan, (task, lease), &reporter);
         gate.terms = Some(Box::new(terms.clone()));
         (gate.reviewers, gate.is_whole) = (vec![Role::Verifier], false);

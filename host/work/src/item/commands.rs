@@ -12,6 +12,7 @@ use ues_lang::{Check, CheckKind};
 use ues_ledger::work::{CommandReceipt, Locked, State};
 use ues_ledger::{EvidenceStore, Signed};
 use ues_solve::Environment;
+use ues_solve::components::Toolkit;
 use ues_solve::config::ProjectConfig;
 use ues_verify::{CheckRunner, Commands, Limits};
 use ues_workspace::Store;
@@ -161,7 +162,8 @@ impl Item {
         let (store, settings) = (Store::open(workspace)?, ProjectConfig::load(workspace)?.checks);
         let tree = store.snapshot()?;
         let commands = Commands::new(&store, &environment.supervisor, &self.project_checks()?, settings, limits)?;
-        let (finished, left) = CheckRunner::new(commands)?.run_line(&tree, &command_line(argv), cwd).await?;
+        let toolkit = Toolkit::alone(environment, &store, &tree, std::rc::Rc::new(|_| {})).await?;
+        let (finished, left) = CheckRunner::new(commands, toolkit)?.run_line(&tree, &command_line(argv), cwd).await?;
         // A command that rewrites the code has shown nothing of the code as it is.
         let has_rewritten = tree.diff(&left).iter().any(|file| file.before.is_some());
         let after = if has_rewritten { left } else { store.snapshot()? };

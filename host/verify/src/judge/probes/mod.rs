@@ -18,7 +18,7 @@ pub use self::conduct::Conduct;
 use self::outcomes::{ALL, Difference, Outcomes};
 pub use self::question::Question;
 use self::running::Recording;
-use self::subject::{Subject, Target};
+use self::subject::{Rivalry, Subject, Target};
 use super::{Attempt, Failing, Judge};
 
 const MAX_FILES: usize = 4;
@@ -158,7 +158,6 @@ impl Judge {
         let readme = tree.files().filter(|it| it.parent().is_root() && it.stem().eq_ignore_ascii_case("readme"));
         let (docs, mut subjects) = (readme.filter_map(|it| project.text(it)).collect::<String>(), Vec::new());
         let others = Vec::from_iter(self.rivals.iter().filter_map(|it| Project::new(&self.store, it).text(path)));
-        let others = has_rivals.then_some(&others[..]);
         for function in &target.functions {
             let is_executed = recording.was_loaded && probes.note_lines(target, function, recording);
             let name = function.qualified_name();
@@ -171,7 +170,15 @@ impl Judge {
             let obstacle = function
                 .obstacle
                 .or((subjects.len() == MAX_FUNCTIONS).then_some("the file has too many changed functions"));
-            match obstacle.map_or_else(|| Ok(target.subject(function, recorded, (&self.spec.task, &docs), others)), Err)
+            let rivalry = match has_rivals && obstacle.is_none() {
+                true => Some(Rivalry {
+                    others: &others,
+                    edits: self.runner.plugins.cheap_edits(&target.excerpts(function)).await?,
+                }),
+                false => None,
+            };
+            match obstacle
+                .map_or_else(|| Ok(target.subject(function, recorded, (&self.spec.task, &docs), rivalry)), Err)
             {
                 Ok(subject) if subject.trial.calls.is_empty() => {
                     probes.skip(path, Some(function), "no test or example calls it with values that can be kept");

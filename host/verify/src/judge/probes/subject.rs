@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ues_core::{OtherVersion, lines};
-use ues_lang::probes::{self, Call, CheapEdit, Function, Probing, Reach, Trial, Value, cheap_edits};
-use ues_lang::{Source, words};
+use ues_lang::probes::{self, Call, CheapEdit, Function, Probing, Reach, Trial, Value};
+use ues_lang::{Excerpt, Source, words};
 
 use crate::audit::Edit;
 
@@ -46,6 +46,14 @@ pub(super) struct Subject {
     pub is_small_edit: bool,
     /// The numbers that the change brings into the file.
     pub new_numbers: Vec<f64>,
+}
+
+/// What a function's rivals are made of.
+pub(super) struct Rivalry<'a> {
+    /// More versions of the file.
+    pub others: &'a [String],
+    /// Of the target's `excerpts` for it.
+    pub edits: Vec<CheapEdit>,
 }
 
 fn numbers(source: &Source, lines: &Range<usize>) -> Vec<f64> {
@@ -100,8 +108,8 @@ impl<'a> Target<'a> {
         self.probing.definition(function, self.new, &self.new.text[function.bytes.clone()])
     }
 
-    /// `others`, and then cheap edits of the old function and of its helpers, first those where the change was made.
-    fn rivals(&self, old: &Source, former: &Function, others: &[String]) -> (Vec<CheapEdit>, Vec<String>) {
+    /// The helpers of an old function, and then itself.
+    fn parts<'b>(&'b self, old: &Source, former: &'b Function) -> Vec<&'b Function> {
         let own = &old.text[former.bytes.clone()];
         let is_helper = |it: &&Function| {
             it.owner.is_none()
@@ -109,12 +117,25 @@ impl<'a> Target<'a> {
                 && it.name != former.name
                 && words::identifiers(own).any(|name| name == it.name)
         };
-        let parts: Vec<&Function> = self.old_functions.iter().filter(is_helper).take(3).chain([former]).collect();
+        self.old_functions.iter().filter(is_helper).take(3).chain([former]).collect()
+    }
+
+    /// The old code whose edits may rival a function.
+    pub fn excerpts(&self, function: &Function) -> Vec<Excerpt> {
+        let Some((old, former)) = self.edit.old.as_ref().zip(self.former(function)) else { return Vec::new() };
+        self.parts(old, former)
+            .iter()
+            .filter_map(|it| old.excerpt(&self.edit.path, &it.name, it.bytes.clone()))
+            .collect()
+    }
+
+    /// The other versions, and then the cheap edits, first those where the change was made.
+    fn rivals(&self, old: &Source, former: &Function, rivalry: Rivalry) -> (Vec<CheapEdit>, Vec<String>) {
+        let (parts, Rivalry { others, mut edits }) = (self.parts(old, former), rivalry);
         let hunks = lines::hunks(old.text.as_bytes(), self.new.text.as_bytes());
         let distance = |line: usize| {
             hunks.iter().map(|it| it.before.start.saturating_sub(line) + (line + 1).saturating_sub(it.before.end)).min()
         };
-        let mut edits: Vec<CheapEdit> = parts.iter().flat_map(|part| cheap_edits(old, part)).collect();
         edits.sort_by_key(|edit| distance(edit.line));
         let is_inside = |edit: &CheapEdit| {
             parts.iter().any(|it| it.bytes.start <= edit.bytes.start && edit.bytes.end <= it.bytes.end)
@@ -130,14 +151,13 @@ impl<'a> Target<'a> {
         (edits, texts)
     }
 
-    /// `texts` are the task and the project's own documentation. With `others`, which are more versions of the file,
-    /// it has rivals.
+    /// `texts` are the task and the project's own documentation.
     pub fn subject(
         &self,
         function: &Function,
         recorded: &[Call],
         (task, docs): (&str, &str),
-        others: Option<&[String]>,
+        rivalry: Option<Rivalry>,
     ) -> Subject {
         let mut calls = recorded[recorded.len().saturating_sub(MAX_PINNED)..].to_vec();
         let (pinned, mut expectations) = (calls.len(), Vec::new());
@@ -166,7 +186,7 @@ impl<'a> Target<'a> {
         let mut new_numbers = numbers(self.new, &(0..usize::MAX));
         new_numbers.retain(|number| !known.contains(number) && number.abs() > 2.0);
         let (edits, rivals) =
-            old.zip(others).map(|((old, former), others)| self.rivals(old, former, others)).unwrap_or_default();
+            old.zip(rivalry).map(|((old, former), rivalry)| self.rivals(old, former, rivalry)).unwrap_or_default();
         let is_small_edit = old.is_some_and(|(old, former)| {
             let [before, after] = [(old, former), (self.new, function)].map(|(source, it)| {
                 let tokens = source.tokens().into_iter().filter(|token| it.lines.contains(&token.line));

@@ -1,20 +1,30 @@
 //! What the host does for a component that has the grant.
 
+mod http;
+mod link;
+mod model;
+mod tree;
+
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
+use tokio::sync::mpsc::UnboundedSender;
 use ues_core::RepoPath;
 use ues_core::text::clip;
 use ues_workspace::guard::{self, Caller};
 use ues_workspace::process::{Confinement, Job, Supervisor};
 use ues_workspace::{UserDirs, Workspace};
 
-use crate::bindings::ues::component::access::{self, Refusal};
-use crate::bindings::ues::component::{environment, log, programs, workspace};
-use crate::grants::is_plain_name;
+pub(crate) use self::link::{interfaces, link};
+pub use self::model::Prompt;
+pub(crate) use self::tree::MAX_FILE_BYTES;
+pub use self::tree::Shown;
+use crate::bindings::ues::component::access::Refusal;
+use crate::bindings::ues::component::{log, programs};
+use crate::manifest::Values;
 use crate::{Component, Grants, Sandbox};
 
 pub(crate) const MAX_TRANSFER_BYTES: usize = 16 << 20;
@@ -57,10 +67,16 @@ pub(crate) struct Imports {
     /// The lines and bytes logged so far. `None` once the log is full.
     logged: Option<(usize, usize)>,
     refused: Vec<Grants>,
+    settings: Values,
+    shown: Option<Shown>,
+    /// Why it is about to trap.
+    pub last_words: Option<String>,
+    pub asker: Option<UnboundedSender<model::Asked>>,
+    completions: usize,
 }
 
 impl Imports {
-    pub fn new(sandbox: &Sandbox, component: &Component) -> Self {
+    pub fn new(sandbox: &Sandbox, component: &Component, shown: Option<Shown>) -> Self {
         Self {
             grants: component.grants.clone(),
             user: sandbox.user.clone(),
@@ -71,6 +87,11 @@ impl Imports {
             messages: Vec::new(),
             logged: Some((0, 0)),
             refused: Vec::new(),
+            settings: component.settings.clone(),
+            shown,
+            last_words: None,
+            asker: None,
+            completions: 0,
         }
     }
 
@@ -88,7 +109,7 @@ impl Imports {
     }
 
     fn require(&mut self, needed: Grants) -> Result<(), Refusal> {
-        if needed.env.iter().chain(&needed.programs).any(|name| !is_plain_name(name)) {
+        if needed.check_names().is_err() {
             return Err(Refusal::Denied("only a bare name can be granted".into()));
         }
         if needed.without(&self.grants).is_empty() {
@@ -124,35 +145,29 @@ fn is_closed(path: &RepoPath) -> bool {
     path.is_secret() || path.is_state()
 }
 
-impl access::Host for Imports {}
-
-impl log::Host for Imports {
-    fn write(&mut self, level: log::Level, message: String) {
+impl Imports {
+    fn write(&mut self, level: log::Level, message: &str) {
         if self.require(Grants { log: true, ..Grants::default() }).is_ok() {
-            self.log(["notes", "says", "warns"][level as usize], &message);
+            self.log(["notes", "says", "warns"][level as usize], message);
         }
     }
-}
 
-impl environment::Host for Imports {
-    fn get(&mut self, name: String) -> Result<Option<String>, Refusal> {
+    fn variable(&mut self, name: String) -> Result<Option<String>, Refusal> {
         self.require(Grants { env: [name.clone()].into(), ..Grants::default() })?;
         Ok(std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
-}
 
-impl workspace::Host for Imports {
     fn files(&mut self) -> Result<Vec<String>, Refusal> {
         self.require(Grants { workspace: true, ..Grants::default() })?;
         let tree = self.workspace()?.tree().map_err(failed)?;
         Ok(tree.files().filter(|path| !is_closed(path)).map(ToString::to_string).collect())
     }
 
-    fn read(&mut self, path: String, offset: u64, max_bytes: u32) -> Result<Vec<u8>, Refusal> {
+    fn read(&mut self, path: &str, offset: u64, max_bytes: u32) -> Result<Vec<u8>, Refusal> {
         self.require(Grants { workspace: true, ..Grants::default() })?;
         let root = self.workspace()?.root().to_owned();
         let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(refused)?;
-        let real = dir.canonicalize(&path).map_err(refused)?;
+        let real = dir.canonicalize(path).map_err(refused)?;
         // The user's own folders lie in the project when their home is a repository.
         if RepoPath::within(&root, &real).is_none_or(|path| is_closed(&path))
             || root.join(&real).starts_with(&self.user.state)
@@ -176,7 +191,7 @@ pub(crate) fn find_program(name: &str, user: &UserDirs, project: &Path) -> Optio
     found.find(|path| path.is_absolute() && !user.is_in_project(path, project))
 }
 
-impl programs::Host for Imports {
+impl Imports {
     async fn run(&mut self, name: String, args: Vec<String>, stdin: Vec<u8>) -> Result<programs::Finished, Refusal> {
         self.require(Grants { programs: [name.clone()].into(), ..Grants::default() })?;
         let program = find_program(&name, &self.user, &self.dir).ok_or(Refusal::NotFound)?;

@@ -1,5 +1,7 @@
 //! `ues component test`: the calls that a host may make, under the real limits, with each answer held to the WIT.
 
+mod changes;
+
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -7,7 +9,9 @@ use serde::Serialize;
 use ues_workspace::process::Cancelled;
 
 use crate::provider::{Capability, CompactRequest, Failure, Health, LookupRequest, Offer, Request, SearchRequest};
-use crate::{Component, Grants, Kind, Repository, Sandbox, compactor, policy, provider, skills};
+use crate::{
+    Component, Decision, Grants, Intent, Kind, Profile, Repository, Risk, Sandbox, compactor, policy, provider, skills,
+};
 
 const TASK: &str = "The late fee in fees.py adds the rate to the days. Fix it, and add a test.";
 const ODD_TEXT: &str = "Sửa lỗi đăng nha\u{323}\u{302}p 🙂 İß\0\x1b[31m\r\n```";
@@ -35,6 +39,9 @@ pub async fn conform(sandbox: &Sandbox, component: &Component) -> Result<Vec<Out
             Kind::Compactor => suite.compactor().await?,
             Kind::CapabilityProvider => suite.provider().await?,
             Kind::SkillCompiler => suite.skills().await?,
+            Kind::Gate => suite.gate().await?,
+            Kind::TestRunner => suite.runner().await?,
+            Kind::Proposer => suite.proposer().await?,
         }
     }
     Ok(suite.outcomes)
@@ -62,6 +69,19 @@ impl Suite<'_> {
         let none = Repository { files: 0, changed_files: 0, packages: 0, stacks: Vec::new() };
         let huge =
             Repository { files: u32::MAX, changed_files: u32::MAX, packages: u32::MAX, stacks: vec!["go".into()] };
+        let usual = &Decision {
+            profile: Profile::Standard,
+            risk: Risk::Low,
+            intent: Intent::Fix,
+            browser: false,
+            edits_tests: false,
+            max_attempts: 3,
+            context_budget: 20_000,
+            max_skills: 4,
+            check_timeout_seconds: 300,
+            domains: Vec::new(),
+            signals: Vec::new(),
+        };
         let long = ODD_TEXT.repeat((100 << 10) / ODD_TEXT.len());
         let cases = [
             ("classifies an ordinary task", TASK, &none),
@@ -70,7 +90,7 @@ impl Suite<'_> {
             ("takes a huge repository", TASK, &huge),
         ];
         for (name, task, facts) in cases {
-            let classify = async || policy::classify(sandbox, component, task, facts).await;
+            let classify = async || policy::decide(sandbox, component, (task, facts), Some(usual)).await;
             let twice = async {
                 ensure!(classify().await? == classify().await?, "it gave two answers to the same call");
                 Ok(String::new())

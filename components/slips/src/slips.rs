@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
-use super::is_bound;
-use crate::source::named_children;
-use crate::{Language, Source};
+use crate::syntax::Node;
 
 /// Any word of a group may have been written for another.
 const CONFUSED: &[&str] = &[
@@ -77,69 +73,72 @@ pub enum Slip {
     Statement,
 }
 
+impl Slip {
+    /// Its label, and how far such an edit is believed where it passes the tests.
+    pub fn rating(self) -> (&'static str, f32) {
+        match self {
+            Self::Opposite => ("opposite", 0.9),
+            Self::Excess => ("excess", 0.7),
+            Self::Name => ("name", 0.7),
+            Self::Order => ("order", 0.6),
+            Self::Word => ("word", 0.5),
+            Self::Literal => ("literal", 0.5),
+            Self::Step => ("step", 0.4),
+            Self::Statement => ("statement", 0.2),
+        }
+    }
+}
+
 /// Whether `operator` with this `right` side is code that nobody writes.
-pub(super) fn is_pointless(operator: &str, right: &str) -> bool {
+pub fn is_pointless(operator: &str, right: &str) -> bool {
     let right = if operator == "%" { right } else { right.strip_suffix(".0").unwrap_or(right) };
     POINTLESS.split(" | ").any(|it| it.split_once(' ') == Some((operator, right)))
 }
 
 /// What is known of the function around a node.
-pub(super) struct Scope<'a> {
-    pub source: &'a Source,
+pub struct Scope<'a> {
+    pub is_python: bool,
+    pub text: &'a str,
     pub locals: BTreeSet<&'a str>,
     /// Each object and property, as in `self.size`.
     pub members: BTreeSet<(&'a str, &'a str)>,
     pub strings: BTreeSet<&'a str>,
 }
 
-pub(super) fn is_operation(node: Node) -> bool {
-    matches!(node.kind(), "binary_operator" | "boolean_operator" | "binary_expression" | "comparison_operator")
-}
-
-/// The object and the property of a node that has both.
-pub(super) fn member<'a>(source: &'a Source, node: Node) -> Option<(&'a str, &'a str)> {
-    let property = source.field(node, "attribute").or(source.field(node, "property"))?;
-    Some((source.field(node, "object")?, property))
-}
-
-impl Scope<'_> {
-    fn is_python(&self) -> bool {
-        self.source.language == Language::Python
-    }
-
+impl<'a> Scope<'a> {
     /// Its two sides, and what is between them.
-    fn sides(&self, node: Node) -> Option<[&str; 3]> {
-        let [left, right] = named_children(node)[..] else { return None };
-        let between = self.source.text.get(left.end_byte()..right.start_byte())?;
-        is_operation(node).then_some([self.source.of(left), between, self.source.of(right)])
+    fn sides(&self, node: Node<'a>) -> Option<[&'a str; 3]> {
+        let [left, right] = node.named_children()[..] else { return None };
+        let between = self.text.get(left.bytes().end..right.bytes().start)?;
+        node.is_operation().then_some([left.text(), between, right.text()])
     }
 
-    fn words(&self, node: Node, parent: Node) -> Vec<String> {
-        let text = self.source.of(node);
-        let is_word = node.child_count() == 0 && !self.locals.contains(text) && parent.kind() != "string";
+    fn words(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
+        let text = node.text();
+        let is_word = node.children().next().is_none() && !self.locals.contains(text) && parent.kind() != "string";
         let groups = CONFUSED.iter().filter(|group| is_word && group.split(' ').any(|word| word == text));
         // In JavaScript, that operator starts a comment.
-        let words = groups.flat_map(|group| group.split(' ')).filter(|it| self.is_python() || !it.starts_with("//"));
+        let words = groups.flat_map(|group| group.split(' ')).filter(|it| self.is_python || !it.starts_with("//"));
         words.map(String::from).collect()
     }
 
     /// Those that are more than one word.
-    fn opposites(&self, node: Node) -> Vec<String> {
-        let (text, mut found) = (self.source.of(node), Vec::new());
-        if let Some([left, between, right]) = self.sides(node).filter(|_| self.is_python()) {
+    fn opposites(&self, node: Node<'a>) -> Vec<String> {
+        let (text, mut found) = (node.text(), Vec::new());
+        if let Some([left, between, right]) = self.sides(node).filter(|_| self.is_python) {
             let pairs = [["in", "not in"], ["not in", "in"], ["is", "is not"], ["is not", "is"]];
             found.extend(
                 pairs.iter().filter(|it| it[0] == between.trim()).map(|it| format!("{left} {} {right}", it[1])),
             );
         }
         for [one, other] in [[" and ", " or "], [" or ", " and "], [" && ", " || "], [" || ", " && "]] {
-            found.extend((is_operation(node) && text.matches(one).count() > 1).then(|| text.replace(one, other)));
+            found.extend((node.is_operation() && text.matches(one).count() > 1).then(|| text.replace(one, other)));
         }
         found
     }
 
-    fn excesses(&self, node: Node) -> Vec<String> {
-        let (source, parts) = (self.source, named_children(node));
+    fn excesses(&self, node: Node<'a>) -> Vec<String> {
+        let parts = node.named_children();
         let mut found: Vec<String> = Vec::new();
         if let Some([left, between, right]) = self.sides(node) {
             found.extend([left.into(), right.into()]);
@@ -148,55 +147,53 @@ impl Scope<'_> {
             found.extend(self.sides(parts[1]).map(|[.., last]| format!("{left}{between}{last}")));
         }
         match (node.kind(), &parts[..]) {
-            ("not_operator" | "unary_operator" | "unary_expression", [operand]) => {
-                found.push(source.of(*operand).into())
-            }
+            ("not_operator" | "unary_operator" | "unary_expression", [operand]) => found.push(operand.text().into()),
             ("conditional_expression" | "ternary_expression", _) => {
-                found.extend(parts.iter().map(|it| source.of(*it).to_owned()));
+                found.extend(parts.iter().map(|it| it.text().to_owned()));
             }
-            ("argument_list" | "arguments", [first, _]) => found.push(format!("({})", source.of(*first))),
+            ("argument_list" | "arguments", [first, _]) => found.push(format!("({})", first.text())),
             ("call" | "call_expression", _) => {
-                let object = node.child_by_field_name("function").and_then(|it| it.child_by_field_name("object"));
-                let argument = node.child_by_field_name("arguments").and_then(|it| it.named_child(0));
-                found.extend(object.into_iter().chain(argument).map(|it| source.of(it).to_owned()));
+                let object = node.field("function").and_then(|it| it.field("object"));
+                let argument = node.field("arguments").and_then(|it| it.named_children().first().copied());
+                found.extend(object.into_iter().chain(argument).map(|it| it.text().to_owned()));
             }
-            ("subscript", [value, index]) if index.kind() == "slice" => found.push(source.of(*value).into()),
+            ("subscript", [value, index]) if index.kind() == "slice" => found.push(value.text().into()),
             _ => {}
         }
         found
     }
 
-    fn names(&self, node: Node, parent: Node) -> Vec<String> {
-        if let Some((object, _)) = member(self.source, node) {
+    fn names(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
+        if let Some((object, _)) = node.member() {
             let own = self.members.iter().filter(|it| it.0 == object && matches!(object, "self" | "this"));
             return own.map(|(_, property)| format!("{object}.{property}")).collect();
         }
-        let is_property = parent.child_by_field_name("attribute") == Some(node);
+        let is_property = node.is("attribute");
         let is_updated = parent.kind().starts_with("augmented");
-        let is_read = node.kind() == "identifier" && (is_updated || !is_bound(node, parent)) && !is_property;
-        let others = self.locals.iter().filter(|_| is_read && self.locals.contains(self.source.of(node)));
+        let is_read = node.kind() == "identifier" && (is_updated || !node.is_bound()) && !is_property;
+        let others = self.locals.iter().filter(|_| is_read && self.locals.contains(node.text()));
         others.map(|it| it.to_string()).collect()
     }
 
-    fn orders(&self, node: Node) -> Vec<String> {
-        let (source, mut parts) = (self.source, named_children(node));
+    fn orders(&self, node: Node<'a>) -> Vec<String> {
+        let mut parts = node.named_children();
         let lists = ["argument_list", "arguments", "list", "tuple", "array", "expression_list", "pattern_list"];
         match node.kind() {
             "conditional_expression" if parts.len() == 3 => drop(parts.remove(1)),
             "ternary_expression" if parts.len() == 3 => drop(parts.remove(0)),
-            kind if parts.len() <= 3 && (is_operation(node) || lists.contains(&kind)) => {}
+            kind if parts.len() <= 3 && (node.is_operation() || lists.contains(&kind)) => {}
             _ => return Vec::new(),
         }
-        let swapped = |pair: &[Node]| {
-            let [a, b] = [pair[0].byte_range(), pair[1].byte_range()];
-            let pieces = [node.start_byte()..a.start, b.clone(), a.end..b.start, a, b.end..node.end_byte()];
-            pieces.map(|bytes| &source.text[bytes]).concat()
+        let swapped = |pair: &[Node<'a>]| {
+            let [a, b] = [pair[0].bytes(), pair[1].bytes()];
+            let pieces = [node.bytes().start..a.start, b.clone(), a.end..b.start, a, b.end..node.bytes().end];
+            pieces.map(|bytes| &self.text[bytes]).concat()
         };
         parts.windows(2).map(swapped).collect()
     }
 
-    fn literals(&self, node: Node) -> Vec<String> {
-        let text = self.source.of(node);
+    fn literals(&self, node: Node<'a>) -> Vec<String> {
+        let text = node.text();
         match node.kind() {
             "integer" | "number" | "float" => {
                 let near = text.parse::<f64>().into_iter().flat_map(|it| [it + 1.0, it - 1.0, 0.0, 1.0, -1.0, 2.0]);
@@ -211,26 +208,26 @@ impl Scope<'_> {
         }
     }
 
-    fn steps(&self, node: Node, parent: Node) -> Vec<String> {
-        let (text, is_field) = (self.source.of(node), |name: &str| parent.child_by_field_name(name) == Some(node));
+    fn steps(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
+        let text = node.text();
         let mut found = Vec::new();
         // A comparison is turned round by its operator.
-        if is_field("condition") && parent.kind() != "for_statement" && !text.contains(['<', '>', '=']) {
-            found.push(if self.is_python() { format!("not ({text})") } else { format!("(!({text}))") });
+        if node.is("condition") && parent.kind() != "for_statement" && !text.contains(['<', '>', '=']) {
+            found.push(if self.is_python { format!("not ({text})") } else { format!("(!({text}))") });
         }
-        let callee = parent.parent().and_then(|call| self.source.field(call, "function"));
-        let is_bound_or_index = is_field("subscript")
-            || is_field("index")
+        let callee = parent.parent().and_then(|call| call.field("function")).map(Node::text);
+        let is_bound_or_index = node.is("subscript")
+            || node.is("index")
             || parent.kind() == "slice"
             || callee.is_some_and(|it| it == "range" || it.ends_with("slice"));
         if node.is_named() && !matches!(node.kind(), "slice" | "integer" | "number") && is_bound_or_index {
             found.extend([format!("{text} + 1"), format!("{text} - 1")]);
         }
         let is_assigned =
-            is_field("right") && !is_operation(parent) || is_field("value") && parent.kind().contains("declarator");
+            node.is("right") && !parent.is_operation() || node.is("value") && parent.kind().contains("declarator");
         let is_whole = is_assigned
             || matches!(parent.kind(), "return_statement" | "argument_list" | "arguments" | "comparison_operator");
-        let steps = STEPS[usize::from(self.is_python())].iter();
+        let steps = STEPS[usize::from(self.is_python)].iter();
         let is_value = self.locals.contains(text)
             || matches!(node.kind(), "call" | "call_expression" | "list_comprehension" | "subscript");
         let is_difference = self.sides(node).is_some_and(|sides| sides[1].trim() == "-");
@@ -242,17 +239,18 @@ impl Scope<'_> {
         found
     }
 
-    fn statements(&self, node: Node, parent: Node) -> Vec<String> {
+    fn statements(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
         let is_statement = node.kind().ends_with("_statement") && matches!(parent.kind(), "block" | "statement_block");
         let is_loop = matches!(node.kind(), "for_statement" | "while_statement" | "for_in_statement");
-        let is_idle = self.source.is_docstring(node) || node.kind() == "pass_statement";
-        let empty = if self.is_python() { "pass" } else { ";" };
+        let is_text = node.kind() == "expression_statement" && node.children().all(|it| it.kind() == "string");
+        let is_idle = self.is_python && is_text || node.kind() == "pass_statement";
+        let empty = if self.is_python { "pass" } else { ";" };
         Vec::from_iter((is_statement && !is_loop && !is_idle).then(|| empty.to_owned()))
     }
 
     /// What `node` might have been.
-    pub fn replacements(&self, node: Node, parent: Node) -> Vec<(Slip, String)> {
-        let own = self.source.of(node);
+    pub fn replacements(&self, node: Node<'a>, parent: Node<'a>) -> Vec<(Slip, String)> {
+        let own = node.text();
         let is_near = |word: &String| {
             NEAR.split(" | ").any(|it| [Some((own, &**word)), Some((word, own))].contains(&it.split_once(' ')))
         };
