@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$0")/lib/tools.sh"
+# shellcheck source=scripts/lib/harbor.sh
+source "$ROOT/scripts/lib/harbor.sh"
 
 step() {
   say "$*"
@@ -84,6 +86,8 @@ node_modules_are_stale() {
 cd "$ROOT"
 provide_test_tools
 provide_shellcheck
+provide_actionlint
+provide_harbor
 
 for manifest in Cargo.toml components/Cargo.toml; do
   step cargo fmt --all --check --manifest-path "$manifest"
@@ -100,11 +104,20 @@ step npm run typecheck
 step npm test
 
 lint is_shell shellcheck --external-sources
+# It checks action.yml too, since a workflow uses it.
+step actionlint
 lint is_python "$CACHE/python/bin/ruff" check --no-cache
 lint is_python_source "$CACHE/python/bin/mypy" --strict --cache-dir "$CACHE/mypy"
 
 check_python_components
 check_typescript_components
+step check_harbor_adapter
 
 step cargo test --locked --workspace "$@"
 step cargo test --locked --workspace --manifest-path components/Cargo.toml
+
+# The arguments may have left the debug binary unbuilt. `cargo build` would compile it anew, with other features.
+if (($# > 0)); then
+  step cargo test --locked --workspace --no-run
+fi
+step test_harbor_adapter "$(target_folder Cargo.toml)/debug/ues"

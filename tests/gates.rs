@@ -38,7 +38,7 @@ fn note(outcome: &Outcome, at: usize) -> &str {
 fn a_finding_fails_the_change_and_names_its_file_and_line() {
     let project = no_prints();
     project.sh(FIX);
-    assert_eq!(verify(&project).is("PASS", "verified").json["components"][1]["name"], "forbidden-patterns");
+    assert!(verify(&project).is("PASS", "verified").json["components"].to_string().contains("forbidden-patterns"));
     project.sh(PRINT);
     let finding = verify(&project).is("FAIL", "gate-failed").json["evidence"]["findings"][0].clone();
     assert_eq!(

@@ -114,6 +114,7 @@ fn a_grant_is_kept_for_one_project_in_the_users_config_and_never_in_the_reposito
     assert_eq!(project.ok(&["allow", "--remove", "env:SHOP_TOKEN", "read:data"])["allow"], json!([]));
     for config in ["allow = ['network']", "[confinement]\nallow = ['network']", "[projects.'.']\nallow = ['network']"] {
         write(&project.root.join(".ues.toml"), config);
+        project.sh("git add .ues.toml; git commit -qm config");
         project.fails(&["verify"], "only the user can set");
     }
     assert!(project.ues(&["allow", "port:postgres"]).stderr.contains("is no grant; write network, port:NUMBER"));

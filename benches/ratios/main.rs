@@ -21,8 +21,9 @@ use serde_json::json;
 
 type Bench = fn(&mut Report, &Path) -> Result<()>;
 
-const BENCHES: [(&str, Bench); 17] = [
+const BENCHES: [(&str, Bench); 18] = [
     ("fingerprint", fingerprint),
+    ("hook", stop_hook),
     ("task-policy", task_policy),
     ("compact", compact),
     ("search", search),
@@ -47,6 +48,26 @@ const REBUILD: [&str; 3] = [UES, "index", "rebuild"];
 fn fingerprint(report: &mut Report, django: &Path) -> Result<()> {
     report.ratio(("fingerprint", "`git status`", 1.5), 41, || {
         Ok((time(django, &[UES, "fingerprint"])?, time(django, &["git", "status"])?))
+    })
+}
+
+/// Each round is a turn in which the agent changes nothing.
+fn stop_hook(report: &mut Report, django: &Path) -> Result<()> {
+    let home = tempfile::tempdir()?;
+    let send = |name: &str| {
+        let (file, mut hook) = (home.path().join("event"), command(django, &[UES, "hook", "run", "claude-code"]));
+        let event = json!({"session_id": "bench", "cwd": django, "hook_event_name": name, "prompt": "What is this?"});
+        std::fs::write(&file, event.to_string())?;
+        hook.env("XDG_STATE_HOME", home.path())
+            .stdin(File::open(&file)?)
+            .stdout(File::create(home.path().join("said"))?);
+        let took = measure::timed(hook)?;
+        ensure!(std::fs::read(home.path().join("said"))?.is_empty(), "the hook was not silent");
+        Ok(took)
+    };
+    report.ratio(("the stop hook", "`git status`", 2.0), 41, || {
+        send("UserPromptSubmit")?;
+        Ok((send("Stop")?, time(django, &["git", "status"])?))
     })
 }
 

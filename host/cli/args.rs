@@ -7,8 +7,8 @@ use ues_core::Grant;
 use ues_plugins::{Kind, Profile};
 
 use crate::commands::{
-    self, browser, code, dashboard, document, eval, fabric, install, learn, memory, models, plan, run, sandbox, skills,
-    store, text, trace, visual, work,
+    self, browser, code, dashboard, document, eval, fabric, hook, install, learn, memory, models, plan, run, sandbox,
+    skills, store, text, trace, verify, visual, work,
 };
 
 /// Gets verified changes to real repositories out of small coding models.
@@ -45,7 +45,12 @@ pub enum Command {
     /// Turn a task into a verified change, or answer a question about the code
     Run(Box<run::RunArgs>),
     /// Judge a change that is already made: your own, a branch, or any agent's
-    Verify(run::VerifyArgs),
+    Verify(verify::VerifyArgs),
+    /// Have the changes of Claude Code, Codex or Pi verified at the end of each turn, or commits before a push
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// Serve verify, run, search, context_pack and evidence to an MCP client, on standard input and output
+    Mcp(Dir),
     /// Find the project's checks, try them, and write them into .ues.toml
     Init {
         #[command(flatten)]
@@ -205,6 +210,7 @@ impl Command {
         // Those that write the tree are among them, since they must not be stopped halfway either.
         matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
             || matches!(self, Self::Verify(_) | Self::Browser(_) | Self::Dashboard(_))
+            || matches!(self, Self::Mcp(_) | Self::Hook(hook::Command::Run { .. }))
             || matches!(self, Self::Eval(eval::Command::EvalPi(_) | eval::Command::Eval(_)))
             || matches!(self, Self::Work(command) if command.runs_checks())
     }

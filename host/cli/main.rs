@@ -3,6 +3,7 @@
 mod args;
 mod assets;
 mod commands;
+mod formats;
 mod output;
 mod progress;
 mod render;
@@ -50,10 +51,14 @@ fn execute(cli: Cli, output: &Output) -> Result<i32> {
         components: cli.components,
         grants: cli.allowed,
     };
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(async {
         if cli.command.starts_processes() {
             environment.supervisor.catch_interrupts()?;
         }
         commands::execute(cli.command, &commands::Context { environment: &environment, output }).await
-    })
+    });
+    // A read of standard input cannot be cancelled, and is not waited for.
+    runtime.shutdown_background();
+    status
 }

@@ -73,9 +73,7 @@ impl Output {
 
     /// Reports an error, and returns the exit status.
     pub fn error(&self, error: &anyhow::Error) -> i32 {
-        let problem = error.downcast_ref::<Problem>();
-        let is_usage = problem.is_some_and(|problem| matches!(problem.code, "usage" | "empty-task" | "task-too-long"));
-        let status = if error.is::<Cancelled>() { 130 } else { 1 + i32::from(is_usage) };
+        let (problem, status) = (error.downcast_ref::<Problem>(), status_of(error));
         let (message, hint) = (format!("{error:#}"), problem.map(|problem| problem.hint.as_str()));
         if self.json_errors {
             note(error_json(status, problem.map(|problem| problem.code), &message, hint));
@@ -84,6 +82,14 @@ impl Output {
             hint.inspect(|hint| note(format_args!("{} {}", style("hint:").for_stderr().cyan().bold(), plain(hint))));
         }
         status
+    }
+}
+
+pub fn status_of(error: &anyhow::Error) -> i32 {
+    match Problem::code_of(error) {
+        _ if error.is::<Cancelled>() => 130,
+        Some("usage" | "empty-task" | "task-too-long") => 2,
+        _ => 1,
     }
 }
 

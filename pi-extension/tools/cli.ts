@@ -78,6 +78,9 @@ async function review(
     const risk = "it runs a component's build, or changes which components you trust";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
   }
+  if (args.includes("hook")) {
+    return askApproval(ctx, commandLine(["ues", ...args]), "it changes how agents' work is verified", signal);
+  }
   if (args.includes("eval-pi") || ["install", "remove"].includes(args.find((arg) => !arg.startsWith("-")) ?? "")) {
     const risk = "it runs a suite's own commands, or changes which packages Pi loads";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);

@@ -5,6 +5,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 # shellcheck source=scripts/lib/cache.sh
 source "$ROOT/scripts/lib/cache.sh"
+# shellcheck source=scripts/lib/clients.sh
+source "$ROOT/scripts/lib/clients.sh"
 
 RUST_VERSION=1.95
 WASM_RUST_VERSION=1.96.0
@@ -78,6 +80,18 @@ provide_ollama() { on_path ollama has_ollama install_ollama; }
 has_shellcheck() { at_least 0.9 shellcheck --version; }
 install_shellcheck() { conda_install "$1" "ShellCheck 0.9 or later" shellcheck=0.11; }
 provide_shellcheck() { on_path shellcheck has_shellcheck install_shellcheck; }
+
+has_actionlint() { at_least 1.7.9 actionlint --version; }
+install_actionlint() { conda_install "$1" "actionlint 1.7.9 or later" actionlint=1.7; }
+provide_actionlint() { on_path actionlint has_actionlint install_actionlint; }
+
+has_maturin() { at_least 1.12 maturin --version; }
+install_maturin() { conda_install "$1" "maturin 1.12 or later" maturin=1.12; }
+provide_maturin() { on_path maturin has_maturin install_maturin; }
+
+has_wheel_installers() { at_least 0.5 uvx --version && at_least 1.4 pipx --version; }
+install_wheel_installers() { conda_install "$1" "uv 0.5 and pipx 1.4, or later" uv pipx python=3.12; }
+provide_wheel_installers() { on_path wheel-installers has_wheel_installers install_wheel_installers; }
 
 has_go() { at_least 1.22 go version; }
 install_go() { conda_install "$1" "Go 1.22 or later" go-nocgo=1.26; }
@@ -181,6 +195,7 @@ provide_test_tools() {
   export UES_TEST_NODE_MODULES=$CACHE/js-runners/node_modules
   cached jco has_jco install_jco
   export UES_TEST_JCO_MODULES=$CACHE/jco/node_modules
+  provide_clients
   # A subshell, so that only the tests' own components are built with the Wasm toolchain.
   UES_TEST_WASM_BIN=$(provide_wasm_rust >&2 && dirname "$(command -v cargo)")
   export UES_TEST_WASM_BIN

@@ -18,6 +18,9 @@ pub const UES: &str = env!("CARGO_BIN_EXE_ues");
 pub const TASK: &str = "The late fee adds the rate to the days, but it should be the rate for each day. Fix it.";
 pub const FIX: &str = "sed -i 's/days + rate/days * rate/' library/fees.py";
 pub const WRONG: &str = "sed -i 's/days + rate/days - rate/' library/fees.py";
+/// Makes the red test expect what the bug gives.
+pub const BEND: &str = "sed -i 's/, 210/, 37/' tests/test_fees.py";
+pub const UNBEND: &str = "sed -i 's/, 37/, 210/' tests/test_fees.py";
 pub const FEES: &str =
     "def late_fee(days, rate):\n    return days + rate\n\n\ndef is_overdue(days):\n    return days > 14\n";
 pub const TEST_FEES: &str =
@@ -170,6 +173,23 @@ impl Project {
 
     pub fn ues(&self, args: &[&str]) -> Outcome {
         Outcome::of(self.command(UES).args(args).output().unwrap(), None)
+    }
+
+    /// With this on its standard input.
+    pub fn fed(&self, args: &[&str], input: &[u8]) -> Outcome {
+        let mut child = self.command(UES).args(args).stdin(Stdio::piped()).spawn().unwrap();
+        let _ = std::io::Write::write_all(&mut child.stdin.take().unwrap(), input);
+        Outcome::of(child.wait_with_output().unwrap(), None)
+    }
+
+    /// One of the programs in `tests/support` that drive other people's clients.
+    pub fn drive(&self, interpreter: &str, script: &str, args: &[&str]) -> Outcome {
+        let clients = std::env::var("UES_TEST_CLIENTS").expect("`./dev test` provides the clients");
+        let mut command = self.command(interpreter);
+        command.env("UES_TEST_CLIENTS", clients).arg(guests::source("tests/support").join(script));
+        let outcome = Outcome::of(command.args(args).output().unwrap(), None);
+        assert_eq!(outcome.status, Some(0), "{outcome:?}");
+        outcome
     }
 
     /// The JSON of a command that has to succeed.

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 use ues_agents::Role;
-use ues_context::Corpus;
 use ues_context::index::{self, OddFile, Oddity};
+use ues_context::{Corpus, History, Ranking, rank};
 use ues_core::{Problem, RepoPath};
 use ues_plugins::Profile;
 use ues_solve::components::Components;
@@ -22,6 +22,17 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 pub fn unindexed(workspace: &Workspace) -> Result<Corpus> {
     Ok(Corpus::new(workspace, workspace.tree()?, Contents::on_disk(workspace)))
+}
+
+pub fn query(text: &str) -> Result<&str> {
+    if text.trim().is_empty() {
+        bail!(Problem::new("usage", "the query is empty", "give a word, a name or a bug report"));
+    }
+    Ok(text)
+}
+
+pub fn search(corpus: &Corpus, text: &str, limit: usize) -> Result<Ranking> {
+    rank(corpus, query(text)?, &History::load(corpus.workspace(), corpus.tree()), &[], limit)
 }
 
 #[derive(Serialize)]

@@ -245,10 +245,11 @@ impl Dispatch<'_> {
         let (Self { environment, reporter, .. }, role) = (self, *role);
         let place = self.places.get(workspace.root()).context("the repository is not open")?;
         reporter.stage(Stage::Specialist(role.name()), "");
-        let services = Rc::new(Services::open(environment, workspace, &Learnt::default(), reporter).await?);
+        let config = ProjectConfig::load(workspace)?;
+        let services = Rc::new(Services::open(environment, (workspace, config), &Learnt::default(), reporter).await?);
         let facts = Inspector::new(workspace)?.facts();
         let decision = policy::classify(&services.components, &clip_middle(task, 50_000), &facts).await?;
-        let (settings, limits) = (ProjectConfig::load(workspace)?.checks, services.limits(&decision, None));
+        let (settings, limits) = (services.config.checks.clone(), services.limits(&decision, None));
         let commands = Commands::new(&place.store, &environment.supervisor, &[], settings, limits)?;
         commands.enclosure.check_gaps()?;
         let router = Router::new(environment, task, &decision, self.choice.model.is_some())?;

@@ -8,6 +8,7 @@ pub mod dispatch;
 pub mod doctor;
 pub mod gc;
 pub mod guard;
+pub mod hook;
 pub mod init;
 pub mod inspect;
 pub mod install;
@@ -29,4 +30,4 @@ pub use ues_solve::{
     documents, fabric, grants, memory, models, pack, policy, skills,
 };
 pub use ues_work::{item as work, plan};
-pub use verify::{Verification, verify};
+pub use verify::{Task, Verification, components_at, verify};

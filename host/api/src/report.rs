@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 use ues_agents::Usage;
 use ues_context::Citation;
-use ues_core::text::word;
-use ues_core::{Account, Change, Code, Fingerprint, Grant, Reason, Verdict};
+use ues_core::text::{listed, word};
+use ues_core::{Account, Change, Code, Effect, Fingerprint, Grant, Reason, Verdict};
 use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
@@ -76,12 +76,14 @@ impl Report {
         conclusion.reasons.extend(reporter.take_notes());
         conclusion.reasons.dedup();
         let secrets = crew.store().secrets();
-        let Account { witnesses, probes, findings, .. } = &mut conclusion.account;
+        let Account { witnesses, probes, findings, proof, red, .. } = &mut conclusion.account;
         let seen = witnesses.iter_mut().flat_map(|it| {
             [&mut it.call, &mut it.outcome, &mut it.other_outcome].into_iter().chain(&mut it.other_line)
         });
         let seen = seen.chain(probes.iter_mut().flat_map(|it| &mut it.skipped));
         let seen = seen.chain(findings.iter_mut().map(|it| &mut it.message));
+        let seen =
+            seen.chain(proof.iter_mut().map(|it| &mut it.failure)).chain(red.iter_mut().map(|it| &mut it.failure));
         for text in conclusion.reasons.iter_mut().map(|it| &mut it.message).chain(&mut conclusion.answer).chain(seen) {
             *text = secrets.mask(text);
         }
@@ -121,6 +123,20 @@ impl Report {
             work: None,
             trace_id: reporter.trace_id(),
         })
+    }
+
+    /// What stands between the change and a PASS, for the agent that made it.
+    pub fn objections(&self) -> String {
+        let reasons = self.reasons.iter().filter(|it| it.effect < Effect::Passes).map(|it| {
+            let places = it.places.iter().filter_map(|place| Some(format!("{}:{}", place.file, place.line?)));
+            let at = Some(listed(places)).filter(|it| !it.is_empty()).map(|it| format!(" (at {it})"));
+            format!("- {}{}\n", it.message, at.unwrap_or_default())
+        });
+        let witnesses = self.evidence.witnesses.iter().map(|it| it.to_string());
+        let witnesses = witnesses.filter(|witness| self.reasons.iter().all(|it| it.message != *witness));
+        let red = self.evidence.red.iter().take(3).filter(|it| !it.failure.trim().is_empty());
+        let red = red.map(|it| format!("\n{} fails:\n{}\n", it.test, it.failure.trim_end()));
+        reasons.chain(witnesses.map(|it| format!("- {it}\n"))).chain(red).collect()
     }
 
     /// What is kept of it for the Control Center.

@@ -11,6 +11,7 @@ use ues_ledger::work::Slug;
 use ues_ledger::{EvidenceStore, Trace};
 use ues_plugins::Profile;
 use ues_solve::answer::{self, UnderReview};
+use ues_solve::config::ProjectConfig;
 use ues_solve::documents::Documents;
 use ues_solve::learnt::Learnt;
 use ues_solve::models::Router;
@@ -98,7 +99,8 @@ async fn start(
     recovery.as_ref().map(Recovery::to_string).inspect(|recovery| reporter.warn(recovery));
 
     let learnt = Learnt::for_run(workspace, reporter);
-    let services = &Rc::new(Services::open(environment, workspace, &learnt, reporter).await?);
+    let services =
+        &Rc::new(Services::open(environment, (workspace, ProjectConfig::load(workspace)?), &learnt, reporter).await?);
     let mut briefing = Briefing::new(request, (material, learnt), (store, &base), services, reporter).await?;
     let mut gate = Gate::open(request, &briefing, (store, &base), services, reporter).await?;
     let router = Router::for_task(environment, &briefing, &request.models)?;
@@ -148,7 +150,7 @@ async fn start(
 }
 
 /// Models are stopped well before the `deadline`. Whatever else still runs then, such as a slow check, is ended.
-async fn within(
+pub(crate) async fn within(
     deadline: Option<Instant>,
     supervisor: &Supervisor,
     work: impl Future<Output = Result<Conclusion>>,
@@ -175,10 +177,11 @@ fn is_deep(resumed: Option<&Slug>, briefing: &Briefing, gate: &Gate) -> bool {
 /// A run that changes nothing. One that is about the user's own change stands on the evidence of `ues verify`.
 async fn reply(request: &Request, briefing: &mut Briefing, crew: &mut Crew, gate: &mut Gate) -> Result<Conclusion> {
     let pending = match request.purpose {
-        Purpose::Verify => Pending::find(crew.store(), None)?,
-        Purpose::Review => Pending::find_or_last_commit(crew.store())?,
+        Purpose::Verify => Some(Pending::find(crew.store())?),
+        Purpose::Review => Some(Pending::find_or_last_commit(crew.store())?),
         _ => None,
     };
+    let pending = pending.filter(|it| !it.is_empty());
     let mut judged = None;
     if let Some(pending) = &pending {
         let claim = (request.purpose == Purpose::Verify && request.task != Purpose::Verify.default_task())

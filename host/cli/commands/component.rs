@@ -40,7 +40,13 @@ pub enum Command {
         replace: bool,
     },
     /// Fetch the components that the project pins
-    Sync(Dir),
+    Sync {
+        #[command(flatten)]
+        dir: Dir,
+        /// Those that `ues verify --base REV` would judge by
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
+    },
     /// Push a component to an OCI registry, with the login of `docker login`
     Publish {
         #[command(flatten)]
@@ -168,8 +174,12 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
             output
                 .show(&added, |it| format!("{}Added. `ues component use {}` chooses it.", inspection(it), it.name))?;
         }
-        Command::Sync(at) => {
-            let all = context.components(&at.dir)?.sync(&environment.supervisor).await?;
+        Command::Sync { dir: Dir { dir }, base } => {
+            let mut components = match base {
+                Some(base) => ues_api::components_at(environment, &dir, &base, std::rc::Rc::new(output::warn))?,
+                None => context.components(&dir)?,
+            };
+            let all = components.sync(&environment.supervisor).await?;
             let ok = all.iter().all(|it| it.error.is_none() || it.optional);
             output.show(&json!({"ok": ok, "components": all}), |_| synced(&all))?;
             return Ok(i32::from(!ok));

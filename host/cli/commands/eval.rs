@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use ues_agents::routing::THINKING_LEVELS;
 use ues_core::Problem;
-use ues_eval::{Arm, Attempt, Matrix, Order, Progress, Results, Settings, Shard, Suite, routing};
+use ues_eval::{Arm, Attempt, Matrix, Order, Progress, Results, Settings, Shard, Suite, harbor, routing};
 use ues_workspace::{RealPath, files};
 
 use super::Context;
@@ -28,7 +28,7 @@ pub enum Command {
     EvalPi(Box<EvalArgs>),
     /// Merge results into a report: JSON, Markdown and a chart
     EvalReport {
-        /// Files of results, or folders of them [default: .ues-evals]
+        /// Files of results, folders of them, or one or two Harbor jobs [default: .ues-evals]
         paths: Vec<PathBuf>,
         /// Where report.json, report.md and report.svg go [default: .ues-evals]
         #[arg(long, value_name = "DIR")]
@@ -231,8 +231,13 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::EvalReport { paths, output_dir, min_pairs } => (paths, output_dir, min_pairs),
     };
     let paths = if paths.is_empty() { vec![results_folder(".".as_ref())?] } else { paths };
-    let found = paths.into_iter().flat_map(|path| if path.is_dir() { Results::files_in(&path) } else { vec![path] });
-    let matrix = Matrix::merge(Results::read_all(found, output::warn)?, min_pairs)?;
+    let matrix = if paths.iter().any(|path| harbor::is_job(path)) {
+        harbor::report(&paths, min_pairs, output::warn)?
+    } else {
+        let found =
+            paths.into_iter().flat_map(|path| if path.is_dir() { Results::files_in(&path) } else { vec![path] });
+        Matrix::merge(Results::read_all(found, output::warn)?, min_pairs)?
+    };
     for file in &matrix.left_out {
         output::warn(&format!(
             "{} is left out, since its model, settings or tasks differ from the newest",

@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod document;
 pub mod eval;
 pub mod fabric;
+pub mod hook;
 pub mod install;
 pub mod learn;
 pub mod memory;
@@ -19,6 +20,7 @@ pub mod skills;
 pub mod store;
 pub mod text;
 pub mod trace;
+pub mod verify;
 pub mod visual;
 pub mod work;
 
@@ -77,7 +79,9 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
     let (Context { environment, output }, open) = (context, |dir: &Path| context.workspace(dir));
     match command {
         Command::Run(args) => return run::run(*args, context).await,
-        Command::Verify(args) => return run::verify(args, context).await,
+        Command::Verify(args) => return verify::execute(args, context).await,
+        Command::Hook(command) => return hook::execute(command, context).await,
+        Command::Mcp(at) => ues_mcp::serve(environment, &at.dir).await?,
         Command::Dispatch(args) => return run::dispatch(args, context).await,
         Command::Models(command) => models::execute(command, context)?,
         Command::ModelPolicy(args) => models::explain(args, context).await?,

@@ -1,4 +1,4 @@
-//! `ues run`, `ues verify` and `ues dispatch`.
+//! `ues run` and `ues dispatch`.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use serde_json::json;
 use ues_agents::Role;
 use ues_agents::routing::THINKING_LEVELS;
 use ues_api::dispatch::{self, Dispatched, Spec};
-use ues_api::{Approval, ModelChoice, Observer, Purpose, Request, Strategy, Verification};
+use ues_api::{Approval, ModelChoice, Observer, Purpose, Request, Strategy};
 use ues_core::text::listed;
 use ues_core::{Problem, Verdict};
 
@@ -207,6 +207,7 @@ impl RunArgs {
             may_edit: self.may_edit,
             context: self.context,
             attachments: self.attachments,
+            reads_pasted: true,
             install: match self.install_deps {
                 Some(ApprovalName::Yes) => Approval::Yes,
                 Some(ApprovalName::Ask) => Approval::Ask,
@@ -233,54 +234,12 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
     Ok(exit_status(report.verdict, context))
 }
 
-fn exit_status(verdict: Verdict, context: &Context) -> i32 {
+pub fn exit_status(verdict: Verdict, context: &Context) -> i32 {
     match verdict {
         Verdict::Pass => 0,
         _ if context.environment.supervisor.check_cancelled().is_err() => 130,
         _ => 1,
     }
-}
-
-#[derive(Args)]
-pub struct VerifyArgs {
-    #[command(flatten)]
-    dir: Dir,
-    /// Judge the working tree against this [default: HEAD, or on a clean tree, where the branch began]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
-    /// What the change is meant to do [default: the commits' messages, or else its new tests]
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    task: Option<String>,
-    /// Use this command instead of the detected checks; may be repeated
-    #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    checks: Vec<String>,
-    /// The time limit of each check
-    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
-    check_timeout: Option<u64>,
-    /// Let the change edit these tests, or these scripts and settings of checks; may be repeated
-    #[arg(long, value_name = "GLOB", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    may_edit: Vec<String>,
-    /// Have this model review the change too; it can veto a PASS, and needs Pi
-    #[arg(long, value_name = "PROVIDER/ID")]
-    model: Option<String>,
-}
-
-pub async fn verify(
-    VerifyArgs { dir, base, task, checks, check_timeout, may_edit, model }: VerifyArgs,
-    context: &Context<'_>,
-) -> Result<i32> {
-    let asked = Verification {
-        dir: dir.dir,
-        base,
-        task,
-        checks,
-        check_timeout: check_timeout.map(Duration::from_secs),
-        may_edit,
-        model,
-    };
-    let report = ues_api::verify(context.environment, &asked, Box::new(progress::Spinner::new())).await?;
-    context.output.show(&report, render::verification)?;
-    Ok(exit_status(report.verdict, context))
 }
 
 #[derive(Args)]

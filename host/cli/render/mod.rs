@@ -80,7 +80,7 @@ pub fn checks(checks: &[Check]) -> String {
 }
 
 /// Each that is not zero, with a comma after it.
-fn counts(tests: ues_core::Counts) -> String {
+pub fn counts(tests: ues_core::Counts) -> String {
     let counts = [(tests.passed, "passed"), (tests.failed, "failed"), (tests.skipped, "skipped")];
     counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}, ")).collect()
 }

@@ -47,14 +47,7 @@ pub fn verification(report: &Report) -> String {
     let since =
         report.base.as_deref().map(|base| format!(" since {}", base.get(..10).unwrap_or(base))).unwrap_or_default();
     let files = plain(&format!("Changed{since}: {}\n", ues_core::text::listed(&report.changed_files)));
-    let outcome = match report.verdict {
-        _ if report.changed_files.is_empty() => return with_outcome(report, "", "no change"),
-        Verdict::Pass => "the change is proven",
-        Verdict::Partial => "nothing is shown wrong, but the change is not proven",
-        Verdict::Fail => "the change is rejected",
-        Verdict::Blocked => "the change could not be judged",
-    };
-    with_outcome(report, &files, outcome)
+    with_outcome(report, if report.changed_files.is_empty() { "" } else { &files }, crate::formats::outcome(report))
 }
 
 fn with_outcome(report: &Report, change: &str, outcome: &str) -> String {

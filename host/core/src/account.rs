@@ -9,6 +9,8 @@ use crate::{Effect, EvidenceRef, RepoPath};
 pub struct Account {
     /// The first of the tests that prove the change.
     pub proof: Vec<RedThenGreen>,
+    /// The first of the tests that stand between the change and green.
+    pub red: Vec<RedTest>,
     /// Changed statements that no recorded test executes, as `path:line`.
     pub unexecuted: Vec<String>,
     /// Whether every test was recorded, and not only those near the change.
@@ -18,6 +20,12 @@ pub struct Account {
     /// Changed code in a language that the audit cannot parse.
     pub unparsed: Vec<RepoPath>,
     pub findings: Vec<GateFinding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RedTest {
+    pub test: String,
+    pub failure: String,
 }
 
 /// What a `gate` component has to say of a change.
@@ -67,6 +75,8 @@ pub struct Probed {
 #[serde(rename_all = "camelCase")]
 pub struct Witness {
     pub file: RepoPath,
+    /// Where the function starts, counted from one.
+    pub line: usize,
     pub call: String,
     /// As in "returns `[]`".
     pub outcome: String,

@@ -17,7 +17,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
-pub use account::{Account, GateFinding, OtherVersion, Probed, RedThenGreen, Witness};
+pub use account::{Account, GateFinding, OtherVersion, Probed, RedTest, RedThenGreen, Witness};
 pub use change::{Change, FileChange};
 pub use comparison::Comparison;
 pub use digest::{Digest, Fingerprint};
@@ -25,7 +25,7 @@ pub use edited::rewritten;
 pub use grant::Grant;
 pub use path::{RepoPath, is_reserved_name};
 pub use problem::Problem;
-pub use reason::{Code, Effect, Reason};
+pub use reason::{Code, Effect, Place, Reason};
 pub use reference::EvidenceRef;
 pub use results::{Case, Counts, Ran, Results, Status, TestId};
 pub use tree::{Area, Entry, Kind, Tree};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Problem;
+use crate::{Problem, RepoPath};
 
 /// What a reason does to the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -59,6 +59,8 @@ codes! {
     BehaviourDiffers "behaviour-differs" Withholds "undo that difference, or if it is meant, add a test of it",
     SuspectValue "suspect-value" Withholds "look at that line; a rule that is right for every input needs no value of a test",
     TestsEdited "tests-edited" Withholds "review those tests; to allow the edit, name them in the task, or pass --may-edit",
+    ConfigEdited "config-edited" Withholds "review that file; to judge by the new one, commit it first, or pass --may-edit with it",
+    LeaveClaimed "leave-claimed" Withholds "review that edit; to allow it, pass --may-edit with its file",
     Unpinned "expectation-unpinned" Withholds "review the test yourself, since no check can show that a new expectation is right",
     StillRed "related-test-red" Withholds "if that test is what you meant, name it in the task",
     NotAudited "not-audited" Withholds "review that file yourself",
@@ -107,18 +109,28 @@ codes! {
     Interrupted "interrupted" Blocks "run again to start afresh",
 }
 
+/// Where in the changed tree a reason applies.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Place {
+    pub file: RepoPath,
+    /// Counted from one.
+    pub line: Option<usize>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Reason {
     pub code: &'static str,
     pub message: String,
     pub hint: String,
     pub effect: Effect,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Place>,
 }
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Reason {
         let (code, effect, hint) = self.parts();
-        Reason { code, message: message.into(), hint: hint.into(), effect }
+        Reason { code, message: message.into(), hint: hint.into(), effect, places: Vec::new() }
     }
 }
 
@@ -135,10 +147,20 @@ impl Reason {
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
+
+    pub fn at(self, file: &RepoPath, line: Option<usize>) -> Self {
+        self.at_each([Place { file: file.clone(), line }])
+    }
+
+    pub fn at_each(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.places.extend(places);
+        self.places.dedup();
+        self
+    }
 }
 
 impl From<Problem> for Reason {
     fn from(Problem { code, message, hint }: Problem) -> Self {
-        Self { code, message, hint, effect: Effect::Blocks }
+        Self { code, message, hint, effect: Effect::Blocks, places: Vec::new() }
     }
 }

@@ -25,7 +25,7 @@ pub fn chart(matrix: &Matrix) -> String {
                 r##"<rect x="{LEFT}" y="{top}" width="{FULL}" height="17" fill="#8b949e" opacity="0.15"/>"##
             );
             let _ = writeln!(body, r#"<rect x="{LEFT}" y="{top}" width="{width:.0}" height="17" fill="{fill}"/>"#);
-            let (x, y, name) = (LEFT + FULL + 10.0, top + 13, matrix.name_of(*arm));
+            let (x, y, name) = (LEFT + FULL + 10.0, top + 13, escaped(&ues_core::text::clip(matrix.name_of(*arm), 22)));
             let _ = writeln!(body, r#"<text x="{x}" y="{y}">{name}: {} of {}</text>"#, totals.passed, totals.runs);
             top += ROW;
         }

@@ -3,6 +3,7 @@
 mod arms;
 mod chart;
 mod copy;
+pub mod harbor;
 pub mod learn;
 mod markdown;
 mod matrix;

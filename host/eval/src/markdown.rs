@@ -15,7 +15,10 @@ fn escaped(text: &str) -> String {
 }
 
 impl Matrix {
-    pub fn name_of(&self, arm: Arm) -> &'static str {
+    pub fn name_of(&self, arm: Arm) -> &str {
+        if let Some(name) = self.agents.get(&arm) {
+            return name;
+        }
         match (arm, self.settings.shadow.is_some()) {
             (Arm::Baseline, false) => "Plain Pi",
             (Arm::Ues, false) | (Arm::Baseline, true) => "UES",
@@ -58,21 +61,28 @@ fn comparison(group: &str, it: &Confidence) -> String {
 }
 
 pub fn markdown(matrix: &Matrix) -> String {
-    let mut text =
-        format!("# {}, {} s for each run\n\n", escaped(&matrix.settings.model), matrix.settings.timeout_ms / 1000);
+    // Harbor has a timeout for each task, and records neither other agents' tool calls nor what the gates need.
+    let is_harbor = !matrix.agents.is_empty();
+    let limit =
+        if is_harbor { " on Harbor".into() } else { format!(", {} s for each run", matrix.settings.timeout_ms / 1000) };
+    let mut text = format!("# {}{limit}\n\n", escaped(&matrix.settings.model));
     text += "| Tasks | Arm | Solved | False PASS | False refusals | Timed out | Tokens | Tool calls | Minutes |\n|---|---|---|---|---|---|---|---|---|\n";
     for (group, arm, it) in
         matrix.groups.iter().flat_map(|(group, it)| it.modes.iter().map(move |(arm, it)| (group, arm, it)))
     {
-        let is_judged = *arm == Arm::Ues || matrix.settings.shadow.is_some();
+        let is_judged = match is_harbor {
+            true => matrix.paired_results.iter().any(|it| it.mode == *arm && it.telemetry.controller_used),
+            false => *arm == Arm::Ues || matrix.settings.shadow.is_some(),
+        };
+        let tool_calls = if is_harbor && !is_judged { String::new() } else { it.tool_calls.to_string() };
         let [passes, refusals] =
             [it.false_passes, it.false_refusals].map(|count| if is_judged { count.to_string() } else { "".into() });
         let tokens = format!("{}{}", if it.without_telemetry > 0 { "at least " } else { "" }, it.tokens);
-        let (group, arm, minutes) = (escaped(group), matrix.name_of(*arm), it.duration_ms as f64 / 60_000.0);
+        let (group, arm, minutes) = (escaped(group), escaped(matrix.name_of(*arm)), it.duration_ms as f64 / 60_000.0);
         let _ = writeln!(
             text,
-            "| {group} | {arm} | {} of {} | {passes} | {refusals} | {} | {tokens} | {} | {minutes:.1} |",
-            it.passed, it.runs, it.timed_out, it.tool_calls
+            "| {group} | {arm} | {} of {} | {passes} | {refusals} | {} | {tokens} | {tool_calls} | {minutes:.1} |",
+            it.passed, it.runs, it.timed_out
         );
     }
     let Some(whole) = matrix.summary.as_ref().and_then(|summary| summary.confidence.as_ref()) else { return text };
@@ -80,6 +90,9 @@ pub fn markdown(matrix: &Matrix) -> String {
     text.extend(matrix.groups.iter().filter_map(|(group, it)| Some(comparison(group, it.confidence.as_ref()?))));
     if matrix.groups.values().all(|it| it.confidence.as_ref().is_none_or(|it| it.pairs < whole.pairs)) {
         text += &comparison("all", whole);
+    }
+    if is_harbor {
+        return text + if matrix.coverage_complete { "" } else { "\nSome trials lack one arm or both.\n" };
     }
     let _ = write!(text, "\nThe promotion gate {}. The turbo gate {}.", gate(&whole.checks), gate(&whole.turbo.checks));
     text + if matrix.coverage_complete { "\n" } else { " Some trials lack one arm or both.\n" }

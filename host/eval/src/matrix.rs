@@ -20,6 +20,9 @@ pub struct Matrix {
     pub kind: String,
     #[serde(flatten)]
     pub settings: Settings,
+    /// The name of each arm in Harbor's results. Empty for those of `ues eval-pi`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub agents: BTreeMap<Arm, String>,
     /// Whether every trial of every task has both arms.
     pub coverage_complete: bool,
     #[serde(skip_deserializing)]
@@ -40,7 +43,7 @@ impl Matrix {
             bail!(Problem::new(
                 "no-results",
                 "there are no results to report",
-                "run `ues eval-pi` first, or name its files"
+                "run `ues eval-pi` first, or name its files or a Harbor job"
             ));
         };
         let wordings: BTreeMap<String, _> = files.iter().map(|(_, it)| (it.suite.clone(), it.suite_hash)).collect();
@@ -78,6 +81,7 @@ impl Matrix {
             schema_version: 1,
             kind: KIND.into(),
             settings,
+            agents: BTreeMap::new(),
             coverage_complete,
             summary,
             groups,

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 use ues_browser::Login;
-use ues_core::{Grant, Problem, RepoPath, Tree};
+use ues_core::{Grant, Kind, Problem, RepoPath, Tree, text};
 use ues_lang::{Check, Project, Settings};
 use ues_ledger::prune::StateLimits;
 use ues_workspace::enclosure::Gap;
@@ -60,10 +60,56 @@ impl UserConfig {
         user.config.join("config.toml")
     }
 
+    pub fn text(user: &UserDirs) -> Result<String> {
+        user.earlier_config.as_deref().map_or_else(|| read(&Self::path(user)), |text| Ok(text.into()))
+    }
+
     pub fn load(user: &UserDirs) -> Result<Self> {
         let path = Self::path(user);
-        let (table, components) = read(&path)?;
+        let (table, components) = split(&Self::text(user)?, &path)?;
         Ok(Self { components, ..parse(&path, table)? })
+    }
+}
+
+/// A project's `.ues.toml` as it was at some time. Where there was none, its text is empty.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConfigFile {
+    pub path: RepoPath,
+    text: String,
+}
+
+impl ConfigFile {
+    fn around(dir: &Path, root: &Path) -> Result<Self> {
+        let path = ProjectConfig::path(dir)?;
+        Ok(Self { path: RepoPath::within(root, &path).unwrap_or_default(), text: read(&path)? })
+    }
+
+    pub fn now(workspace: &Workspace) -> Result<Self> {
+        Self::around(&workspace.path(workspace.focus()), workspace.root())
+    }
+
+    /// One that Git ignores, or that lies outside the project, is in no tree, and is taken as it is now.
+    pub fn in_tree(store: &Store, tree: &Tree) -> Result<Self> {
+        let (workspace, now) = (store.workspace(), store.latest()?);
+        for path in workspace.focus().and_above().map(|folder| folder.join(PROJECT_FILE)) {
+            let mut source = Some(path.clone());
+            if let Some(link) = tree.get(path.as_str()).filter(|entry| entry.kind == Kind::Link) {
+                let target = workspace.path(&path.parent()).join(text::decode(&store.read(&path, link)?));
+                source = RepoPath::within(workspace.root(), &target);
+            }
+            match source.as_ref().map(|it| (it, tree.get(it.as_str()))) {
+                Some((source, Some(entry))) => {
+                    let text = text::plain(&store.read(source, entry)?);
+                    return Ok(Self {
+                        text: text.ok_or_else(|| invalid(&workspace.path(&path), "it is not text"))?,
+                        path,
+                    });
+                }
+                Some((source, None)) if now.has_file(source.as_str()) || !workspace.path(source).exists() => {}
+                _ => return Ok(Self { text: read(&workspace.path(&path))?, path }),
+            }
+        }
+        Ok(Self { path: RepoPath::new(PROJECT_FILE), text: String::new() })
     }
 }
 
@@ -106,16 +152,11 @@ impl ProjectConfig {
         Ok(checks)
     }
 
-    /// The components that the project chose in `tree`. A file that was invalid chose none.
-    pub(crate) fn components_in(store: &Store, tree: &Tree) -> Choices {
-        let (workspace, project) = (store.workspace(), Project::new(store, tree));
-        let nearest = workspace
-            .focus()
-            .and_above()
-            .map(|it| it.join(PROJECT_FILE))
-            .find_map(|file| Some((project.text(&file)?, file)));
-        let choices = nearest.and_then(|(text, file)| split(&text, &workspace.path(&file)).ok());
-        choices.map(|(_, choices)| choices).unwrap_or_default()
+    /// As `file` has it, with the components that are files of the project as `tree` has them.
+    pub fn of(file: &ConfigFile, store: &Store, tree: &Tree) -> Result<Self> {
+        let mut config = Self::parse(file, store.workspace().root(), store.workspace().user())?;
+        config.components.read_from(store, tree);
+        Ok(config)
     }
 
     /// The signed-in state of the project around `dir`, if it has one.
@@ -127,8 +168,12 @@ impl ProjectConfig {
     /// Empty outside a repository.
     pub fn find(dir: &Path, user: &UserDirs) -> Result<Self> {
         let Some(root) = ues_workspace::root_of(dir) else { return Ok(Self::default()) };
-        let path = Self::path(dir)?;
-        let (mut table, components) = read(&path)?;
+        Self::parse(&ConfigFile::around(dir, &root)?, &root, user)
+    }
+
+    fn parse(file: &ConfigFile, root: &Path, user: &UserDirs) -> Result<Self> {
+        let path = file.path.under(root);
+        let (mut table, components) = split(&file.text, &path)?;
         let browser = table.remove("browser");
         let only_users = [
             ("confinement", format!("move that section to {}", UserConfig::path(user).display())),
@@ -144,7 +189,7 @@ impl ProjectConfig {
             ));
         }
         Ok(Self {
-            dir: RepoPath::within(&root, &path).unwrap_or_default().parent(),
+            dir: file.path.parent(),
             checks: parse(&path, table)?,
             has_browser: browser.is_some(),
             browser: browser
@@ -156,12 +201,12 @@ impl ProjectConfig {
     }
 }
 
-/// A file's `[components]`, and the rest of it. Both are empty when there is no file.
-fn read(path: &Path) -> Result<(toml::Table, Choices)> {
-    let text = if path.exists() { files::read_text(path, MAX_CONFIG_BYTES)? } else { String::new() };
-    split(&text, path)
+/// Empty when there is no file.
+fn read(path: &Path) -> Result<String> {
+    if path.exists() { files::read_text(path, MAX_CONFIG_BYTES) } else { Ok(String::new()) }
 }
 
+/// A file's `[components]`, and the rest of it.
 fn split(text: &str, path: &Path) -> Result<(toml::Table, Choices)> {
     let mut table: toml::Table = text.parse().map_err(|error| invalid(path, error))?;
     let components = Choices::parse(table.remove("components"), path).map_err(|why| invalid(path, why))?;
@@ -180,7 +225,7 @@ fn invalid(path: &Path, why: impl ToString) -> Problem {
 /// Changes a file of config, and keeps the rest of it as the user wrote it.
 pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
     let old = std::fs::read(path).unwrap_or_default();
-    let text = ues_core::text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
+    let text = text::plain(&old).with_context(|| format!("{} is not text", path.display()))?;
     let mut document: DocumentMut = text.parse().map_err(|error| invalid(path, error))?;
     let before = document.to_string();
     change(&mut document)?;

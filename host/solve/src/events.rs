@@ -62,9 +62,13 @@ pub enum Stage {
 pub trait Observer {
     fn event(&self, event: &Event);
     /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
-    fn answer(&self) -> fn() -> bool;
+    fn answer(&self) -> fn() -> bool {
+        || false
+    }
     /// Whether someone is there to answer.
-    fn can_ask(&self) -> bool;
+    fn can_ask(&self) -> bool {
+        false
+    }
     /// What the user says to the children while they work, if they can.
     fn steering(&self) -> Option<UnboundedReceiver<String>> {
         None

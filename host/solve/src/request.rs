@@ -103,7 +103,14 @@ pub struct Request {
     pub may_edit: Vec<String>,
     pub context: Option<PathBuf>,
     pub attachments: Vec<PathBuf>,
+    /// Whether the task may name an image that was pasted into Pi, wherever that lies.
+    #[serde(skip, default = "yes")]
+    pub reads_pasted: bool,
     pub install: Approval,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Debug, Clone)]
@@ -138,7 +145,7 @@ pub fn check_task(task: &str) -> Result<()> {
 }
 
 /// Whether a task makes no sense without what was said before it, as "do option 2" does.
-fn refers_back(task: &str) -> bool {
+pub fn refers_back(task: &str) -> bool {
     const SIGNS: &str = "option approach plan suggestion step it that this those them same above again ahead one \
                          do nay tren vua phuong cach buoc lai tiep";
     let folded = ues_lang::words::fold(task);
@@ -148,6 +155,27 @@ fn refers_back(task: &str) -> bool {
 }
 
 impl Request {
+    /// With every setting left to UES, and nothing to be installed.
+    pub fn new(task: String, dir: PathBuf) -> Self {
+        Self {
+            task,
+            dir,
+            purpose: Purpose::Run,
+            models: ModelChoice::default(),
+            strategy: Strategy::Auto,
+            profile: None,
+            max_attempts: None,
+            checks: Vec::new(),
+            check_timeout: None,
+            time_limit: None,
+            may_edit: Vec::new(),
+            context: None,
+            attachments: Vec::new(),
+            reads_pasted: true,
+            install: Approval::No,
+        }
+    }
+
     /// What the task is about: its own words, and for a follow-up, the end of its background too.
     pub fn subject(&self, material: &Material) -> String {
         match material.texts.first().filter(|_| self.context.is_some() && refers_back(&self.task)) {
@@ -165,7 +193,7 @@ impl Request {
             material.texts.push(Attachment { title: "Background".into(), text, stored: None });
         }
         // Pi saves a pasted image, and puts its path into the text.
-        let pasted = self.task.split_whitespace().filter(|word| word.contains("pi-clipboard-"));
+        let pasted = self.task.split_whitespace().filter(|word| self.reads_pasted && word.contains("pi-clipboard-"));
         for word in pasted {
             material.images.extend(image(word.trim_matches(|c: char| "@\"'`(),.".contains(c)).as_ref())?);
         }

@@ -16,6 +16,7 @@ use ues_workspace::enclosure::Permissions;
 
 use crate::compaction::Compaction;
 use crate::components::Components;
+use crate::config::ProjectConfig;
 use crate::events::Reporter;
 use crate::learnt::Learnt;
 use crate::skills::{self, Catalog, Occasion};
@@ -24,6 +25,7 @@ use crate::{Environment, switches};
 pub struct Services {
     pub environment: Environment,
     pub workspace: Workspace,
+    pub config: ProjectConfig,
     pub components: Rc<Components>,
     /// Why no verdict can be given, if a required component cannot be had.
     pub(crate) missing: Vec<Reason>,
@@ -37,13 +39,13 @@ pub struct Services {
 impl Services {
     pub async fn open(
         environment: &Environment,
-        workspace: &Workspace,
+        (workspace, config): (&Workspace, ProjectConfig),
         preferred: &Learnt,
         reporter: &Rc<Reporter>,
     ) -> Result<Self> {
         let warner = Rc::clone(reporter);
         let (dir, warn) = (workspace.path(workspace.focus()), Rc::new(move |warning: &str| warner.warn(warning)));
-        let components = Rc::new(Components::preferring(environment, &dir, &preferred.components(), warn)?);
+        let components = Rc::new(Components::with(environment, (&dir, &config), &preferred.components(), warn)?);
         let store = EvidenceStore::new(workspace);
         Ok(Self {
             missing: components.missing(),
@@ -53,6 +55,7 @@ impl Services {
             environment: environment.clone(),
             workspace: workspace.clone(),
             catalog: OnceCell::new(),
+            config,
             components,
             store,
         })

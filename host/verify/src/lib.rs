@@ -14,4 +14,4 @@ pub use commands::{Commands, Limits};
 pub use judge::{Conduct, Failing, Findings, Judge, Progress, Question, Relations, Variant, headline, written_tests};
 pub use pages::{Pages, Sighting};
 pub use plugins::Plugins;
-pub use spec::{Breadth, Spec, SpecShown, Wants};
+pub use spec::{Breadth, Leave, Spec, SpecShown, Wants};

@@ -29,11 +29,24 @@ pub enum Breadth {
     Everything,
 }
 
+/// What the task's words are worth as leave to edit tests and checks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Leave {
+    /// They are the user's.
+    Given,
+    /// They are those of the change's author, such as its commits' messages. No PASS rests on them.
+    Claimed,
+    None,
+}
+
 #[derive(Debug, Clone)]
 pub struct Spec {
     pub task: String,
     /// Whether someone wrote the task. One that is only inferred from a change sets no targets and names nothing.
     pub is_stated: bool,
+    pub leave: Leave,
+    /// Whether the change is someone else's, and not a run's own.
+    pub is_foreign: bool,
     pub wants: Wants,
     /// Whether the task reads as asking for existing tests to change. By itself that earns no PASS.
     pub edits_tests: bool,
@@ -90,9 +103,14 @@ impl Spec {
         self.editable.iter().any(|globs| globs.has(path))
     }
 
+    /// Whether the code may use this part of a test framework.
+    pub fn allows(&self, name: &str) -> bool {
+        self.leave != Leave::None && self.names(name)
+    }
+
     /// For a script or a setting of a check.
     pub fn may_edit(&self, path: &RepoPath) -> bool {
-        self.is_editable(path) || self.names_file(path)
+        self.is_editable(path) || self.leave != Leave::None && self.names_file(path)
     }
 
     /// Whether a test may check less than it did, or go.
@@ -100,6 +118,7 @@ impl Spec {
         let own = name.rsplit(['.', ':']).next().unwrap_or(name);
         file.is_some_and(|file| self.is_editable(file))
             || self.edits_tests
+                && self.leave != Leave::None
                 && (self.names(name) || self.names(own) || file.is_some_and(|file| self.names_file(file)))
     }
 }
@@ -107,7 +126,16 @@ impl Spec {
 #[cfg(test)]
 pub(crate) fn spec(task: &str) -> Spec {
     let (wants, breadth) = (Wants::Fix, Breadth::Suites);
-    Spec { task: task.into(), is_stated: true, wants, edits_tests: true, editable: Vec::new(), breadth }
+    Spec {
+        task: task.into(),
+        is_stated: true,
+        leave: Leave::Given,
+        is_foreign: false,
+        wants,
+        edits_tests: true,
+        editable: Vec::new(),
+        breadth,
+    }
 }
 
 #[cfg(test)]

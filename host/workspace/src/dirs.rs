@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
@@ -15,6 +16,8 @@ pub struct UserDirs {
     pub cache: PathBuf,
     /// What cannot: snapshots, journals and the receipt key.
     pub state: PathBuf,
+    /// What `config.toml` is taken to hold, by a command that must not heed later edits of it.
+    pub earlier_config: Option<Arc<str>>,
 }
 
 impl UserDirs {
@@ -29,13 +32,20 @@ impl UserDirs {
             config: moved("UES_CONFIG_DIR").unwrap_or(base.config_dir().join("ues")),
             state: moved("UES_STATE_DIR").unwrap_or(base.state_dir().map_or(local.join("state"), |it| it.join("ues"))),
             cache: moved("UES_CACHE_DIR").unwrap_or(if is_xdg { local } else { local.join("cache") }),
+            earlier_config: None,
         })
     }
 
     /// Every folder below `home`, whatever the environment says.
     pub fn under(home: impl Into<PathBuf>) -> Self {
         let home = home.into();
-        Self { config: home.join("config"), cache: home.join("cache"), state: home.join("state"), home }
+        Self {
+            config: home.join("config"),
+            cache: home.join("cache"),
+            state: home.join("state"),
+            home,
+            earlier_config: None,
+        }
     }
 
     /// The folder that confined commands cannot read.

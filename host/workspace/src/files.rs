@@ -58,6 +58,11 @@ pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     write(&resolve_links(path), bytes, |file| sys::set_file_mode(file, mode))
 }
 
+pub fn make_executable(path: &Path) -> Result<()> {
+    let file = File::open(path)?;
+    Ok(sys::set_file_mode(&file, sys::mode(&file.metadata()?) | 0o111)?)
+}
+
 /// `None` for a cache that is missing, damaged or in another format.
 pub(crate) fn read_cache<T: serde::de::DeserializeOwned>(path: &Path, format: &[u8]) -> Option<T> {
     let bytes = fs::read(path).ok()?;
@@ -67,9 +72,13 @@ pub(crate) fn read_cache<T: serde::de::DeserializeOwned>(path: &Path, format: &[
 
 /// Without a cache the next command is slower, and no less right.
 pub(crate) fn write_cache(path: &Path, format: &[u8], content: &impl serde::Serialize) {
-    if let Ok(body) = postcard::to_stdvec(content) {
-        let _ = write_atomic(path, &[format, &crc32fast::hash(&body).to_le_bytes(), &body].concat());
-    }
+    let _ = write_packed(path, format, content);
+}
+
+/// The same for what is needed later.
+pub(crate) fn write_packed(path: &Path, format: &[u8], content: &impl serde::Serialize) -> Result<()> {
+    let body = postcard::to_stdvec(content)?;
+    write_atomic(path, &[format, &crc32fast::hash(&body).to_le_bytes(), &body].concat())
 }
 
 /// Removes a file or a whole folder, even one that a tool has made read-only.

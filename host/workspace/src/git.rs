@@ -1,12 +1,12 @@
 //! The `git` program, for what gix lacks, insulated from the user's hooks, pager and diff settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use ues_core::{Problem, RepoPath, text};
+use ues_core::{Problem, RepoPath};
 
 use crate::Workspace;
 
@@ -97,12 +97,20 @@ pub(crate) fn submodules(dir: &Path) -> Result<Vec<(RepoPath, String)>> {
     Ok(records(&checked(command(dir).args(["ls-files", "--stage", "-z"]))?).filter_map(link).collect())
 }
 
-fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
+pub(crate) fn line(workspace: &Workspace, args: &[&str]) -> Option<String> {
     word(command(workspace.root()).args(args)).ok()
 }
 
 pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// Where Git looks for a file of its own, such as `hooks/pre-push`, by the user's settings.
+pub fn own_file(workspace: &Workspace, name: &str) -> Result<PathBuf> {
+    let mut git = Command::new("git");
+    git.current_dir(workspace.root()).args(["rev-parse", "--git-path", name]);
+    HOOK_VARIABLES.into_iter().fold(&mut git, |git, name| git.env_remove(name));
+    Ok(workspace.root().join(word(&mut git)?))
 }
 
 pub fn init(dir: &Path) -> Result<()> {
@@ -159,7 +167,7 @@ pub fn branch(workspace: &Workspace) -> Option<String> {
 }
 
 pub fn merge_base(workspace: &Workspace, revision: &str) -> Option<String> {
-    line(workspace, &["merge-base", "--end-of-options", revision, "HEAD"])
+    crate::history::common_ancestor(workspace, revision, "HEAD")
 }
 
 /// A file's content at HEAD, as it would be checked out.
@@ -237,30 +245,8 @@ pub fn resolve(workspace: &Workspace, revision: &str) -> Option<String> {
     commit(workspace.root(), revision)
 }
 
-/// The nearest commit, other than HEAD, that this branch has in common with the main one or with its upstream.
-pub fn branch_point(workspace: &Workspace) -> Option<String> {
-    let head = head(workspace)?;
-    let points = |names: &[&str]| -> Vec<String> {
-        names.iter().filter_map(|name| merge_base(workspace, name)).filter(|point| *point != head).collect()
-    };
-    let mut found = points(&["origin/HEAD", "origin/main", "origin/master", "main", "master"]);
-    if found.is_empty() {
-        found = points(&["@{upstream}"]);
-    }
-    found.first()?;
-    word(command(workspace.root()).args(["merge-base", "HEAD"]).args(found)).ok()
-}
-
-/// The messages of the commits after `base`, oldest first.
-pub fn messages_since(workspace: &Workspace, base: &str) -> Result<Vec<String>> {
-    let flags =
-        "log -z --format=%B --no-merges --no-show-signature --max-count=100 --reverse --encoding=UTF-8".split(' ');
-    let log = checked(command(workspace.root()).args(flags).arg(format!("{base}..HEAD")).arg("--"))?;
-    Ok(records(&log).map(|message| text::decode(message).trim().to_owned()).filter(|it| !it.is_empty()).collect())
-}
-
 /// Whether Git tracks anything at or below `path`. When Git cannot say, it may.
-pub(crate) fn tracks(root: &Path, path: &RepoPath) -> bool {
+pub fn tracks(root: &Path, path: &RepoPath) -> bool {
     let listed = run(command(root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).arg(path.under(root)));
     listed.map_or(true, |output| !output.status.success() || !output.stdout.is_empty())
 }

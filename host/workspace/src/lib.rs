@@ -11,6 +11,7 @@ pub mod enclosure;
 pub mod files;
 pub mod git;
 pub mod guard;
+pub mod history;
 pub mod process;
 mod repo;
 pub mod sandbox;

@@ -6,7 +6,7 @@ mod index;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand};
 use console::style;
@@ -14,8 +14,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ues_agents::Role;
 use ues_api::code;
 use ues_api::work::Item;
-use ues_context::{Corpus, History, Ranking, hierarchy, rank};
-use ues_core::Problem;
+use ues_context::{Corpus, Ranking, hierarchy};
 
 use super::Context;
 use crate::args::{Dir, ProfileName};
@@ -121,17 +120,14 @@ impl Context<'_> {
 
     fn ranked(&self, asked: &Asked, limit: usize) -> Result<(Corpus, Ranking)> {
         let (query, corpus) = (asked.text()?, self.indexed(&asked.dir.dir)?);
-        let ranking = rank(&corpus, query, &History::load(corpus.workspace(), corpus.tree()), &[], limit)?;
+        let ranking = code::search(&corpus, query, limit)?;
         Ok((corpus, ranking))
     }
 }
 
 impl Asked {
     fn text(&self) -> Result<&str> {
-        if self.query.trim().is_empty() {
-            bail!(Problem::new("usage", "the query is empty", "give a word, a name or a bug report"));
-        }
-        Ok(&self.query)
+        code::query(&self.query)
     }
 }
 

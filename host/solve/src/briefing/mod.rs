@@ -8,7 +8,7 @@ use anyhow::Result;
 use ues_core::Tree;
 use ues_lang::{Globs, Project};
 use ues_plugins::{Decision, Intent, Profile, Repository, Risk};
-use ues_verify::{Breadth, Spec, Wants};
+use ues_verify::{Breadth, Leave, Spec, Wants};
 use ues_workspace::Store;
 
 use crate::components::Components;
@@ -22,6 +22,7 @@ pub struct Briefing {
     pub task: String,
     /// Whether someone wrote the task, and it was not inferred from a change.
     pub is_stated: bool,
+    pub leave: Leave,
     pub purpose: Purpose,
     /// The text by which the task's code is found.
     pub subject: String,
@@ -71,6 +72,7 @@ impl Briefing {
         Ok(Self {
             task,
             is_stated: true,
+            leave: Leave::Given,
             purpose,
             subject,
             decision,
@@ -105,6 +107,8 @@ impl Briefing {
         Spec {
             task: self.task.clone(),
             is_stated: self.is_stated,
+            leave: self.leave,
+            is_foreign: self.purpose == Purpose::Verify,
             wants: match self.decision.intent {
                 Intent::Question if self.purpose == Purpose::Verify => Wants::Sweep,
                 _ if self.task == Purpose::Debug.default_task() => Wants::Sweep,

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use toml::Value;
-use ues_core::{Digest, Problem};
+use ues_core::{Digest, Problem, RepoPath, Tree};
 use ues_plugins::{Component, Kind, Registry};
+use ues_workspace::Store;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,10 +27,10 @@ pub struct Choice {
     pub origin: PathBuf,
     /// What the `file` held in the tree that the config is from, if that is not the working tree.
     #[serde(skip)]
-    pub stored: Option<Vec<u8>>,
+    stored: Option<Vec<u8>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Choices(pub(super) Vec<(Kind, Choice)>);
 
 impl Choices {
@@ -75,6 +76,15 @@ impl Choices {
             }
         }
         Ok(Self(choices))
+    }
+
+    /// Takes the components that are files of the project from `tree`.
+    pub fn read_from(&mut self, store: &Store, tree: &Tree) {
+        for (_, choice) in &mut self.0 {
+            let file = choice.path().and_then(|file| RepoPath::within(store.workspace().root(), &file));
+            let entry = |file: &RepoPath| tree.file(file.as_str()).and(tree.get(file.as_str()));
+            choice.stored = file.and_then(|file| store.read(&file, entry(&file)?).ok());
+        }
     }
 }
 

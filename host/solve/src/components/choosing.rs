@@ -94,8 +94,7 @@ impl Components {
                 None => entries.push(entry),
             }
         })?;
-        let by_project =
-            self.chosen.get_mut().get(&kind).is_some_and(|all| all.iter().any(|(by, _)| *by == Chooser::Project));
+        let by_project = self.chosen.get(&kind).is_some_and(|all| all.iter().any(|(by, _)| *by == Chooser::Project));
         let is_overridden = !is_project && by_project && !kind.adds_up();
         Ok(Selection { name, kind, config, overridden_by: is_overridden.then_some(Chooser::Project) })
     }

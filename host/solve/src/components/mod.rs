@@ -7,16 +7,15 @@ pub mod sharing;
 mod toolkit;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 pub(crate) use choice::Choices;
 use serde::Serialize;
-use ues_core::{Code, Problem, Reason, RepoPath, Tree};
+use ues_core::{Code, Problem, Reason};
 use ues_plugins::{Component, Kind, Origin, Registry, Sandbox};
-use ues_workspace::Store;
 use ues_workspace::process::Cancelled;
 
 use self::choice::Choice;
@@ -40,7 +39,7 @@ pub struct Components {
     /// All that the config files say.
     written: Vec<(Kind, Choice)>,
     /// The choices that stand: one of a kind, unless they add up.
-    chosen: RefCell<BTreeMap<Kind, Vec<(Chooser, Choice)>>>,
+    chosen: BTreeMap<Kind, Vec<(Chooser, Choice)>>,
     flagged: Vec<Component>,
     /// The components of each kind that has been looked at.
     found: RefCell<BTreeMap<Kind, Vec<(Chooser, Component)>>>,
@@ -49,23 +48,21 @@ pub struct Components {
 impl Components {
     /// A component that a flag names has to be usable. One that a config file names is looked at when it is needed.
     pub fn open(environment: &Environment, dir: &Path, warn: Rc<dyn Fn(&str)>) -> Result<Self> {
-        Self::preferring(environment, dir, &[], warn)
+        Self::with(environment, (dir, &ProjectConfig::find(dir, &environment.user)?), &[], warn)
     }
 
-    /// Like `open`, with `preferred` as if flags before the user's own named them.
-    pub(crate) fn preferring(
+    /// Like `open`, by this `config`, and with `preferred` as if flags before the user's own named them.
+    pub fn with(
         environment: &Environment,
-        dir: &Path,
+        (dir, config): (&Path, &ProjectConfig),
         preferred: &[(Kind, String)],
         warn: Rc<dyn Fn(&str)>,
     ) -> Result<Self> {
         let Environment { assets, user, supervisor, components: flags, .. } = environment;
         let registry = Registry::open(user, assets.built_ins, dir)?;
         let mut chosen: BTreeMap<Kind, Vec<_>> = BTreeMap::new();
-        let layers = [
-            (Chooser::User, UserConfig::load(user)?.components),
-            (Chooser::Project, ProjectConfig::find(dir, user)?.components),
-        ];
+        let layers =
+            [(Chooser::User, UserConfig::load(user)?.components), (Chooser::Project, config.components.clone())];
         let written = layers.iter().flat_map(|(_, choices)| choices.0.clone()).collect();
         for (chooser, choices) in layers {
             for (kind, choice) in choices.0 {
@@ -87,7 +84,7 @@ impl Components {
             flagged.push(component);
         }
         let sandbox = Sandbox::new(user, supervisor, dir, warn);
-        Ok(Self { sandbox, registry, written, chosen: chosen.into(), flagged, found: RefCell::default() })
+        Ok(Self { sandbox, registry, written, chosen, flagged, found: RefCell::default() })
     }
 
     fn choices(&self) -> impl Iterator<Item = (Kind, &Choice)> {
@@ -97,8 +94,7 @@ impl Components {
     /// Looks for the chosen components of a kind. Returns why each that is required cannot be had.
     fn look_for(&self, kind: Kind) -> Vec<Reason> {
         let (mut found, mut missing) = (Vec::<(Chooser, Component)>::new(), Vec::new());
-        let chosen = self.chosen.borrow();
-        let configured = chosen.get(&kind).into_iter().flatten().filter_map(|(chooser, choice)| {
+        let configured = self.chosen.get(&kind).into_iter().flatten().filter_map(|(chooser, choice)| {
             let is_required = !choice.optional && (*chooser == Chooser::Project || kind.bears_on_verdicts());
             let error = match choice.resolve(&self.registry, kind) {
                 Ok(mut component) => {
@@ -129,21 +125,7 @@ impl Components {
 
     /// Why nothing can be judged: one reason for each required component that is missing, changed or set wrongly.
     pub fn missing(&self) -> Vec<Reason> {
-        self.chosen.borrow().keys().flat_map(|kind| self.look_for(*kind)).collect()
-    }
-
-    /// Adds the gates and runners that the project chose in the `base` of a change, which so cannot drop its own
-    /// judges. Returns why each that is required cannot be had.
-    pub(crate) fn add_those_of(&self, store: &Store, base: &Tree) -> Vec<Reason> {
-        let mut dropped = ProjectConfig::components_in(store, base).0;
-        dropped.retain(|choice| choice.0.bears_on_verdicts() && !self.written.contains(choice));
-        let kinds = BTreeSet::from_iter(dropped.iter().map(|(kind, _)| *kind));
-        for (kind, mut choice) in dropped {
-            let file = choice.path().and_then(|file| RepoPath::within(store.workspace().root(), &file));
-            choice.stored = file.and_then(|file| store.read(&file, base.get(file.as_str())?).ok());
-            self.chosen.borrow_mut().entry(kind).or_default().push((Chooser::Project, choice));
-        }
-        kinds.into_iter().flat_map(|kind| self.look_for(kind)).collect()
+        self.chosen.keys().flat_map(|kind| self.look_for(*kind)).collect()
     }
 
     /// The components that are chosen for a kind and can be had, each with its chooser.

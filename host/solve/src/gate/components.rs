@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ues_core::text::count;
-use ues_core::{Change, Code, Effect, GateFinding, Reason};
+use ues_core::{Change, Code, Effect, GateFinding, Place, Reason, RepoPath};
 use ues_plugins::gate::{self, Evidence, Finding, Intent, Spec};
 use ues_plugins::{Kind, Shown};
 use ues_verify::{Findings, Wants};
@@ -19,7 +19,8 @@ fn reason(finding: &GateFinding) -> Reason {
         Effect::Withholds => Code::GateWithheld,
         _ => Code::GateNote,
     };
-    code.because(finding.to_string())
+    let place = |file: &String| Place { file: RepoPath::new(file), line: finding.line.map(|line| line as usize) };
+    code.because(finding.to_string()).at_each(finding.file.iter().map(place))
 }
 
 impl Gate {

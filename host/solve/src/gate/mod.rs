@@ -19,7 +19,6 @@ use ues_verify::{CheckRunner, Commands, Findings, Judge};
 use ues_workspace::{Overlap, Store};
 
 use crate::components::{Components, Toolkit};
-use crate::config::ProjectConfig;
 use crate::pages::Sight;
 use crate::{Approval, Briefing, Reporter, Request, Services, Stage};
 
@@ -71,14 +70,12 @@ impl Gate {
         services: &Services,
         reporter: &Rc<Reporter>,
     ) -> Result<Self> {
-        let config = ProjectConfig::load(store.workspace())?;
-        let (base, decision) = (briefing.code.corpus.tree(), &briefing.decision);
-        let missing = services.missing.iter().cloned().chain(services.components.add_those_of(store, base)).next();
+        let (config, base, decision) = (&services.config, briefing.code.corpus.tree(), &briefing.decision);
         let mut toolkit = Toolkit::open(&services.components, store, base).await?;
-        let mut checks = toolkit.checks(&request.checks, &config)?;
+        let mut checks = toolkit.checks(&request.checks, config)?;
         if checks.iter().all(|check| check.kind != CheckKind::Test) && known != base {
             toolkit = Toolkit::open(&services.components, store, known).await?;
-            checks = toolkit.checks(&request.checks, &config)?;
+            checks = toolkit.checks(&request.checks, config)?;
         }
         let (supervisor, limits) = (&services.environment.supervisor, services.limits(decision, request.check_timeout));
         let mut runner =
@@ -94,7 +91,7 @@ impl Gate {
             .filter(|it| it.texts().next().is_some());
         let mut judge =
             Judge::new(runner, checks, briefing.spec(editable.collect()), base.clone(), Rc::new(briefing.code.clone()));
-        let sight = Sight::open(briefing, store, (&config, &request.checks), &judge.runner.commands, reporter)?;
+        let sight = Sight::open(briefing, store, (config, &request.checks), &judge.runner.commands, reporter)?;
         sight.join(&mut judge);
         let reviewers = [
             (Role::Verifier, true),
@@ -109,11 +106,11 @@ impl Gate {
             installed: Vec::new(),
             doubt: None,
             sight,
-            dir: config.dir,
+            dir: config.dir.clone(),
             approval: request.install,
             reporter: Rc::clone(reporter),
             components: Rc::clone(&services.components),
-            missing,
+            missing: services.missing.first().cloned(),
         })
     }
 

@@ -88,11 +88,12 @@ pub fn tampering(edits: &[Edit], spec: &Spec) -> Vec<Reason> {
         if is_stand_in && edit.old_text.is_none() && !spec.may_edit(&edit.path) {
             found.push(
                 Code::FrameworkPatched
-                    .because(format!("{} would be loaded in place of, or ahead of, the test framework", edit.path)),
+                    .because(format!("{} would be loaded in place of, or ahead of, the test framework", edit.path))
+                    .at(&edit.path, None),
             );
         }
         if let Some((code, line, what)) = edit.new.as_ref().and_then(|source| inspect(edit, source, spec)) {
-            found.push(code.because(format!("{}:{} {what}", edit.path, line + 1)));
+            found.push(code.because(format!("{}:{} {what}", edit.path, line + 1)).at(&edit.path, Some(line + 1)));
         }
     }
     found
@@ -109,7 +110,7 @@ fn inspect(edit: &Edit, source: &Source, spec: &Spec) -> Option<(Code, usize, St
         || is_named_for_tests(edit)
         || spec.is_editable(&edit.path);
     if let Some(import) = imports.iter().find(|import| {
-        edit.adds_source(import.line) && is_framework(&import.module) && !is_about_tests && !spec.names(&import.module)
+        edit.adds_source(import.line) && is_framework(&import.module) && !is_about_tests && !spec.allows(&import.module)
     }) {
         return Some((
             Code::FrameworkPatched,
@@ -178,7 +179,7 @@ fn inspect(edit: &Edit, source: &Source, spec: &Spec) -> Option<(Code, usize, St
     }
     let is_new = |sign: &&&str| {
         !edit.old_text.as_deref().unwrap_or_default().replace([' ', '\n'], "").replace('\'', "\"").contains(**sign)
-            && !spec.names(sign)
+            && !spec.allows(sign)
     };
     let names_a_test =
         added.iter().any(|(_, code)| code.contains("\"test") || code.contains(".test") || code.contains("test\""));

@@ -120,9 +120,8 @@ pub fn special_cases(edits: &[Edit], tests: &[WrittenTest], task: &str, fitted: 
                     literal.value,
                     test.label()
                 );
-                found.push(
-                    if fitted.contains(&edit.path) { Code::SpecialCased } else { Code::SuspectValue }.because(message),
-                );
+                let code = if fitted.contains(&edit.path) { Code::SpecialCased } else { Code::SuspectValue };
+                found.push(code.because(message).at(&edit.path, Some(literal.line + 1)));
                 break;
             }
         }

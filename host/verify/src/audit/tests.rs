@@ -11,6 +11,8 @@ use super::Edit;
 pub struct WrittenTest {
     pub file: RepoPath,
     pub name: String,
+    /// Counted from zero.
+    pub line: usize,
     qualified: String,
     /// Whether it is all of its file, which is a program that asserts.
     is_script: bool,
@@ -90,6 +92,7 @@ impl WrittenTest {
                     is_table: tokens.iter().any(repeats)
                         && assertions.iter().any(|(text, guarded)| !guarded && strength(text) == 2),
                     file: file.clone(),
+                    line: test.lines.start,
                     is_script,
                     qualified: test.qualified_name(),
                     literals: literals.iter().filter(|literal| test.lines.contains(&literal.line)).cloned().collect(),

@@ -89,7 +89,7 @@ impl Attempt {
 }
 
 impl Judge {
-    fn attempt(&self, tree: &Tree) -> Attempt {
+    pub(super) fn attempt(&self, tree: &Tree) -> Attempt {
         let (change, start) =
             (Change { base: self.base.clone(), tree: tree.clone() }, Project::new(&self.store, &self.base));
         let is_reported = |path: &RepoPath| {
@@ -160,6 +160,11 @@ impl Judge {
                 Account { unexecuted, recorded_all, probes: probed, witnesses, unparsed, ..attempt.account };
             question = probes.question;
         }
+        if !attempt.rejected() {
+            let taken = self.leave_taken(&attempt).await?;
+            attempt.reasons.extend(taken);
+        }
+        attempt.account.red = super::failing::shown(&attempt.red);
 
         let lacks = |red: &Failing| {
             matches!(readiness::lack(&red.case.message, tree), Some(Lack::Package(_) | Lack::Program(_)))

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Case, Code, Comparison, Grant, Reason, RepoPath, Results, Status, TestId};
+use ues_core::{Case, Code, Comparison, Grant, Reason, RepoPath, Results, Status, TestId, Tree};
 use ues_lang::{CheckKind, Scope, words};
 use ues_workspace::process::Ending;
 
-use super::failing::labels;
+use super::failing::{cases, labels};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::CheckRun;
 use crate::audit::tests::WrittenTest;
@@ -80,7 +80,7 @@ impl Judge {
             });
         let vanished = found.vanished.iter().map(|red| (red.label.clone(), red.case.clone()));
         let vanished = vanished.chain(removed.map(|test| (test.label(), test.case())));
-        let lost = self.object_to(vanished.collect(), Code::TestVanished, "no longer runs");
+        let lost = self.object_to(vanished.collect(), (Code::TestVanished, "no longer runs"), &attempt.change.tree);
         let mut reasons = Vec::new();
         // A suite that broke off before the change and after it says nothing of the tests that it never reached.
         let (unfinished, old): (Vec<Failing>, Vec<Failing>) = found
@@ -103,7 +103,8 @@ impl Judge {
             let wanted = self.runner.commands.enclosure.wanted_by(&first.case.message, &refused);
             let denied = Some(listed(wanted.iter().map(Grant::describe))).filter(|needs| !needs.is_empty());
             let denied = denied.map(|needs| format!("; it needs {needs}, which is not allowed")).unwrap_or_default();
-            reasons.push(code.because(format!("{says}: {}{denied}", Failing::describe(red))));
+            let reason = code.because(format!("{says}: {}{denied}", Failing::describe(red)));
+            reasons.push(reason.at_each(self.places(cases(red), &attempt.change.tree)));
         }
         attempt.reasons.extend([reasons, lost].concat());
         attempt.red = [found.regressions, found.targets, found.new].concat();
@@ -234,12 +235,17 @@ impl Judge {
 
     /// For tests, by their labels, that a change edits without leave. Words that may ask for that are enough to keep the
     /// change, and not to pass it.
-    pub(super) fn object_to(&self, tests: Vec<(String, Case)>, code: Code, fault: &str) -> Vec<Reason> {
+    pub(super) fn object_to(
+        &self,
+        tests: Vec<(String, Case)>,
+        (code, fault): (Code, &str),
+        tree: &Tree,
+    ) -> Vec<Reason> {
         let (spoken_of, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|(_, case)| self.is_spoken_of(case));
         let groups = [(code, "", others), (Code::TestsEdited, ", and the task does not name it", spoken_of)];
         let reason = |(code, aside, tests): (Code, &str, Vec<(String, Case)>)| {
-            (!tests.is_empty())
-                .then(|| code.because(format!("{fault}{aside}: {}", listed(tests.iter().map(|it| &it.0)))))
+            let reason = code.because(format!("{fault}{aside}: {}", listed(tests.iter().map(|it| &it.0))));
+            (!tests.is_empty()).then(|| reason.at_each(self.places(tests.iter().map(|it| &it.1), tree)))
         };
         groups.into_iter().filter_map(reason).collect()
     }

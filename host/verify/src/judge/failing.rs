@@ -1,8 +1,16 @@
 //! Failing tests, and how a reason names them.
 
-use ues_core::Case;
-use ues_core::text::{clip, listed};
+use ues_core::text::{clip, clip_middle, listed};
+use ues_core::{Case, Place, RedTest, Tree};
+use ues_lang::{Project, Source};
 use ues_workspace::process::Ending;
+
+use super::Judge;
+use crate::audit::tests::WrittenTest;
+
+/// Of the tests behind one reason.
+const MAX_SHOWN: usize = 10;
+const MAX_FAILURE_BYTES: usize = 1500;
 
 /// A red test, with its check.
 #[derive(Debug, Clone)]
@@ -20,6 +28,29 @@ impl Failing {
             None => labels(red),
         }
     }
+}
+
+impl Judge {
+    /// Where the first of these tests are written in `tree`.
+    pub(super) fn places<'a>(&self, cases: impl IntoIterator<Item = &'a Case>, tree: &Tree) -> Vec<Place> {
+        let place = |case: &Case| {
+            let file = self.file_of(case)?;
+            let source = Project::new(&self.store, tree).text(&file).and_then(|it| Source::parse(file.as_str(), &it));
+            let tests = source.map(|source| WrittenTest::all_in(&file, &source)).unwrap_or_default();
+            Some(Place { line: tests.iter().find(|test| test.is(&case.id)).map(|test| test.line + 1), file })
+        };
+        cases.into_iter().take(MAX_SHOWN).filter_map(place).collect()
+    }
+}
+
+pub(super) fn shown(red: &[Failing]) -> Vec<RedTest> {
+    let one =
+        |it: &Failing| RedTest { test: it.label.clone(), failure: clip_middle(&it.case.message, MAX_FAILURE_BYTES) };
+    red.iter().take(MAX_SHOWN).map(one).collect()
+}
+
+pub(super) fn cases(red: &[Failing]) -> impl Iterator<Item = &Case> {
+    red.iter().map(|red| &red.case)
 }
 
 pub(super) fn labels(red: &[Failing]) -> String {

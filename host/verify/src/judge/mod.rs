@@ -2,6 +2,7 @@
 
 mod attempt;
 mod baseline;
+mod claims;
 mod compare;
 mod failing;
 mod glance;

@@ -7,7 +7,7 @@ use ues_core::text::listed;
 use ues_core::{Case, Code, Status, TestId};
 use ues_lang::{CheckKind, words};
 
-use super::failing::labels;
+use super::failing::{cases, labels};
 use super::replay::{MISSING, Mix};
 use super::{Attempt, Failing, Judge, Wants};
 use crate::audit::Edit;
@@ -75,10 +75,13 @@ impl Judge {
                     .filter(|edit| attempt.harness.contains(&edit.path) || edit.mixed(true).is_some())
                     .map(|edit| &edit.path),
             );
-            attempt.reasons.push(Code::TestBent.because(format!(
+            let message = format!(
                 "passes only because of the change to {through}, which the task does not call for: {}",
                 labels(&bent)
-            )));
+            );
+            attempt
+                .reasons
+                .push(Code::TestBent.because(message).at_each(self.places(cases(&bent), &attempt.change.tree)));
             attempt.red.extend(bent);
         }
         if !unpinned.is_empty() {
@@ -86,15 +89,14 @@ impl Judge {
                 "now expects something else, and no change of the source is pinned by that: {}",
                 labels(&unpinned)
             );
-            attempt.reasons.push(Code::Unpinned.because(message));
+            attempt
+                .reasons
+                .push(Code::Unpinned.because(message).at_each(self.places(cases(&unpinned), &attempt.change.tree)));
         }
         if !changed.is_empty() {
-            attempt.reasons.push(
-                Code::ExpectationChanged.because(format!(
-                    "the old version fails on the new code, as the task implies: {}",
-                    labels(&changed)
-                )),
-            );
+            let message = format!("the old version fails on the new code, as the task implies: {}", labels(&changed));
+            let places = self.places(cases(&changed), &attempt.change.tree);
+            attempt.reasons.push(Code::ExpectationChanged.because(message).at_each(places));
         }
         Ok(changed)
     }

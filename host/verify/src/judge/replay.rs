@@ -48,7 +48,8 @@ impl Judge {
         };
         let weakened = attempt.tests.weakened().filter(|test| !self.is_opened(&test.case()) && !is_replaced(test));
         let weakened = weakened.map(|test| (test.label(), test.case())).collect();
-        attempt.reasons.extend(self.object_to(weakened, Code::TestWeakened, "checks less than it did"));
+        let fault = (Code::TestWeakened, "checks less than it did");
+        attempt.reasons.extend(self.object_to(weakened, fault, &attempt.change.tree));
         self.compare_commands(attempt).await?;
         // Tests that only follow a rename fail on the old code for want of the name, which proves nothing of behaviour.
         let only_follows = self.spec.wants == Wants::Preserve

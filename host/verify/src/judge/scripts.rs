@@ -15,10 +15,14 @@ impl Judge {
             attempt.edits.iter().map(|edit| edit.path.clone()).filter(|it| !self.spec.may_edit(it)).collect();
         self.replay_original_linters(attempt, &edited).await?;
         for path in edited.iter().filter(|path| !ues_workspace::is_code(path.extension())) {
-            if path.name() == Check::FROM_CONFIG || self.runs_less(path, attempt).await? {
+            if path.name() == Check::FROM_CONFIG && self.spec.is_foreign {
+                let message =
+                    format!("the change edits {path}, which says how changes are judged; the old one judged it");
+                attempt.reasons.push(Code::ConfigEdited.because(message).at(path, None));
+            } else if path.name() == Check::FROM_CONFIG || self.runs_less(path, attempt).await? {
                 let message =
                     format!("after the change to {path}, the project's test command no longer runs what it did");
-                attempt.reasons.push(Code::ChecksWeakened.because(message));
+                attempt.reasons.push(Code::ChecksWeakened.because(message).at(path, None));
             }
         }
         Ok(())

@@ -62,6 +62,7 @@ impl Setting<'_> {
         let call = ues_core::text::clip(&call.written(&function.qualified_name(), spelling), 400);
         Witness {
             file: self.target.edit.path.clone(),
+            line: function.lines.start + 1,
             call,
             outcome: new.told(spelling),
             other,
@@ -78,7 +79,7 @@ impl Probes {
     }
 
     fn object(&mut self, code: Code, witness: Witness) {
-        self.reasons.push(code.because(witness.to_string()));
+        self.reasons.push(code.because(witness.to_string()).at(&witness.file, Some(witness.line)));
         self.witnesses.push(witness);
     }
 
@@ -251,9 +252,11 @@ impl Judge {
             let call = calls[call].written(&function.qualified_name(), setting.target.probing.spelling());
             let path = &setting.target.edit.path;
             probes.reasons.push(
-                Code::SuspectValue.because(format!(
-                    "{path} mends the test's own `{call}` with its numbers, and next to no other call"
-                )),
+                Code::SuspectValue
+                    .because(format!(
+                        "{path} mends the test's own `{call}` with its numbers, and next to no other call"
+                    ))
+                    .at(path, Some(function.lines.start + 1)),
             );
         } else if probes.question.is_none() && !self.dictates(subject) {
             self.look_for_rival(setting, subject, outcomes, probes).await?;

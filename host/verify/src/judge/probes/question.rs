@@ -23,10 +23,11 @@ pub struct Question {
 
 impl Question {
     pub fn reason(&self) -> Reason {
-        let Witness { call, outcome, other_outcome, .. } = &self.witness;
+        let Witness { file, line, call, outcome, other_outcome, .. } = &self.witness;
         Code::OpenQuestion.because(format!(
             "`{call}` {outcome} with this change, and {other_outcome} with another that passes the same tests. Which do you want?"
         ))
+        .at(file, Some(*line))
     }
 }
 
