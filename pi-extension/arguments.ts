@@ -27,6 +27,7 @@ const FLAGS = new Map([
   ["--check", new RegExp(`${PATH.source}|^(make|pytest|tox|nox|jest|vitest|mocha|ctest|rspec|tsc|true|false)$`)],
   ["--time-limit", /^\d+$/],
   ["--check-timeout", /^\d+$/],
+  ["--may-edit", PATH],
   ["--context", PATH],
   ["--attach", PATH],
   ["--component", /.=./],

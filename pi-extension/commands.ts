@@ -1,6 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { FLAG_NAMES, parseRunArguments } from "./arguments.ts";
-import { excerpt } from "./conversation.ts";
+import { excerpt, lastRun } from "./conversation.ts";
 import { UesError } from "./errors.ts";
 import { foreground } from "./foreground.ts";
 import type { Jobs } from "./jobs.ts";
@@ -41,8 +41,11 @@ export function registerCommands(pi: ExtensionAPI, jobs: Jobs): void {
             const resume = { name: "--resume", value: task.trim() || "last" };
             return run(pi, ctx, { flags: [...flags, resume], cwd: ctx.cwd, ...controls });
           }
-          const call = { task, flags: [...flags, { name: "--mode", value: mode }], cwd: ctx.cwd, ...controls };
-          const conversation = excerpt(ctx.sessionManager.getBranch());
+          const branch = ctx.sessionManager.getBranch();
+          const earlier = lastRun(branch);
+          const own = [{ name: "--mode", value: mode }, ...(earlier ? [{ name: "--after", value: earlier }] : [])];
+          const call = { task, flags: [...flags, ...own], cwd: ctx.cwd, ...controls };
+          const conversation = excerpt(branch);
           if (conversation === "") return run(pi, ctx, call);
           return withFile(conversation, (value) => run(pi, ctx, { ...call, defaults: [{ name: "--context", value }] }));
         });

@@ -37,3 +37,12 @@ export function excerpt(entries: SessionEntry[]): string {
   const room = (index: number) => EXCERPT_CHARS / 2 ** Math.min(kept.length - index, 3);
   return kept.map(({ speaker, text }, index) => `${speaker}: ${clip(text, room(index))}`).join("\n\n");
 }
+
+/** The id of the last run that a command has shown in this conversation. */
+export function lastRun(entries: SessionEntry[]): string | undefined {
+  const runOf = (entry: SessionEntry) =>
+    entry.type === "custom_message" && entry.customType === RESULT_MESSAGE
+      ? ((entry.details as { traceID?: string } | undefined)?.traceID ?? [])
+      : [];
+  return entries.flatMap(runOf).at(-1);
+}

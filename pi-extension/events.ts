@@ -2,7 +2,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Flag } from "./arguments.ts";
 import { failureOf, invoke } from "./binary.ts";
 import { lineSplitter, parseObject } from "./output.ts";
-import { confirm, notify } from "./user.ts";
+import { answer, notify } from "./user.ts";
 import { warnOfMismatch } from "./version.ts";
 
 export interface Progress {
@@ -12,12 +12,15 @@ export interface Progress {
   maxAttempts: number;
   elapsedMs: number;
   tokens: number;
+  plan?: { done: number; total: number; tasks: { id: string; title: string; state: string }[] };
 }
 
 /** What every report says of the children's cost. */
 export interface Spending {
   model?: string | null;
   usage: { inputTokens: number; outputTokens: number; totalTokens: number; cost: number };
+  /** What the run has got of the user's words. */
+  steering?: unknown[];
 }
 
 export interface Result<Report> {
@@ -45,7 +48,7 @@ export interface Call extends Controls {
 type HostEvent<Report> =
   | ({ type: "progress" } & Progress)
   | { type: "warning" | "notice"; message: string }
-  | { type: "question"; text: string }
+  | { type: "question"; text: string; file?: string }
   | { type: "result"; text: string; report: Report };
 
 /** Runs a command with `--events`, passing its warnings and questions on to the user. Throws when it gives no result. */
@@ -63,7 +66,9 @@ export async function follow<Report extends Spending>(
   const dismiss = AbortSignal.any([signal, ended.signal]);
   let result: { text: string; report: Report } | undefined;
   let send = (_line: string) => {};
+  const steered: string[] = [];
   const steer = (text: string) => {
+    steered.push(text);
     send(JSON.stringify({ steer: text }));
     notify(ctx, "info", `Passed on to the run: ${text}`);
   };
@@ -78,7 +83,7 @@ export async function follow<Report extends Spending>(
         notify(ctx, event.type === "warning" ? "warning" : "info", event.message);
         break;
       case "question":
-        void confirm(ctx, "UES needs your approval", event.text, dismiss).then((yes) => send(yes ? "yes" : "no"));
+        void answer(ctx, event, dismiss).then(send);
         break;
       case "result":
         result = event;
@@ -102,6 +107,9 @@ export async function follow<Report extends Spending>(
   });
 
   if (!result) throw failureOf(exit);
+  for (const text of call.command === "run" ? steered.slice(result.report.steering?.length ?? 0) : []) {
+    notify(ctx, "warning", `This came too late for the run: ${text}`);
+  }
   charge(pi, result.report);
   return { text: result.text, report: result.report, exitCode: exit.code ?? 1 };
 }

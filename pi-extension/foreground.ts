@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { RESULT_MESSAGE } from "./conversation.ts";
 import { messageOf, UesError } from "./errors.ts";
@@ -29,13 +29,7 @@ export function foreground(
     try {
       const result = await work({ signal, onProgress: view.update, listeners: jobs.listeners });
       exitCode = result.exitCode;
-      // Pi keeps no record of a command, so without its text a later turn would not know what was asked.
-      const content = `${commandLine}\n\n${result.text}`;
-      pi.sendMessage(
-        { customType: RESULT_MESSAGE, content, display: true, details: result.report },
-        { triggerTurn: false },
-      );
-      if (ctx.mode === "print") await print(result.text.endsWith("\n") ? result.text : `${result.text}\n`);
+      await show(pi, ctx, commandLine, result.text, result.report);
     } catch (error) {
       exitCode = error instanceof UesError ? error.exitCode : 1;
       notify(ctx, "error", messageOf(error));
@@ -44,6 +38,29 @@ export function foreground(
     }
     if (!ctx.hasUI && exitCode !== 0) process.exitCode = exitCode;
   });
+}
+
+/** Adds a command and its result to the conversation. */
+export async function show(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  commandLine: string,
+  text: string,
+  details?: Report,
+): Promise<void> {
+  keepSession(ctx, commandLine);
+  // Pi keeps no record of a command, so without its text a later turn would not know what was asked.
+  const content = `${commandLine}\n\n${text}`;
+  pi.sendMessage({ customType: RESULT_MESSAGE, content, display: true, details }, { triggerTurn: false });
+  if (ctx.mode === "print") await print(text.endsWith("\n") ? text : `${text}\n`);
+}
+
+/** Pi saves a session only once the user has said something in it, and has no other way to be asked to. */
+function keepSession(ctx: ExtensionContext, commandLine: string): void {
+  const session = ctx.sessionManager as Partial<SessionManager> & ExtensionContext["sessionManager"];
+  if (ctx.hasUI && !session.getEntries().some((entry) => entry.type === "message" && entry.message.role === "user")) {
+    session.appendMessage?.({ role: "user", content: commandLine, timestamp: Date.now() });
+  }
 }
 
 /** Pi's own renderer would read the diff and the model's text as Markdown. */

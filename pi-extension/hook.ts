@@ -39,16 +39,16 @@ export default function verifyEachTurn(pi: ExtensionAPI): void {
 
   const shutdown = new AbortController();
   let turn = "";
-  const note = async (ctx: ExtensionContext, prompt: string) =>
-    tell(ctx, await send(ctx, { hook_event_name: "UserPromptSubmit", turn_id: turn, prompt }, shutdown.signal));
+  const note = async (ctx: ExtensionContext, said: { prompt: string; source?: "system" }) =>
+    tell(ctx, await send(ctx, { hook_event_name: "UserPromptSubmit", turn_id: turn, ...said }, shutdown.signal));
 
   pi.on("session_shutdown", () => shutdown.abort());
-  pi.on("before_agent_start", ({ prompt }, ctx) => {
+  pi.on("before_agent_start", (event, ctx) => {
     turn = crypto.randomUUID();
-    return note(ctx, prompt);
+    return note(ctx, event.messageType === "user" ? { prompt: event.prompt } : { prompt: "", source: "system" });
   });
   pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
-    if (streamingBehavior !== undefined && source !== "extension") await note(ctx, text);
+    if (streamingBehavior !== undefined && source !== "extension") await note(ctx, { prompt: text });
     return { action: "continue" };
   });
   pi.on("agent_before_settle", async (event, ctx) => {

@@ -2,6 +2,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerCommands } from "./commands.ts";
 import { registerResultRenderer } from "./foreground.ts";
 import { registerGuard } from "./guard.ts";
+import { registerHistory } from "./history.ts";
 import { Jobs } from "./jobs.ts";
 import { registerCliTool } from "./tools/cli.ts";
 import { registerDispatchTool } from "./tools/dispatch.ts";
@@ -22,6 +23,7 @@ export default function ues(pi: ExtensionAPI): void {
   registerResultRenderer(pi);
   registerGuard(pi);
   registerCommands(pi, jobs);
+  registerHistory(pi, jobs);
   registerExecuteTool(pi, jobs);
   registerDispatchTool(pi, jobs);
   registerCliTool(pi, jobs);

@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, Loader, matchesKey, type TUI } from "@earendil-works/pi-tui";
 import type { Progress } from "./events.ts";
-import { progressLine } from "./render.ts";
+import { detailLines, progressLine } from "./render.ts";
 
 const KEY = "ues";
 
@@ -24,11 +24,13 @@ function terminalView(ctx: ExtensionContext, interrupt: AbortController, steer: 
   let receivedAt = performance.now();
   let loader: Loader | undefined;
   let editorHasKeys = () => true;
+  const queued: string[] = [];
 
   const draw = () => {
     // The clock keeps running between events, which a slow model spaces minutes apart.
     const line = progressLine({ ...latest, elapsedMs: latest.elapsedMs + performance.now() - receivedAt });
-    loader?.setMessage(interrupt.signal.aborted ? "UES is stopping" : `UES ${line} (type to steer, esc to stop)`);
+    const head = interrupt.signal.aborted ? "UES is stopping" : `UES ${line} (type to steer, esc to stop)`;
+    loader?.setMessage([head, ...detailLines(latest, queued)].join("\n  "));
   };
   ctx.ui.setWidget(KEY, (tui, theme) => {
     editorHasKeys = watchFocus(tui);
@@ -48,6 +50,10 @@ function terminalView(ctx: ExtensionContext, interrupt: AbortController, steer: 
     if (matchesKey(data, "enter") && steer(ctx.ui.getEditorText())) {
       ctx.ui.setEditorText("");
       return { consume: true };
+    }
+    if (matchesKey(data, "enter") && ctx.ui.getEditorText().trimStart().startsWith("/ues-")) {
+      queued.push(ctx.ui.getEditorText().trim());
+      draw();
     }
     if (!matchesKey(data, "escape")) return undefined;
     interrupt.abort();

@@ -19,9 +19,10 @@ export function printable(text: string): string {
 /** For a stage whose name would mislead on its own. */
 const STAGE_WORDS: Record<string, string> = { sample: "writing code" };
 
-export function progressLine({ stage, detail, attempt, maxAttempts, elapsedMs, tokens }: Progress): string {
+export function progressLine({ stage, detail, attempt, maxAttempts, elapsedMs, tokens, plan }: Progress): string {
   const seconds = Math.floor(elapsedMs / 1000);
   const parts = [
+    plan && `${plan.done} of ${plan.total} tasks done`,
     STAGE_WORDS[stage] ?? stage,
     attempt > 0 && `attempt ${attempt}/${maxAttempts}`,
     seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`,
@@ -29,6 +30,12 @@ export function progressLine({ stage, detail, attempt, maxAttempts, elapsedMs, t
     detail,
   ];
   return printable(parts.filter(Boolean).join(" · ").replace(/\s+/g, " "));
+}
+
+/** A line for each task of the plan, and for each command that waits for this one. */
+export function detailLines({ plan }: Progress, queued: string[]): string[] {
+  const tasks = plan?.tasks.map(({ id, title, state }) => `${state.padEnd(7)}  ${id}  ${title}`) ?? [];
+  return [...tasks, ...queued.map((line) => `queued   ${line}`)].map((line) => printable(line).replaceAll("\n", " "));
 }
 
 /** Colours the diff and the verdict, and leaves every character where the binary put it. */

@@ -6,6 +6,7 @@ export type Verdict = "PASS" | "PARTIAL" | "FAIL" | "BLOCKED";
 /** The whole report is forwarded. Only what the extension reads is declared. */
 export interface Report extends Spending {
   verdict: Verdict;
+  traceID: string;
 }
 
 type RunCall = Omit<Call, "command" | "operands"> & { task?: string };

@@ -58,10 +58,7 @@ fn inspect_shows_what_a_component_asks_for_without_compiling_it() {
         .env_remove("XDG_CACHE_HOME")
         .output();
     let shown = Outcome::of(output.unwrap(), None).json;
-    assert_eq!(
-        shown["asks"],
-        json!({"log": true, "workspace": false, "env": ["COLOUR"], "programs": []})
-    );
+    assert_eq!(shown["asks"], json!({"log": true, "workspace": false, "env": ["COLOUR"], "programs": []}));
     assert!(shown["imports"].to_string().contains("ues:component/programs@1.0.0"));
     assert!(!project.home.join(".cache").exists());
 }

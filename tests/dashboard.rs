@@ -168,3 +168,41 @@ fn a_live_a_killed_an_edited_and_a_damaged_run_are_each_shown_for_what_they_are(
         raw(&paged, ("GET", &format!("/TOKEN/?before={older}")), "Host: HOST", "").contains(&format!("run-{failed}"))
     );
 }
+
+#[test]
+fn a_partial_waits_with_its_evidence_until_the_user_decides() {
+    let test = "import unittest\nfrom stats import spread\n\n\nclass Stats(unittest.TestCase):
+    def test_spread(self):\n        self.assertEqual(spread([4, 2]), 2)\n";
+    let project = Project::new(&[
+        ("stats.py", "def spread(items):\n    return max(items) + min(items)\n"),
+        ("test_stats.py", test),
+    ]);
+    let change = "sed -i 's|) + min|) // min|; 1a\\    if not items:\\n        return 0' stats.py";
+    let script = Script::default().then("executor", [bash(change), text(&format!("I divided. {MARKUP}"))]);
+    project
+        .run("spread gives the wrong result. Fix it.", &["--strategy", "agent"], script)
+        .is("PARTIAL", "open-question");
+    let server = serve(&project, &[]);
+    let script = r##"await page.goto(URL);
+        const texts = (selector) => page.locator(selector).allTextContents();
+        const first = {
+          waiting: await texts("a.item"), parts: await texts("#runs details[open] h3"), pairs: await texts(".pair b"),
+          said: (await texts("#runs p.text")).some((it) => it.includes("I divided. <img")), planted: await page.locator("img").count(),
+        };
+        const steps = [];
+        for (const [label, next] of [["Undo", "UNDONE"], ["Apply", "PARTIAL"], ["Commit", "committed"]]) {
+          await page.getByRole("button", { name: label }).click();
+          await page.locator("#runs summary .badge", { hasText: next }).waitFor();
+          steps.push([(await texts(".headline"))[2], String(sh("git status --porcelain"))]);
+        }
+        return { ...first, steps, errors: seen.errors };"##;
+    assert_eq!(
+        drive(&project, &script.replace("URL", &json!(server.url).to_string())),
+        json!({
+            "waiting": ["1 unproven change"], "said": true, "planted": 0, "errors": [],
+            "parts": ["The change", "Proof", "Open questions", "Untested lines", "What the models said", "Checks", "Timeline"],
+            "pairs": ["Before: fails", "After: passes", "1. This change", "2. Another fix that passes the same tests"],
+            "steps": [["Nothing", ""], ["1 item", " M stats.py\n"], ["Nothing", ""]],
+        })
+    );
+}

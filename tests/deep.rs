@@ -101,23 +101,62 @@ fn an_architect_that_cannot_plan_and_a_model_without_tools_get_one_task_under_th
 }
 
 #[test]
-fn a_change_outside_a_tasks_scope_fails_it_and_resuming_does_not_redo_the_other() {
+fn a_task_that_needs_another_file_gets_the_plan_amended() {
     let project = Project::python().planned(TASK, &fix_and_note());
-    let stray = format!("{NOTE}; echo '# x' >> library/__init__.py");
-    let run = resume(&project, &["--max-attempts", "1"], by_task(&[("T1", FIX), ("T2", &stray)], Script::default()));
-    let reason = run.is("FAIL", "out-of-scope").reason("out-of-scope").unwrap().to_string();
-    assert!(reason.contains("T2: library/__init__.py") && reason.contains("ues run --resume fees"), "{reason}");
+    let wider = format!("{NOTE}; echo '# See docs/fees.md' >> library/__init__.py");
+    let run = resume(&project, &["--max-attempts", "1"], by_task(&[("T1", FIX), ("T2", &wider)], Script::default()));
+    assert!(
+        run.is("PASS", "plan-amended")
+            .reason("plan-amended")
+            .unwrap()
+            .to_string()
+            .contains("T2 needed library/__init__.py")
+    );
+    assert!(
+        run.openings("verifier")
+            .iter()
+            .any(|it| it.prompt().contains("beyond the plan's files, to library/__init__.py"))
+    );
+    let plan: Value = serde_json::from_str(&project.read(".ues-work/fees/PLAN.json")).unwrap();
+    assert_eq!(plan["tasks"][1]["files"]["modify"], json!(["docs", "library/__init__.py"]));
+    assert_eq!(project.work_state("fees")["status"], "completed");
+}
+
+#[test]
+fn a_failed_run_offers_what_is_done_and_resuming_does_not_redo_that() {
+    let [fix, note] = fix_and_note();
+    let project = Project::python().planned(TASK, &[fix, checked_by(note, "test -f docs/fees.md")]);
+    let commands = [("T1", FIX), ("T2", "mkdir docs; echo x > docs/other.md")];
+    let run = resume(&project, &["--max-attempts", "1"], by_task(&commands, Script::default()));
+    let done = run.is("FAIL", "command-failed").reason("partly-done").unwrap().to_string();
+    assert!(done.contains("1 of 2 tasks, T1 (Do part T1)") && done.contains("ues apply"), "{done}");
     assert_eq!(project.status(), "");
     project.fails(&["work", "start", "fees", "T2"], "are not in the working tree");
+    assert_eq!(project.ok(&["apply", "last"])["applied"], json!(["library/fees.py"]));
+    project.ok(&["undo"]);
 
     let run = resume(&project, &[], by_task(&[("T2", NOTE)], Script::default()));
     assert_eq!(run.is("PASS", "verified").json["changedFiles"], json!(["docs/fees.md", "library/fees.py"]));
-    assert!(
-        run.openings("executor").len() == 1
-            && run.openings("executor")[0].prompt().contains("outside the task's files")
-    );
+    assert!(run.openings("executor").len() == 1 && run.openings("executor")[0].prompt().contains("exited with 1"));
     assert_eq!(project.work_state("fees")["tasks"]["T2"]["attempts"], 2);
     project.fails(&["run", "--resume", "fees"], "nothing to resume");
+}
+
+#[test]
+fn a_kill_costs_no_attempt() {
+    let project = Project::python().planned(TASK, &[task("T1", &["library"], &[])]);
+    let model = Model::serve(by_task(&[("T1", "sleep 600")], Script::default()));
+    project.connect(&model);
+    let mut killed = project.command(UES).args(["run", "--resume", "fees"]).spawn().unwrap();
+    wait_until("the task has begun", || !model.requests.lock().unwrap().is_empty());
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    let run = resume(&project, &[], by_task(&[("T1", FIX)], Script::default()));
+    assert_eq!(
+        [&run.is("PASS", "verified").json["attempts"], &project.work_state("fees")["tasks"]["T1"]["attempts"]],
+        [1, 1]
+    );
+    assert!(!run.openings("executor")[0].prompt().contains("earlier attempt"));
 }
 
 #[test]
@@ -302,7 +341,7 @@ fn a_task_may_leave_red_what_a_later_one_mends_and_may_find_its_work_done() {
 }
 
 #[test]
-fn a_task_whose_file_was_never_written_is_not_done_and_a_repair_keeps_to_the_plans_files() {
+fn a_task_whose_file_was_never_written_is_not_done_and_a_repair_beyond_the_plans_files_is_noted() {
     let tests = with(task("T2", &[], &["T1"]), "files", json!({"test": ["tests/test_new.py"]}));
     let project = Project::python()
         .planned(TASK, &[task("T1", &["library"], &[]), with(tests, "title", json!("Verify it with a test"))]);
@@ -311,7 +350,7 @@ fn a_task_whose_file_was_never_written_is_not_done_and_a_repair_keeps_to_the_pla
 
     let project = Project::python().planned(TASK, &[task("T1", &["docs"], &[]), task("T2", &["notes"], &[])]);
     let run = resume(&project, &[], by_task(&[("T1", NOTE), ("T2", "echo a > notes")], Script::running(&[FIX])));
-    run.is("FAIL", "out-of-scope");
+    run.is("PASS", "plan-amended");
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn each_command_reaches_its_specialist_and_none_needs_the_parent_model() {
     let named = |start: &str| {
         commands.as_array().unwrap().iter().filter(|it| it["name"].as_str().unwrap().starts_with(start)).count()
     };
-    assert_eq!((named("ues-"), named("skill:")), (11, 48));
+    assert_eq!((named("ues-"), named("skill:")), (16, 48));
 
     for (command, roles, verdict, changes) in [
         ("/ues-plan Charge the late fee for each day", "codebase-mapper architect plan-checker", "PASS", 0),

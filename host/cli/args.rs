@@ -7,8 +7,8 @@ use ues_core::Grant;
 use ues_plugins::{Kind, Profile};
 
 use crate::commands::{
-    self, browser, code, dashboard, document, eval, fabric, hook, install, learn, memory, models, plan, run, sandbox,
-    skills, store, text, trace, verify, visual, work,
+    self, browser, code, dashboard, document, eval, fabric, history, hook, install, learn, memory, models, plan, run,
+    sandbox, skills, store, text, trace, verify, visual, work,
 };
 
 /// Gets verified changes to real repositories out of small coding models.
@@ -46,7 +46,7 @@ pub enum Command {
     Run(Box<run::RunArgs>),
     /// Judge a change that is already made: your own, a branch, or any agent's
     Verify(verify::VerifyArgs),
-    /// Have the changes of Claude Code, Codex or Pi verified at the end of each turn, or commits before a push
+    /// Verify each turn of Claude Code, Codex or Pi, or each push
     #[command(subcommand)]
     Hook(hook::Command),
     /// Serve verify, run, search, context_pack and evidence to an MCP client, on standard input and output
@@ -62,8 +62,8 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Take back the last change that a run kept
-    Undo(Dir),
+    #[command(flatten)]
+    History(history::Command),
     /// Let this project's commands use the network, a port, a variable or a path from now on
     Allow {
         /// network, port:N, socket:PATH, env:NAME, read:PATH, write:PATH or weak-confinement; with none, list them
@@ -98,6 +98,7 @@ pub enum Command {
     ModelPolicy(models::PolicyArgs),
     /// Show how a task would be classified
     TaskPolicy {
+        /// The task
         #[arg(required = true)]
         text: Vec<String>,
         /// Take this project's size, stack and changes into account, as a run does
@@ -106,11 +107,13 @@ pub enum Command {
     },
     /// Say what a model must be able to do for a task
     Capabilities {
+        /// The task
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Say whether a shell command is risky, without running it
     Guard {
+        /// The command, after `--`
         #[arg(required = true)]
         command: Vec<String>,
     },
@@ -208,7 +211,7 @@ pub enum Command {
 impl Command {
     pub fn starts_processes(&self) -> bool {
         // Those that write the tree are among them, since they must not be stopped halfway either.
-        matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::Undo(_))
+        matches!(self, Self::Run(_) | Self::Dispatch(_) | Self::Doctor { .. } | Self::Sandbox(_) | Self::History(_))
             || matches!(self, Self::Verify(_) | Self::Browser(_) | Self::Dashboard(_))
             || matches!(self, Self::Mcp(_) | Self::Hook(hook::Command::Run { .. }))
             || matches!(self, Self::Eval(eval::Command::EvalPi(_) | eval::Command::Eval(_)))

@@ -4,8 +4,11 @@ mod args;
 mod assets;
 mod commands;
 mod formats;
+mod help;
 mod output;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod render;
 
 use std::ffi::OsString;
@@ -38,7 +41,8 @@ fn start(argv: &[OsString]) -> i32 {
             let output = Output::new(&cli);
             execute(cli, &output).unwrap_or_else(|error| output.error(&error))
         }
-        Err(error) => output::usage_error(&error, argv),
+        // Only help needs the longer definition.
+        Err(error) => output::usage_error(&help::command().try_get_matches_from(argv).err().unwrap_or(error), argv),
     }
 }
 

@@ -2,13 +2,17 @@
 
 use std::cell::RefCell;
 use std::io::IsTerminal;
+use std::path::Path;
+use std::process::Command;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
+use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Deserialize;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-use ues_api::{Event, Observer};
+use ues_api::board::{Card, Outlook, Phase};
+use ues_api::{Answer, Event, Observer};
 use ues_workspace::process::Supervisor;
 
 use crate::output;
@@ -16,12 +20,46 @@ use crate::output;
 /// Where the lines that are not steering go, once a thread reads standard input.
 static ANSWERS: OnceLock<Mutex<mpsc::Receiver<String>>> = OnceLock::new();
 
-fn read_yes() -> bool {
+fn read_answer(_: Option<&Path>) -> Answer {
     let line = match ANSWERS.get() {
         Some(answers) => answers.lock().ok().and_then(|answers| answers.recv().ok()),
         None => std::io::stdin().lines().next().and_then(Result::ok),
     };
-    line.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+    match line.unwrap_or_default().trim().to_lowercase().as_str() {
+        "y" | "yes" => Answer::Yes,
+        "e" | "edit" | "edited" => Answer::Edited,
+        _ => Answer::No,
+    }
+}
+
+/// Opens the question's file in the user's editor, if they ask for that.
+fn answer_at_terminal(file: Option<&Path>) -> Answer {
+    let answer = read_answer(file);
+    if let Some(file) = file.filter(|_| answer == Answer::Edited) {
+        let set =
+            ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.trim().is_empty()));
+        let editor = set.unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }.into());
+        let words = shlex::split(&editor).unwrap_or_default();
+        let status = words.split_first().map(|(program, flags)| Command::new(program).args(flags).arg(file).status());
+        if !matches!(status, Some(Ok(_))) {
+            output::warn(&format!("`{editor}` cannot be started; set EDITOR, or edit {} yourself", file.display()));
+        }
+    }
+    answer
+}
+
+fn board(Outlook { done, total, tasks }: &Outlook) -> Vec<String> {
+    let row = |Card { id, title, state }: &Card| {
+        let word = style(format!("{:<7}", state.to_string())).for_stderr();
+        let word = match state {
+            Phase::Waiting => word.dim(),
+            Phase::Running => word.cyan(),
+            Phase::Done => word.green(),
+            Phase::Failed => word.red(),
+        };
+        format!("  {word}  {id}  {}", output::line(title))
+    };
+    [format!("{done} of {total} tasks done")].into_iter().chain(tasks.iter().map(row)).collect()
 }
 
 /// Whether someone is at a terminal.
@@ -51,11 +89,10 @@ impl Drop for Spinner {
 impl Observer for Spinner {
     fn event(&self, event: &Event) {
         match *event {
-            Event::Progress { stage, detail, attempt, max_attempts, elapsed_ms, tokens } => {
+            Event::Progress { stage, detail, attempt, max_attempts, elapsed_ms, tokens, ref plan } => {
                 let mut line = self.0.borrow_mut();
                 let line = line.get_or_insert_with(|| {
-                    let style =
-                        ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3} {prefix:.bold} {wide_msg:.dim}");
+                    let style = ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3} {msg}");
                     let elapsed = Duration::from_millis(elapsed_ms.try_into().unwrap_or_default());
                     let line = ProgressBar::new_spinner()
                         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
@@ -68,8 +105,14 @@ impl Observer for Spinner {
                 } else {
                     format!("attempt {attempt}/{max_attempts} · {tokens} tokens · ")
                 };
-                line.set_prefix(format!("{attempt}{stage}"));
-                line.set_message(output::plain(detail).replace('\n', " "));
+                let (stage, detail) = (style(format!("{attempt}{stage}")).bold(), style(output::line(detail)).dim());
+                let rows = [format!("{} {}", stage.for_stderr(), detail.for_stderr())]
+                    .into_iter()
+                    .chain(plan.iter().flat_map(board));
+                let width = usize::from(Term::stderr().size().1).saturating_sub(8);
+                line.set_message(
+                    rows.map(|row| truncate_str(&row, width, "…").into_owned()).collect::<Vec<_>>().join("\n"),
+                );
             }
             Event::Warning { message } => {
                 self.clear();
@@ -79,15 +122,16 @@ impl Observer for Spinner {
                 self.clear();
                 output::note(format_args!("note: {}", output::plain(message)));
             }
-            Event::Question { text } => {
+            Event::Question { text, file } => {
                 self.clear();
-                output::note(format_args!("{} [y/N]", output::plain(text)));
+                let choices = if file.is_some() { "[y]es, [e]dit, [N]o" } else { "[y/N]" };
+                output::note(format_args!("{} {choices}", output::plain(text)));
             }
         }
     }
 
-    fn answer(&self) -> fn() -> bool {
-        read_yes
+    fn answer(&self) -> fn(Option<&Path>) -> Answer {
+        answer_at_terminal
     }
 
     fn can_ask(&self) -> bool {
@@ -116,8 +160,8 @@ impl Observer for Lines {
         let _ = serde_json::to_string(event).map(|line| output::write(format!("{line}\n").as_bytes()));
     }
 
-    fn answer(&self) -> fn() -> bool {
-        read_yes
+    fn answer(&self) -> fn(Option<&Path>) -> Answer {
+        read_answer
     }
 
     fn can_ask(&self) -> bool {

@@ -70,6 +70,9 @@ async function review(
     const risk = "`--install-deps yes` installs packages without asking again";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);
   }
+  if (["apply", "commit"].some((word) => args.includes(word))) {
+    return askApproval(ctx, commandLine(["ues", ...args]), "it accepts a change on your behalf", signal);
+  }
   if (args.includes("allow") || valuesOf("--allow", args).length > 0) {
     const risk = "it changes what this project's checks and models may reach";
     return askApproval(ctx, commandLine(["ues", ...args]), risk, signal);

@@ -162,10 +162,10 @@ install_dotnet() { conda_install "$1" "the .NET SDK, 8 or later" dotnet-sdk=10; 
 # The tests of these runners fetch nothing, so their libraries have to come from the system. So does the registry
 # to which the tests publish components.
 SYSTEM_RUNNERS="cmake default-jdk-headless docker-registry g++ junit4 libgtest-dev libmaven-compiler-plugin-java \
-libmaven-resources-plugin-java libsurefire-java make maven perl phpunit rake ruby-minitest ruby-rspec shunit2"
+libmaven-resources-plugin-java libsurefire-java make maven perl phpunit rake ruby-minitest ruby-rspec shunit2 tmux"
 has_system_runners() {
   have cmake && have mvn && have prove && have phpunit && have rake && have rspec && have c++ &&
-    have shunit2 && have docker-registry &&
+    have shunit2 && have docker-registry && have tmux &&
     [[ -d /usr/include/gtest && -d /usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin ]]
 }
 require_system_runners() {

@@ -2,6 +2,7 @@ pub mod guests;
 pub mod model;
 pub mod parent;
 pub mod plans;
+pub mod tmux;
 pub mod web;
 
 use std::fs;
@@ -27,6 +28,11 @@ pub const TEST_FEES: &str =
     "import unittest\n\nfrom library.fees import is_overdue, late_fee\n\n\nclass Fees(unittest.TestCase):
     def test_overdue(self):\n        self.assertEqual(is_overdue(15), True)\n
     def test_late_fee(self):\n        self.assertEqual(late_fee(7, 30), 210)\n";
+
+/// A task for after the fix, and what proves it.
+pub const ALSO: &str = "Also, a negative number of days should cost 0.";
+pub const CLAMP: &str = "sed -i 's/return days \\* rate/return max(days, 0) * rate/' library/fees.py
+printf '\\n    def test_negative(self):\\n        self.assertEqual([late_fee(-2, 30), late_fee(0, 4), late_fee(1, 4)], [0, 0, 4])\\n' >> tests/test_fees.py";
 
 pub const BACKENDS: &[&str] = if cfg!(target_os = "linux") { &["overlay", "copy"] } else { &["copy"] };
 

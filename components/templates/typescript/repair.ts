@@ -9,7 +9,11 @@ export const repair = {
     for (const [suspect, { nodes }] of suspects.entries()) {
       for (const [node, { text: old }] of nodes.entries()) {
         for (const text of /^\d+$/.test(old) ? numbers : []) {
-          candidates.push({ edits: [{ tag: "replace", val: { suspect, node, text } }], label: "task-number", odds: 0.8 });
+          candidates.push({
+            edits: [{ tag: "replace", val: { suspect, node, text } }],
+            label: "task-number",
+            odds: 0.8,
+          });
         }
       }
     }

@@ -8,6 +8,8 @@ export const skills = {
     const start = (text: string): string =>
       new TextDecoder().decode(new TextEncoder().encode(text).slice(0, share)).replaceAll("\ufffd", "");
     const fitting = catalog.filter(({ name }) => stacks.some((stack) => name.startsWith(stack)));
-    return fitting.slice(0, maxSkills).map(({ name, body }) => ({ name, text: start(body), reason: "it fits the stack" }));
+    return fitting
+      .slice(0, maxSkills)
+      .map(({ name, body }) => ({ name, text: start(body), reason: "it fits the stack" }));
   },
 };

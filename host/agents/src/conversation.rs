@@ -15,6 +15,8 @@ use crate::pi::wire::{CHANNEL, Event, Message, Request};
 use crate::{Brief, Host, Pi, Reply, Stop, ToolResult, Usage, Worker, reasoning, rescue, throttle};
 
 /// The same call this often, with no new one between, is a loop.
+///
+/// Limit: Models | The same tool call, with no new one between | {} times | The conversation ends
 const MAX_REPEATS: u32 = 4;
 const MAX_CORRECTIONS: u32 = 2;
 const LOADING: Duration = Duration::from_secs(300);

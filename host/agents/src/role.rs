@@ -12,6 +12,8 @@ use ues_workspace::files;
 use crate::routing::Tier;
 use crate::worker::TOOLS;
 
+/// Limit: Input | Your override of a role | {bytes} | Refused
+const MAX_OVERRIDE_BYTES: u64 = 64 << 10;
 const WRITING_TOOLS: [&str; 3] = ["edit", "write", "ues_code_edit"];
 
 macro_rules! roles {
@@ -142,7 +144,7 @@ impl Sheet {
     }
 
     fn overridden_by(&mut self, path: &Path) -> Result<()> {
-        let own = Self::parse(&files::read_text(path, 64 << 10)?)?;
+        let own = Self::parse(&files::read_text(path, MAX_OVERRIDE_BYTES)?)?;
         ensure!(self.writes() || !own.writes(), "this role only reads, so it cannot have a tool that writes");
         (self.tools, self.tier) = (own.tools.or(self.tools.take()), own.tier.or(self.tier));
         self.prompts.extend(own.prompts);

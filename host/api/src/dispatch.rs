@@ -26,9 +26,12 @@ use ues_workspace::{Lock, Overlap, Store, Workspace};
 
 use crate::inspect::Inspector;
 
+/// Limit: Models | The `tasks` of a dispatch | {} | Refused
 const MAX_PARALLEL: usize = 8;
+/// Limit: Models | The `chain` of a dispatch | {} | Refused
 const MAX_CHAINED: usize = 12;
 const LANES: usize = 4;
+/// Limit: Models | The reply that a chain passes on | {bytes} | Cut
 const MAX_PREVIOUS_BYTES: usize = 8000;
 
 #[derive(Debug, Clone, Deserialize)]

@@ -75,7 +75,7 @@ fn confinement(environment: &Environment) -> (Confined, BTreeSet<Gap>, Result<St
         false => (Confined::System, "by the system".into()),
     };
     said += &match gaps.is_empty() {
-        true => " and namespaces: commands have no network, no credentials, and write only their view".into(),
+        true => " and namespaces: commands have no network, no credentials, and write only in a private copy".into(),
         false => format!(
             ", and {}; as you accepted, a command can {}",
             loopback.why_not(),
@@ -120,7 +120,9 @@ fn node_version() -> Result<String> {
 fn package(environment: &Environment) -> Result<String> {
     match Installer::new(environment)?.status()?.problem {
         None => Ok("Pi has /ues-run, in this version".into()),
-        Some(problem) if problem.code == "not-installed" => Ok("none; `ues install` adds /ues-run to Pi".into()),
+        Some(problem) if problem.code == "not-installed" => {
+            Ok("not installed, and optional; `ues install` adds /ues-run to Pi".into())
+        }
         Some(problem) => bail!(problem),
     }
 }

@@ -12,6 +12,8 @@ use ues_solve::config::UserConfig;
 use ues_workspace::sandbox::Sandbox;
 use ues_workspace::{Workspace, cache, files};
 
+use crate::history::shelf::Shelf;
+
 /// How long the end of a run trusts the last look at a project's ages, and at the cache.
 const PROJECT_PAUSE: Duration = Duration::from_secs(86_400);
 const CACHE_PAUSE: Duration = Duration::from_secs(3600);
@@ -53,6 +55,7 @@ fn prune_project(workspace: &Workspace, limits: StateLimits) -> Result<Option<He
     let sandboxes = Sandbox::all(&origin).into_iter().filter_map(|sandbox| sandbox.workspace().ok());
     let fingerprints = sandboxes.chain([origin.clone()]).map(|it| it.fingerprint()).collect::<Result<Vec<_>>>()?;
     let held = prune(&origin, limits, &fingerprints)?;
+    held.inspect(|_| Shelf::prune(workspace, limits.project_bytes()));
     held.iter().try_for_each(|held| files::write_atomic(&stamp(workspace), &serde_json::to_vec(held)?))?;
     Ok(held)
 }

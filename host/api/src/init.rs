@@ -141,6 +141,7 @@ pub async fn init(
             max_attempts: 0,
             elapsed_ms: 0,
             tokens: 0,
+            plan: None,
         });
     });
     let tried = async {

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use ues_core::text::listed;
-use ues_core::{Change, Code, FileChange, Tree, Verdict};
+use ues_core::{Change, Code, Entry, FileChange, Tree, Verdict};
 use ues_lang::dependencies;
 use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request};
 use ues_work::Deep;
 use ues_work::resume::Stopped;
-use ues_workspace::{Applied, Lock, Overlap, files};
+use ues_workspace::{Applied, Bundle, Lock, Overlap, files};
 
 use crate::Report;
+use crate::history::shelf::{Note, Shelf};
 use crate::question::Asked;
 
 const QUOTA: &str = "quota-exhausted";
@@ -36,8 +37,9 @@ impl Landing<'_> {
         gate: &Gate,
     ) -> Result<Report> {
         let (store, reporter, mut applied) = (crew.store(), &crew.reporter, None);
+        let shelf = Shelf::of(store.workspace(), &reporter.trace_id());
         if conclusion.verdict.keeps_change() && !attempts.change.is_empty() {
-            match self.apply(&attempts.change, crew) {
+            match self.apply(&attempts.change, crew, &shelf) {
                 Ok(done) => applied = Some(done),
                 Err(error) => conclusion.add(Conclusion::stopped_by(error).reasons),
             }
@@ -49,8 +51,8 @@ impl Landing<'_> {
                     .set_aside(crew)
                     .inspect_err(|why| reporter.warn(&format!("the change is not saved: {why:#}")));
                 let unfinished = unfinished.unwrap_or_default();
-                attempts.patch = unfinished.clone().or(attempts.patch.take());
-                self.note_quota(&mut conclusion, &attempts, unfinished, crew)?;
+                attempts.best = unfinished.clone().or(attempts.best.take());
+                self.note_quota(&mut conclusion, &attempts, unfinished.map(|it| it.patch), crew)?;
                 Applied { tree: store.snapshot()?, written: Vec::new() }
             }
         };
@@ -71,18 +73,26 @@ impl Landing<'_> {
         if !briefing.is_question() {
             crew.record_performance(conclusion.verdict);
         }
-        briefing.remember(crew, &conclusion, &change);
+        let memory = briefing.remember(crew, &conclusion, &change);
         self.note_effects(&change, crew, gate);
 
-        let patch = attempts.patch.filter(|_| !conclusion.verdict.keeps_change());
+        let best = attempts.best.filter(|_| !conclusion.verdict.keeps_change());
         let work = self.deep.map(|deep| deep.slug().clone()).or(self.stopped.and_then(|it| it.work.clone()));
-        Ok(Report { patch, work, ..Report::new(conclusion, &change, briefing, crew, gate)? })
+        let shelve = || {
+            let changes = best.as_ref().map_or_else(|| change.files(), |it| it.changes.clone());
+            shelf.write(&Note::new(self.request, &changes, memory, work.as_ref().map(ToString::to_string))?)?;
+            best.as_ref().map(|_| Bundle::save(&shelf.saved(), changes, store)).transpose()
+        };
+        shelve().err().inspect(|why| reporter.warn(&format!("this run cannot be continued or applied later: {why:#}")));
+        let mut report = Report { work, ..Report::new(conclusion, &change, briefing, crew, gate)? };
+        report.patch = best.map(|it| it.patch);
+        offer_attempt(&mut report);
+        Ok(report)
     }
 
-    fn apply(&self, change: &Change, crew: &Crew) -> Result<Applied> {
+    fn apply(&self, change: &Change, crew: &Crew, shelf: &Shelf) -> Result<Applied> {
         self.deep.map(|deep| deep.note_change(crew.store(), change)).transpose()?;
-        let applied =
-            self.lock.apply(&change.all(), Overlap::Merge, Some(&crate::undo::folder(crew.store().workspace())))?;
+        let applied = self.lock.apply(&change.all(), Overlap::Merge, Some(&shelf.applied()))?;
         Ok(applied.map_err(|clash| clash.problem(ues_solve::OVERLAP_HINT))?)
     }
 
@@ -121,7 +131,14 @@ impl Landing<'_> {
     /// Tells what the applied change means for the user's own work.
     fn note_effects(&self, change: &Change, crew: &Crew, gate: &Gate) {
         let (store, reporter, files) = (crew.store(), &crew.reporter, change.files());
-        let replaced = store.uncommitted_losses(&files);
+        // A follow-up is expected to rework what the run before it wrote.
+        let earlier = self.request.earlier.as_ref().and_then(|it| it.run.parse().ok());
+        let earlier = earlier.and_then(|id| Shelf::of(store.workspace(), &id).change(store).ok().flatten());
+        let is_ours = |file: &FileChange| {
+            let mut written = earlier.iter().flat_map(|it| &it.changes);
+            written.any(|it| it.path == file.path && Entry::same(it.after.as_ref(), file.before.as_ref()))
+        };
+        let replaced = store.uncommitted_losses(&Vec::from_iter(files.iter().filter(|it| !is_ours(it)).cloned()));
         if !replaced.is_empty() {
             let saved = store.set_aside(&files, &format!("{}-kept", reporter.trace_id())).unwrap_or_default();
             let saved = saved.map(|patch| format!(", which is saved in {}", patch.display())).unwrap_or_default();
@@ -145,5 +162,23 @@ impl Landing<'_> {
                 Code::EditsKept.because(format!("changed by you while the run was going, and kept: {}", listed(&kept))),
             );
         }
+    }
+}
+
+/// Only here is it known that there is an attempt for a hint to name.
+fn offer_attempt(Report { patch, reasons, trace_id: id, .. }: &mut Report) {
+    let Some(patch) = patch else { return };
+    for reason in reasons {
+        let other_way = match () {
+            () if reason.is(Code::Vetoed) => format!("; if it is wrong, `ues apply {id}` takes the change"),
+            () if reason.is(Code::ApprovalNeeded) => format!(", or `ues apply {id}` and install it yourself"),
+            () if reason.is(Code::OutOfTime) => format!(", or `ues apply {id}` and then `ues verify`"),
+            () if reason.is(Code::PartlyDone) => format!(", and `ues apply {id}` takes that part as it is"),
+            () if reason.code == "edit-overlap" && patch.is_file() => {
+                format!(", or `git apply --reject {}`", patch.display())
+            }
+            () => continue,
+        };
+        reason.hint += &other_way;
     }
 }

@@ -8,6 +8,7 @@ pub mod dispatch;
 pub mod doctor;
 pub mod gc;
 pub mod guard;
+pub mod history;
 pub mod hook;
 pub mod init;
 pub mod inspect;
@@ -20,14 +21,13 @@ pub mod receipt;
 mod report;
 mod run;
 pub mod sandbox;
-pub mod undo;
 mod verify;
 
 pub use report::Report;
 pub use run::{answer, resume, run};
 pub use ues_solve::{
-    Approval, Assets, Environment, Event, ModelChoice, Observer, Purpose, Request, Strategy, compaction, components,
-    documents, fabric, grants, memory, models, pack, policy, skills,
+    Answer, Approval, Assets, Environment, Event, ModelChoice, Observer, Purpose, Request, Strategy, board, compaction,
+    components, documents, fabric, grants, memory, models, pack, policy, skills,
 };
 pub use ues_work::{item as work, plan};
 pub use verify::{Task, Verification, components_at, verify};

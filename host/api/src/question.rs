@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 #[serde(rename_all = "camelCase")]
 pub struct Asked {
     schema_version: u32,
-    id: String,
+    pub id: String,
     pub request: Request,
 }
 

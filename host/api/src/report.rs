@@ -5,12 +5,12 @@ use serde::Serialize;
 use serde_json::json;
 use ues_agents::Usage;
 use ues_context::Citation;
-use ues_core::text::{listed, word};
-use ues_core::{Account, Change, Code, Effect, Fingerprint, Grant, Reason, Verdict};
+use ues_core::text::{clip, listed, word};
+use ues_core::{Account, Change, Code, Effect, Fingerprint, Grant, Reason, Statement, Verdict};
 use ues_ledger::runs::{Ending, Screenshot, Why};
 use ues_ledger::work::Slug;
 use ues_ledger::{ComponentUse, Receipt, TraceId};
-use ues_solve::{Briefing, Conclusion, Crew, Gate, Statement, Strategy, policy};
+use ues_solve::{Briefing, Conclusion, Crew, Gate, Steer, Strategy, policy};
 use ues_verify::SpecShown;
 use ues_workspace::secrets::Secrets;
 
@@ -37,6 +37,9 @@ pub struct Report {
     pub evidence: Account,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<Statement>,
+    /// What the user said during the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steering: Vec<Steer>,
     /// The best attempt, when it was not kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<PathBuf>,
@@ -74,6 +77,13 @@ impl Report {
     ) -> Result<Self> {
         let (reporter, files) = (&crew.reporter, change.files());
         conclusion.reasons.extend(reporter.take_notes());
+        let steering = reporter.steering.so_far();
+        conclusion.reasons.extend(
+            steering
+                .iter()
+                .filter(|it| !it.in_time)
+                .map(|it| Code::LateSteering.because(format!("this came too late to count: {}", clip(&it.text, 300)))),
+        );
         conclusion.reasons.dedup();
         let secrets = crew.store().secrets();
         let Account { witnesses, probes, findings, proof, red, .. } = &mut conclusion.account;
@@ -108,6 +118,7 @@ impl Report {
             spec: (!briefing.is_question()).then(|| gate.judge.spec()),
             evidence: account,
             statements: Vec::from_iter(reporter.take_statements().into_iter().filter(|_| !briefing.is_question())),
+            steering,
             patch: None,
             grants_needed: gate.judge.runner.wanted.iter().filter(|_| is_wanting).cloned().collect(),
             attempts: reporter.attempt.get(),
@@ -125,6 +136,11 @@ impl Report {
         })
     }
 
+    /// Whether its red checks are red only by tests that the change is not to blame for.
+    pub fn excuses_red(&self) -> bool {
+        self.verdict.keeps_change() && self.reasons.iter().any(|it| Code::excuses_red(it.code))
+    }
+
     /// What stands between the change and a PASS, for the agent that made it.
     pub fn objections(&self) -> String {
         let reasons = self.reasons.iter().filter(|it| it.effect < Effect::Passes).map(|it| {
@@ -139,7 +155,7 @@ impl Report {
         reasons.chain(witnesses.map(|it| format!("- {it}\n"))).chain(red).collect()
     }
 
-    /// What is kept of it for the Control Center.
+    /// What is kept of it as the run's record.
     pub(crate) fn ending(&self, secrets: &Secrets) -> Ending {
         let why = |it: &Reason| Why {
             code: it.code.into(),
@@ -163,6 +179,8 @@ impl Report {
             tokens: self.usage.total_tokens,
             duration_ms: self.duration_ms.try_into().unwrap_or(u64::MAX),
             work: self.work.as_ref().map(ToString::to_string),
+            evidence: Some(self.evidence.clone()),
+            statements: self.statements.clone(),
         }
     }
 }

@@ -15,6 +15,7 @@ use ues_solve::config::ProjectConfig;
 use ues_solve::documents::Documents;
 use ues_solve::learnt::Learnt;
 use ues_solve::models::Router;
+use ues_solve::request::Earlier;
 use ues_solve::{
     Attempts, Briefing, Conclusion, Crew, Environment, Gate, Observer, Purpose, Reporter, Request, Services, claim,
 };
@@ -24,6 +25,7 @@ use ues_work::resume::Stopped;
 use ues_workspace::process::Supervisor;
 use ues_workspace::{Lock, Recovery, Store, Workspace};
 
+use crate::history::shelf::{Note, Shelf};
 use crate::landing::Landing;
 use crate::pending::Pending;
 use crate::question::Asked;
@@ -57,7 +59,8 @@ pub async fn answer(
     observer: Box<dyn Observer>,
 ) -> Result<Report> {
     let asked = Asked::find(&Workspace::open(&given.dir, &environment.user)?, name)?;
-    let request = Stopped::new(String::new(), &asked.request).request_with(given);
+    let earlier = Some(Earlier { run: asked.id.clone(), subject: String::new(), account: String::new() });
+    let request = Request { earlier, ..Stopped::new(String::new(), &asked.request).request_with(given) };
     start(environment, &request, Origin::Answer(answer), observer)
         .await
         .inspect(|_| gc::tidy(environment, &request.dir))
@@ -108,9 +111,10 @@ async fn start(
         .with_strategy(request.strategy);
     let (mut attempts, mut deep) = (Attempts::starting_at(now.clone()), None);
     stopped.filter(|stopped| stopped.work.is_none()).inspect(|stopped| stopped.go_on(&mut attempts, reporter));
-    // A record that cannot be written costs only a row in the Control Center.
+    // A record that cannot be written costs only the run's place in the log.
     let record = RunRecord::new(&reporter.trace_id(), &store.secrets().mask(&request.task));
     let _ = record.save(workspace);
+    let _ = Note::new(request, &[], None, None).and_then(|it| Shelf::of(workspace, &reporter.trace_id()).write(&it));
 
     let concluded = async {
         crew.worker = Some(worker?);

@@ -27,8 +27,7 @@ use crate::pending::Pending;
 use crate::run::within;
 
 /// The next steps that differ from a run's, since here the change has an author who can mend it.
-const HINTS: [(Code, &str); 7] = [
-    (Code::OutOfTime, "raise --time-limit"),
+const HINTS: [(Code, &str); 6] = [
     (Code::TargetRed, "mend the code, and verify again"),
     (Code::NewTestRed, "mend the code or the new test, and verify again"),
     (Code::FrameworkPatched, "leave the test framework as it is"),

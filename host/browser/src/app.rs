@@ -17,33 +17,52 @@ use crate::mentions::{self, local_addresses};
 use crate::steps::Step;
 use crate::visual::{Spec, Viewport};
 
+/// Limit: Web pages | Pages | {} | Refused
 const MAX_PAGES: usize = 20;
 const SCRIPTS: [&str; 3] = ["dev", "start", "serve"];
 const STATIC_FOLDERS: [&str; 6] = ["", "public", "static", "www", "site", "web"];
 
 /// `[browser]` in `.ues.toml`. Its paths start at that file.
+///
+/// Config: The project's `.ues.toml`: `[browser]`
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Settings {
+    /// The command that starts the server, which is confined like a check. It gets a free port in `$PORT`, or may print
+    /// its address. Default: the `dev`, `start` or `serve` script, or Django's `manage.py`.
     start: Option<String>,
+    /// Where the server listens, on this machine. Without a command to start it, it serves only for questions, and
+    /// needs a grant unless the task gives its address. Default: found when the server starts.
     url: Option<String>,
-    /// Files to serve as they are.
+    /// A folder to serve as it is, without its dotfiles. Default: one with an `index.html`, if there is no command.
     folder: Option<String>,
+    /// A command that runs before each page is opened, with the site in `$UES_BROWSER_URL`. Default: none.
     seed: Option<String>,
+    /// A file of cookies and local storage, in Playwright's `storageState` format. Default: none.
     login_state: Option<String>,
-    /// Seconds for the server to listen, and for a page to load.
+    /// Seconds for the server to listen, and for a page to load. Default: 60.
     timeout: Option<u16>,
+    /// Regular expressions for errors that do not count. Default: none.
     ignore: Vec<String>,
+    /// A list of `mobile`, `tablet`, `desktop`, `wide` or sizes such as `"800x600"`. Default: 390 and 1440 px wide.
     viewports: Vec<Viewport>,
+    /// The `[[browser.pages]]` to look at. Default: `/`, or those that the task names.
     pages: Vec<PageSetting>,
 }
 
+/// Config: The project's `.ues.toml`: `[[browser.pages]]`
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 struct PageSetting {
+    /// The page, from the site's address.
     path: String,
+    /// What to do on it, in order. A step is `click`, `fill` and `with`, `press` (a key), `goto` (a path), `wait`
+    /// (milliseconds), or `expect` with an optional `text` and computed `style`. A selector is CSS, or `text=` and some
+    /// words. Default: none.
     steps: Vec<Step>,
+    /// The sizes for this page. Default: those of `[browser]`.
     viewports: Vec<Viewport>,
+    /// A JSON file that says where its elements belong. Default: none.
     spec: Option<String>,
 }
 
@@ -115,7 +134,7 @@ fn detected(dir: &Path, package_manager: &str) -> Serving {
 }
 
 fn invalid(why: impl std::fmt::Display) -> Problem {
-    Problem::new("bad-config", format!("[browser] in .ues.toml is invalid: {why}"), "docs/browser.md lists its keys")
+    Problem::new("bad-config", format!("[browser] in .ues.toml is invalid: {why}"), "see docs/reference/config.md")
 }
 
 impl Settings {

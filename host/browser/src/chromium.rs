@@ -32,6 +32,7 @@ const FLAGS: &str = "--headless --remote-debugging-port=0 --disable-gpu --disabl
 /// Holds where the system cannot give the browser a network of its own.
 const OFFLINE: &str =
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1";
+/// Limit: Web pages | Chromium's start | {seconds} | Fails
 const STARTING: Duration = Duration::from_secs(60);
 const HINT: &str =
     "install Chromium or Chrome, or name one in UES_BROWSER or as `program` under [browser] in config.toml";

@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::app::is_local;
 
+/// Limit: Web pages | Faults in one look at a page | {} | Cut
 const MAX_FAULTS: usize = 30;
 const MAX_STACK_LINES: usize = 5;
 

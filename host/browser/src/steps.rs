@@ -16,6 +16,8 @@ use url::Url;
 use crate::tab::Tab;
 
 /// How long an element may take to appear, or to become what is expected.
+///
+/// Limit: Web pages | The wait for an element | {seconds} | Fails
 const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Deserialize)]

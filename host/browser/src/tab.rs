@@ -27,6 +27,7 @@ const QUIET: Duration = Duration::from_millis(300);
 const RESTLESS: Duration = Duration::from_secs(3);
 /// Some libraries throw and catch all the time, and each pause costs a round trip.
 const MAX_PAUSES: usize = 200;
+/// Limit: Web pages | A screenshot's height | {} px | Cut
 const MAX_SCREENSHOT_HEIGHT: u32 = 8000;
 
 pub(crate) struct Tab<'a> {

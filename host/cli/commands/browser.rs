@@ -33,6 +33,7 @@ pub enum Command {
     Capability(Dir),
     /// List the evidence that is gathered from a page, in order
     Plan {
+        /// The page's address
         #[arg(value_parser = address)]
         url: Option<Url>,
         /// The element or flow of interest
@@ -45,6 +46,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct InspectArgs {
+    /// The page's address
     #[arg(value_parser = address)]
     url: Url,
     #[command(flatten)]
@@ -55,8 +57,10 @@ pub struct InspectArgs {
     /// Where the screenshot goes [default: in .ues-cache/browser-v1]
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     screenshot: Option<Option<PathBuf>>,
+    /// The viewport's width, from 100 to 8000 px
     #[arg(long, default_value_t = 1440, value_parser = value_parser!(u32).range(100..=8000))]
     width: u32,
+    /// The viewport's height, from 100 to 8000 px
     #[arg(long, default_value_t = 900, value_parser = value_parser!(u32).range(100..=8000))]
     height: u32,
     /// How many elements are measured
@@ -68,6 +72,7 @@ pub struct InspectArgs {
     /// Print all of them
     #[arg(long)]
     full: bool,
+    /// How long the page may take to load
     #[arg(long, default_value_t = 30_000, value_name = "N", value_parser = value_parser!(u64).range(1..=600_000))]
     timeout_ms: u64,
     /// Wait this long after the page has loaded

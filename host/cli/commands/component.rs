@@ -29,7 +29,7 @@ pub enum Command {
         /// A file, oci://HOST/NAME:TAG, https://HOST/FILE.wasm, or git+URL#REVISION:PATH
         #[arg(value_name = "FILE")]
         file: String,
-        /// [default: the name in its manifest]
+        /// The name to install it under [default: the name in its manifest]
         #[arg(long)]
         name: Option<String>,
         /// Refuse the file unless it has this hash
@@ -55,7 +55,10 @@ pub enum Command {
         reference: String,
     },
     /// Uninstall a component, with its grants
-    Remove { name: String },
+    Remove {
+        /// The component's name
+        name: String,
+    },
     /// Choose a component from now on; a built-in's name goes back to it
     Use {
         #[command(flatten)]
@@ -94,18 +97,21 @@ pub enum Command {
     New {
         /// gate, test-runner, proposer, task-policy, compactor, capability-provider or skill-compiler
         kind: Kind,
+        /// The new folder
         dir: PathBuf,
+        /// The language to write it in
         #[arg(long, default_value = "rust")]
         lang: LanguageName,
     },
     /// Build the component in a folder
     Build {
+        /// The component's folder
         #[arg(default_value = ".")]
         dir: PathBuf,
         /// Take this module or component, built by any toolchain, instead of building one
         #[arg(long, value_name = "FILE")]
         wasm: Option<PathBuf>,
-        /// [default: NAME.wasm in the folder]
+        /// Where the component goes [default: NAME.wasm in the folder]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
@@ -119,6 +125,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Which {
+    /// A component's name, or its file
     #[arg(value_name = "NAME_OR_FILE")]
     component: String,
 }

@@ -14,12 +14,14 @@ use crate::output::plain;
 pub enum Command {
     /// Store a document, and print its ref and its shortest extract
     Ingest {
+        /// The document
         file: PathBuf,
         #[command(flatten)]
         dir: Dir,
     },
     /// Print a longer extract
     Expand {
+        /// The document's ref
         #[arg(value_name = "REF")]
         evidence: String,
         #[command(flatten)]
@@ -30,8 +32,10 @@ pub enum Command {
     },
     /// Print the passages that bear on a query
     Search {
+        /// The document's ref
         #[arg(value_name = "REF")]
         evidence: String,
+        /// What to look for
         query: String,
         #[command(flatten)]
         dir: Dir,

@@ -33,6 +33,7 @@ pub enum Command {
         /// Where report.json, report.md and report.svg go [default: .ues-evals]
         #[arg(long, value_name = "DIR")]
         output_dir: Option<PathBuf>,
+        /// The pairs that the gates need
         #[arg(long, default_value_t = 20, value_name = "N")]
         min_pairs: usize,
     },
@@ -47,9 +48,10 @@ enum ModeName {
 
 #[derive(Args)]
 pub struct EvalArgs {
-    /// [default: $UES_EVAL_MODEL, or else Pi's default]
+    /// The model of both arms [default: $UES_EVAL_MODEL, or else Pi's default]
     #[arg(long, value_name = "PROVIDER/ID")]
     model: Option<String>,
+    /// How long the model may think
     #[arg(long, value_name = "LEVEL", value_parser = THINKING_LEVELS)]
     thinking: Option<String>,
     /// For the UES arm [default: auto]
@@ -58,11 +60,13 @@ pub struct EvalArgs {
     /// live, polyglot, repo-scale, long, routing, or a folder with a tasks.json
     #[arg(long, default_value = "live")]
     suite: String,
+    /// How often each task is run
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
     trials: u32,
     /// Run only this task; may be repeated
     #[arg(long = "task", value_name = "ID", value_delimiter = ',')]
     tasks: Vec<String>,
+    /// Which arms to run
     #[arg(long, default_value = "both")]
     mode: ModeName,
     /// Run only the Ith of N parts, counted from 0 or from 1
@@ -80,9 +84,10 @@ pub struct EvalArgs {
     /// Keep each run's copy of the project
     #[arg(long)]
     keep: bool,
-    /// [default: .ues-evals]
+    /// Where the results go [default: .ues-evals]
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    /// The Pi to run
     #[arg(long, value_name = "PROGRAM")]
     pi_command: Option<PathBuf>,
     /// A Pi extension that registers the model's provider
@@ -91,6 +96,7 @@ pub struct EvalArgs {
     /// For each run of either arm
     #[arg(long, default_value_t = 1_200_000, value_name = "N", value_parser = value_parser!(u64).range(1..=86_400_000))]
     timeout_ms: u64,
+    /// How long a run may be silent
     #[arg(long, default_value_t = 420_000, value_name = "N", value_parser = value_parser!(u64).range(1..=86_400_000))]
     idle_timeout_ms: u64,
     /// The pairs that the gates need

@@ -18,6 +18,7 @@ pub enum Command {
     Status(Dir),
     /// Show which provider would serve one capability; exit 1 if none would
     Select {
+        /// The capability, such as code.search
         #[arg(value_parser = capability)]
         capability: Capability,
         #[command(flatten)]

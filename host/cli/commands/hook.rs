@@ -24,6 +24,7 @@ pub enum Command {
     Remove(Which),
     /// What an installed hook calls, with its event on standard input
     Run {
+        /// Whose event it is
         #[arg(value_parser = caller())]
         agent: Caller,
     },
@@ -31,6 +32,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Which {
+    /// Whose work to verify
     #[arg(value_parser = caller())]
     agent: Caller,
     /// The folder in which you start the agent

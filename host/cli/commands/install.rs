@@ -22,7 +22,10 @@ pub enum Command {
     /// Take back what `install` did; your settings and records stay
     Remove,
     /// Print a shell's completion script
-    Completions { shell: Shell },
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
     /// Print the man page
     Man {
         /// Write a page for every command into this folder instead

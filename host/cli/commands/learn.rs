@@ -18,6 +18,7 @@ use crate::render::name;
 
 #[derive(Args)]
 pub struct Which {
+    /// The proposal's id
     id: String,
     #[command(flatten)]
     dir: Dir,
@@ -31,7 +32,7 @@ pub enum Command {
     Analyze {
         #[command(flatten)]
         dir: Dir,
-        /// [default: .ues-evals]
+        /// Where the results are [default: .ues-evals]
         #[arg(long, value_name = "DIR")]
         eval_dir: Option<PathBuf>,
     },

@@ -23,19 +23,23 @@ pub enum Command {
     /// Rank the verified memories for a text
     #[command(visible_alias = "retrieve")]
     Search {
+        /// The text
         query: String,
         #[command(flatten)]
         dir: Dir,
+        /// How many memories
         #[arg(long, default_value_t = 6)]
         limit: usize,
         /// A file that the task is about; may be repeated
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
+        /// The kind of task, which breaks ties
         #[arg(long, value_parser = TASK_CLASSES)]
         task_class: Option<String>,
     },
     /// Add a candidate, which no run sees until it is verified
     Propose {
+        /// What to remember
         text: String,
         #[command(flatten)]
         dir: Dir,
@@ -54,21 +58,26 @@ pub enum Command {
         /// A file that it is about; when that changes, the memory is stale
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
+        /// A word to file it under
         #[arg(long = "tag")]
         tags: Vec<String>,
+        /// The kind of task that it is for
         #[arg(long, value_parser = TASK_CLASSES)]
         task_class: Option<String>,
-        /// [default: never]
+        /// When it expires [default: never]
         #[arg(long, value_name = "N")]
         expires_in_days: Option<u32>,
     },
     /// Make a memory count, on a receipt of the host's that passed on the tree as it is
     Verify {
+        /// The memory's id
         id: String,
         #[command(flatten)]
         dir: Dir,
+        /// Your verdict on it
         #[arg(long, default_value = "PASS")]
         verdict: String,
+        /// Who vouches for it
         #[arg(long, default_value = "user")]
         verifier: String,
         /// A receipt's `output`, or a receipt that is in the store
@@ -77,7 +86,9 @@ pub enum Command {
     },
     /// Retire a memory in favour of a verified one
     Supersede {
+        /// The id of the memory to retire
         id: String,
+        /// The id of the one that replaces it
         new_id: String,
         #[command(flatten)]
         dir: Dir,

@@ -35,7 +35,7 @@ pub struct MineArgs {
     /// Use this command instead of the detected checks; may be repeated
     #[arg(long = "check", value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     checks: Vec<String>,
-    /// [default: .ues-evals/mined]
+    /// Where the suite goes [default: .ues-evals/mined]
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
 }

@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod document;
 pub mod eval;
 pub mod fabric;
+pub mod history;
 pub mod hook;
 pub mod install;
 pub mod learn;
@@ -31,8 +32,7 @@ use anyhow::Result;
 use serde_json::json;
 use ues_api::components::Components;
 use ues_api::inspect::Inspector;
-use ues_api::{Environment, doctor, policy, undo};
-use ues_core::text::listed;
+use ues_api::{Environment, doctor, policy};
 use ues_ledger::EvidenceStore;
 use ues_plugins::Repository;
 use ues_workspace::{Recovery, Workspace};
@@ -150,13 +150,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         Command::Eval(command) => return eval::execute(command, context).await,
         Command::Work(command) => return work::execute(*command, context).await,
         Command::Plan(command) => return plan::execute(command, context),
-        Command::Undo(at) => output.show(&undo::undo(&open(&at.dir)?)?, |it| {
-            output::plain(&format!(
-                "Took back the change to {}. It is saved in {}.",
-                listed(&it.undone),
-                it.patch.display()
-            ))
-        })?,
+        Command::History(command) => history::execute(command, context)?,
         Command::Allow { grants, remove, dir } => {
             output.show(&ues_api::allow::allow(environment, &open(&dir)?, &grants, remove)?, render::allowed)?
         }

@@ -32,7 +32,9 @@ pub enum Command {
     },
     /// Give a role its least tier
     Role {
+        /// The role, such as verifier
         role: Role,
+        /// light, standard or heavy
         #[arg(value_parser = tier)]
         tier: Tier,
     },
@@ -40,16 +42,22 @@ pub enum Command {
     Capability(Box<Capabilities>),
     /// Add an outcome to a model's record, as each run does
     Observe {
+        /// The model, as PROVIDER/ID
         #[arg(value_parser = model)]
         model: String,
+        /// The kind of task
         #[arg(long, default_value = "general", value_parser = TASK_CLASSES)]
         task_class: String,
+        /// Whether it passed
         #[arg(long, num_args = 0..=1, default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new(), action = clap::ArgAction::Set)]
         passed: bool,
+        /// How many retries it took
         #[arg(long, default_value_t = 0)]
         retries: u64,
+        /// How many tokens it took
         #[arg(long, default_value_t = 0)]
         tokens: u64,
+        /// How long it took
         #[arg(long, default_value_t = 0)]
         latency_ms: u64,
     },
@@ -59,17 +67,21 @@ macro_rules! capabilities {
     ($($field:ident $key:literal),*) => {
         #[derive(Args)]
         pub struct Capabilities {
+            /// The model, as PROVIDER/ID
             #[arg(value_parser = model)]
             model: String,
             $(
+                /// Whether it has this ability: on or off
                 #[arg(long, value_name = "on|off", num_args = 0..=1, default_missing_value = "on", value_parser = BoolishValueParser::new())]
                 $field: Option<bool>,
             )*
             /// Kept as a note, as the next two are
             #[arg(long, value_parser = ["free", "low", "medium", "high"])]
             cost: Option<String>,
+            /// How fast it is
             #[arg(long, value_parser = ["fast", "medium", "slow"])]
             latency: Option<String>,
+            /// How good it is
             #[arg(long)]
             quality: Option<f64>,
         }
@@ -88,7 +100,9 @@ capabilities!(coding "coding", reasoning "reasoning", tool_calling "toolCalling"
 
 #[derive(Args)]
 pub struct PolicyArgs {
+    /// The role, such as executor
     role: Role,
+    /// Which attempt
     #[arg(long, default_value_t = 1, value_name = "N")]
     attempt: u32,
     /// The task

@@ -15,9 +15,13 @@ use crate::render::{count, name};
 #[derive(Subcommand)]
 pub enum Command {
     /// Check a PLAN.json, and sort its tasks into waves that can run side by side; exit 1 if it is invalid
-    TaskGraph { file: PathBuf },
+    TaskGraph {
+        /// The PLAN.json
+        file: PathBuf,
+    },
     /// Say who does each task of a PLAN.json, and how many at once
     WorkflowPlan {
+        /// The PLAN.json
         file: PathBuf,
         /// Tasks in a wave [default: 4]
         #[arg(long, value_name = "N")]

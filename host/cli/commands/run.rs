@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use console::style;
 use serde::Serialize;
@@ -11,6 +11,7 @@ use serde_json::json;
 use ues_agents::Role;
 use ues_agents::routing::THINKING_LEVELS;
 use ues_api::dispatch::{self, Dispatched, Spec};
+use ues_api::history::{self, Follow};
 use ues_api::{Approval, ModelChoice, Observer, Purpose, Request, Strategy};
 use ues_core::text::listed;
 use ues_core::{Problem, Verdict};
@@ -28,7 +29,7 @@ struct ModelFlags {
     /// For the roles that `ues models` gives none
     #[arg(long, value_name = "PROVIDER/ID")]
     default_model: Option<String>,
-    /// [default: Pi's default]
+    /// How long the model may think [default: Pi's default]
     #[arg(long, value_name = "LEVEL", value_parser = THINKING_LEVELS)]
     thinking: Option<String>,
 }
@@ -47,7 +48,7 @@ pub struct Stream {
     /// Pass each line {"steer": "text"} of standard input on to the model, and stop at {"interrupt": true}
     #[arg(long, requires = "events")]
     steer: bool,
-    /// Ask for a missing grant, or which of two fixes is right, with a `question` event, and read yes or no from standard input
+    /// Ask for a missing grant, a plan's approval or which of two fixes is right, with a `question` event, and read yes or no from standard input
     #[arg(long, requires = "events")]
     ask: bool,
 }
@@ -83,6 +84,14 @@ pub struct RunArgs {
     task: Option<String>,
     /// The project, or a folder in it [default: .]
     dir: Option<PathBuf>,
+    #[arg(hide = true)]
+    unquoted: Vec<String>,
+    /// Go on from the last run, or from the one named: from its task, its change and the model's words
+    #[arg(long = "continue", value_name = "RUN", num_args = 0..=1, require_equals = true, default_missing_value = "last", conflicts_with = "resume")]
+    continued: Option<String>,
+    /// The same, but only if the task reads like a follow-up, as "no, also handle X" does
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["resume", "continued"])]
+    after: Option<String>,
     /// What to do with the task; from `plan` on, nothing is changed
     #[arg(long, default_value = "run")]
     mode: ModeName,
@@ -94,12 +103,13 @@ pub struct RunArgs {
     answer: Option<u8>,
     #[command(flatten)]
     models: ModelFlags,
+    /// Whether the model gets tools, or is only asked for code
     #[arg(long, default_value = "auto")]
     strategy: StrategyName,
-    /// [default: what the task policy says]
+    /// How much context and checking the task gets; `deep` plans it first [default: by the task]
     #[arg(long)]
     profile: Option<ProfileName>,
-    /// [default: 3, or 2 at high risk]
+    /// How often the change is tried [default: 3, or 2 at high risk]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
     max_attempts: Option<u32>,
     /// Stop after this long, with the best result so far
@@ -186,6 +196,16 @@ impl From<ModeName> for Purpose {
 }
 
 impl RunArgs {
+    /// A shell has split a task that was given without quotes, and its second word would be taken for a folder.
+    fn require_quoted(&self) -> Result<()> {
+        let Some((task, dir)) = self.task.as_ref().zip(self.dir.as_ref()) else { return Ok(()) };
+        let is_word = !dir.exists() && dir.components().count() == 1 && !task.contains(' ');
+        let words = [task.clone(), dir.display().to_string()].into_iter().chain(self.unquoted.clone());
+        let hint = format!("put it in quotes: ues run \"{}\"", words.collect::<Vec<_>>().join(" "));
+        ensure!(!is_word && self.unquoted.is_empty(), Problem::new("usage", "the task has to be one argument", hint));
+        Ok(())
+    }
+
     fn into_request(self) -> Request {
         let can_ask = !self.stream.events && progress::is_attended();
         let purpose = Purpose::from(self.mode);
@@ -208,6 +228,7 @@ impl RunArgs {
             context: self.context,
             attachments: self.attachments,
             reads_pasted: true,
+            earlier: None,
             install: match self.install_deps {
                 Some(ApprovalName::Yes) => Approval::Yes,
                 Some(ApprovalName::Ask) => Approval::Ask,
@@ -219,6 +240,8 @@ impl RunArgs {
 }
 
 pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
+    args.require_quoted()?;
+    let follow = args.continued.take().map(Follow::Always).or(args.after.take().map(Follow::IfMeant));
     let (stream, resume, answer) = (args.stream, args.resume.take(), args.answer);
     if resume.is_some() && args.dir.is_none() {
         args.dir = args.task.take().map(PathBuf::from);
@@ -228,7 +251,10 @@ pub async fn run(mut args: RunArgs, context: &Context<'_>) -> Result<i32> {
     let report = match (&resume, answer) {
         (Some(_), Some(answer)) => ues_api::answer(context.environment, name, request, answer, observer).await?,
         (Some(_), None) => ues_api::resume(context.environment, name, request, observer).await?,
-        (None, _) => ues_api::run(context.environment, &request, observer).await?,
+        (None, _) => match &follow {
+            Some(follow) => history::follow_up(context.environment, follow, request, observer).await?,
+            None => ues_api::run(context.environment, &request, observer).await?,
+        },
     };
     stream.finish(context, &report, render::report)?;
     Ok(exit_status(report.verdict, context))
@@ -247,6 +273,7 @@ pub struct DispatchArgs {
     /// One of the twelve roles, such as reviewer; with --spec, the project
     #[arg(required_unless_present = "spec")]
     agent: Option<String>,
+    /// What the role is to do
     #[arg(required_unless_present = "spec", conflicts_with = "spec")]
     task: Option<String>,
     #[command(flatten)]

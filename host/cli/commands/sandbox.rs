@@ -32,7 +32,9 @@ pub enum Command {
     List(Dir),
     /// Make a worktree on the branch ues/SLUG-TASK, in which the project's tests can run
     Create {
+        /// A name for the work
         slug: Slug,
+        /// A name for the task
         task: String,
         #[command(flatten)]
         dir: Dir,
@@ -69,11 +71,13 @@ pub enum Command {
         /// Even if it has changes, which are saved as a patch first
         #[arg(long)]
         force: bool,
+        /// Delete its branch too
         #[arg(long)]
         delete_branch: bool,
     },
     /// Say which engines work here
     Capability {
+        /// Ask only about this engine
         #[arg(long)]
         engine: Option<EngineName>,
     },
@@ -81,14 +85,16 @@ pub enum Command {
     Exec {
         #[command(flatten)]
         dir: Dir,
-        /// [default: bubblewrap, or with --image the first of docker and podman that works]
+        /// What confines the command [default: bubblewrap, or with --image the first of docker and podman that works]
         #[arg(long)]
         engine: Option<EngineName>,
         /// The container image
         #[arg(long)]
         image: Option<String>,
+        /// How long the command may take
         #[arg(long, default_value_t = 600_000, value_name = "N")]
         timeout_ms: u64,
+        /// The command, after `--`
         #[arg(last = true, required = true)]
         command: Vec<String>,
     },

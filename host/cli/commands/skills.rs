@@ -26,9 +26,11 @@ pub enum Command {
     },
     /// Show the micro-skills that a task would get
     Compile {
+        /// The task
         task: String,
         #[command(flatten)]
         dir: Dir,
+        /// The role that would get them
         #[arg(long, default_value = "executor")]
         role: Role,
     },

@@ -21,11 +21,14 @@ use crate::render::{count, size};
 pub enum Command {
     /// Store a file, or `-` for standard input, and print its ref
     Put {
+        /// The file
         file: PathBuf,
         #[command(flatten)]
         dir: Dir,
+        /// A word for what it is
         #[arg(long, default_value = "file")]
         kind: String,
+        /// A line that describes it
         #[arg(long)]
         summary: Option<String>,
     },
@@ -58,8 +61,10 @@ pub enum Command {
     Gc {
         #[command(flatten)]
         dir: Dir,
+        /// How many entries may remain
         #[arg(long, default_value_t = 2000, value_name = "N")]
         max_entries: usize,
+        /// The age at which an entry is old
         #[arg(long, default_value_t = 30, value_name = "N")]
         max_age_days: u32,
     },
@@ -74,8 +79,10 @@ pub struct CompactArgs {
     /// The command that printed it
     #[arg(long, value_name = "CMD", default_value = "", hide_default_value = true)]
     command: String,
+    /// That command's exit status
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     exit_code: Option<i32>,
+    /// The most bytes to print
     #[arg(long, value_name = "N", default_value_t = 2000, value_parser = value_parser!(u32).range(1..=8 << 20))]
     max_bytes: u32,
 }

@@ -13,6 +13,7 @@ use super::Context;
 use crate::args::Dir;
 use crate::output::{self, plain};
 
+/// Limit: Input | A file for `text-read` or `normalize-text` | {bytes} | Refused
 const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Subcommand)]
@@ -30,6 +31,7 @@ pub enum Command {
     },
     /// Print a part of a text file that is in UTF-8 or has a byte-order mark
     TextRead {
+        /// The file
         file: PathBuf,
         /// The first character
         #[arg(long, default_value_t = 0)]
@@ -40,6 +42,7 @@ pub enum Command {
     },
     /// Print a text file as UTF-8 with LF line endings
     NormalizeText {
+        /// The file
         file: PathBuf,
         /// Write it to this file, which may be the same
         #[arg(long, value_name = "FILE")]

@@ -20,7 +20,7 @@ use crate::render::count;
 pub enum Command {
     /// Print a run's events
     Show {
-        /// [default: the latest]
+        /// The run [default: the latest]
         id: Option<String>,
         /// The project, or a folder in it [default: .]
         dir: Option<std::path::PathBuf>,
@@ -30,11 +30,14 @@ pub enum Command {
     },
     /// Add an event, with its secrets redacted
     Append {
+        /// The trace's id
         id: String,
         #[command(flatten)]
         dir: Dir,
+        /// The event's type
         #[arg(long = "type", value_name = "TYPE")]
         kind: String,
+        /// What the event holds
         #[arg(long, value_name = "JSON", conflicts_with = "payload_b64")]
         payload: Option<String>,
         /// The payload's JSON in Base64

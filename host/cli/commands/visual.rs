@@ -12,21 +12,28 @@ use super::memory::share;
 use crate::output::{Output, line, plain};
 use crate::render::count;
 
+/// Limit: Web pages | A style sheet for `ues ui tokens` | {bytes} | Refused
 const MAX_CSS_BYTES: u64 = 8 << 20;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Check a visual spec
-    Spec { file: PathBuf },
+    Spec {
+        /// The spec
+        file: PathBuf,
+    },
     /// Hold the boxes of a page to a spec
     Geometry {
+        /// The spec
         spec: PathBuf,
         /// From `ues browser inspect --full`
         boxes: PathBuf,
     },
     /// Count the pixels in which two images differ
     Compare {
+        /// The image as it should be
         expected: PathBuf,
+        /// The image as it is
         actual: PathBuf,
         /// By how much a colour channel may differ, of 255
         #[arg(long, default_value_t = THRESHOLD)]
@@ -40,14 +47,20 @@ pub enum Command {
     },
     /// Cut a part out of an image
     Crop {
+        /// The image
         input: PathBuf,
+        /// Where the part goes
         output: PathBuf,
+        /// The part's left edge
         #[arg(long, default_value_t = 0)]
         x: u32,
+        /// The part's top edge
         #[arg(long, default_value_t = 0)]
         y: u32,
+        /// The part's width
         #[arg(long)]
         width: u32,
+        /// The part's height
         #[arg(long)]
         height: u32,
     },
@@ -58,16 +71,21 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum UiCommand {
     /// List the variables, colours, spacing, radii, font sizes and shadows of a style sheet
-    Tokens { css: PathBuf },
+    Tokens {
+        /// The style sheet
+        css: PathBuf,
+    },
     /// Find overflow, small touch targets and overlaps among boxes
     Layout {
         /// From `ues browser inspect --full`
         boxes: PathBuf,
-        /// The viewport's
+        /// The viewport's width
         #[arg(long, default_value_t = 1440, value_parser = value_parser!(u32).range(1..))]
         width: u32,
+        /// The viewport's height
         #[arg(long, default_value_t = 900)]
         height: u32,
+        /// The least size of a control
         #[arg(long, default_value_t = 44, value_name = "PX")]
         min_touch: u32,
         /// The share of the smaller box that may be covered, from 0 to 1

@@ -40,8 +40,9 @@ fn reason(Reason { code: name, message, hint, effect, places }: &Reason) -> Stri
 pub fn summary(report: &Report) -> String {
     let Report { evidence, receipts, reasons, .. } = report;
     let since = report.base.as_deref().map(|base| format!(" since `{}`", base.get(..10).unwrap_or(base)));
+    let red = if report.excuses_red() { "Red, and not from this change" } else { "Red" };
     let checks = receipts.iter().map(|it| it.claim()).map(|claim| {
-        let (state, counts) = (if claim.passed { "Green" } else { "Red" }, crate::render::counts(claim.tests));
+        let (state, counts) = (if claim.passed { "Green" } else { red }, crate::render::counts(claim.tests));
         format!("{state}: {} {counts}{:.1} s", code(&claim.command), claim.duration_ms as f64 / 1000.0)
     });
     let proof =

@@ -1,16 +1,16 @@
 //! What was seen of a change, and what the models said of it.
 
-use ues_api::Report;
 use ues_core::text::{clip, listed};
+use ues_core::{Account, Statement};
 
-use super::{count, name};
+use super::count;
 use crate::output::plain;
 
-pub fn account(Report { spec, evidence, statements, .. }: &Report) -> String {
+pub fn account(may_edit: &[String], evidence: &Account, statements: &[Statement]) -> String {
     let mut rows: Vec<(String, String)> = Vec::new();
     let mut add = |label: &str, text: String| rows.push((label.into(), text));
-    if let Some(spec) = spec.as_ref().filter(|it| !it.may_edit.is_empty()) {
-        add("may edit", listed(&spec.may_edit));
+    if !may_edit.is_empty() {
+        add("may edit", listed(may_edit));
     }
     if let Some(proof) = evidence.proof.first() {
         add("before", format!("{} fails: {}", proof.test, proof.failure));
@@ -23,16 +23,15 @@ pub fn account(Report { spec, evidence, statements, .. }: &Report) -> String {
     }
     for probed in &evidence.probes {
         let subject = probed.function.clone().unwrap_or(probed.file.to_string());
+        let is_clean = evidence.witnesses.iter().all(|it| it.file != probed.file);
         let tried = match (&probed.skipped, probed.edits) {
             (Some(why), _) => format!("not run, as {why}"),
-            (None, 0) => count(probed.inputs, "input"),
+            (None, 0) => {
+                format!("{} tried{}", count(probed.inputs, "input"), if is_clean { "; nothing found" } else { "" })
+            }
             (None, edits) => {
-                format!(
-                    "{}; {} of {} fit the tests",
-                    count(probed.inputs, "input"),
-                    probed.rivals,
-                    count(edits, "other edit")
-                )
+                let (inputs, edits) = (count(probed.inputs, "input"), count(edits, "possible edit"));
+                format!("{inputs} tried, and compared with {edits}{}", if is_clean { "; nothing found" } else { "" })
             }
         };
         add("probes", format!("{subject}: {tried}"));
@@ -44,7 +43,7 @@ pub fn account(Report { spec, evidence, statements, .. }: &Report) -> String {
     if !evidence.unparsed.is_empty() {
         add("not parsed", listed(&evidence.unparsed));
     }
-    statements.iter().for_each(|it| add(&name(it.role), clip(&it.text, 800)));
+    statements.iter().for_each(|it| add(&it.role, clip(&it.text, 800)));
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or_default();
     let row = |(label, text): &(String, String)| {
         let text = plain(text).replace('\n', &format!("\n{:width$}  ", ""));

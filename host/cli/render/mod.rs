@@ -1,6 +1,7 @@
 //! Results as people read them.
 
 mod account;
+pub mod history;
 mod report;
 
 use std::fmt::Write;
@@ -74,7 +75,12 @@ pub fn checks(checks: &[Check]) -> String {
     checks
         .iter()
         .map(|check| {
-            format!("{:<10}{}  {}\n", name(check.kind), plain(&check.label()), style(plain(&check.source)).dim())
+            format!(
+                "{:<10}{}  {}\n",
+                name(check.kind),
+                plain(&check.label()),
+                style(format!("(from {})", plain(&check.source))).dim()
+            )
         })
         .collect()
 }

@@ -16,6 +16,8 @@ use crate::Failure;
 use crate::index::{Index, Oddity, Progress};
 
 /// A longer line marks a file as minified or as data.
+///
+/// Limit: Code | Lines that make up over half of a file | {bytes} each | Not indexed, as minified
 const MAX_LINE_BYTES: usize = 2000;
 /// How many files the imports of one test are followed to.
 const MAX_IMPORTED_FILES: usize = 300;

@@ -19,6 +19,7 @@ use ues_core::text::clip;
 use ues_lang::Language;
 use ues_workspace::process::{self, Cancelled, Job, Supervisor};
 
+/// Limit: Models | A language server's answer | {seconds} | A tool error
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Some servers say first that all is well, and then what they found.
 const AFTERTHOUGHT: Duration = Duration::from_millis(800);

@@ -21,6 +21,7 @@ mod query;
 mod rank;
 mod reach;
 mod relate;
+mod rules;
 mod weak_lines;
 
 pub use citations::{Citation, citations, supporting_citations};
@@ -35,6 +36,7 @@ pub use pack_cache::cached_pack;
 pub use query::Query;
 pub use rank::{Hit, Ranking, SymbolHit, rank};
 pub use relate::{Looseness, related};
+pub use rules::{project_rules, user_rules};
 use ues_core::RepoPath;
 
 /// A test, or a whole check, that is red.

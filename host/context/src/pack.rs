@@ -110,27 +110,6 @@ impl Packer<'_> {
         }
     }
 
-    /// From the root down to `near`, so that the nearest has the last word.
-    fn add_instructions(&mut self, near: &RepoPath) {
-        let text = |folder: RepoPath| {
-            ["AGENTS.md", "agents.md", "CLAUDE.md"]
-                .iter()
-                .map(|name| folder.join(name))
-                .find_map(|path| Some((self.corpus.text(&path)?, path)))
-        };
-        for (text, path) in near.and_above().filter_map(text).take(3).collect::<Vec<_>>().iter().rev() {
-            // In steps, so that a little more budget does not change the start of a prompt.
-            let shown = clip(
-                text.trim(),
-                [4000, 1000, self.order.budget / 6].into_iter().find(|it| *it <= self.order.budget / 6).unwrap_or(0),
-            );
-            let section = format!("{}\n{}\n", path.seen_from(self.corpus.focus()), fenced("", &shown));
-            if self.pack.instructions.len() + section.len() <= self.order.budget / 3 {
-                self.pack.instructions += &section;
-            }
-        }
-    }
-
     /// The first line of each definition that `site` uses from the files that its own imports.
     fn add_neighbours(&mut self, site: &Site) {
         let used: Vec<&str> = words::identifiers(&site.text).collect();
@@ -179,7 +158,8 @@ impl Packer<'_> {
 pub fn pack(corpus: &Corpus, query: &Query, sites: &[Site], failures: &[Failure], order: PackOrder) -> Pack {
     let mut packer = Packer { corpus, order, pack: Pack::default() };
     if !order.numbered {
-        packer.add_instructions(&sites.first().map_or(corpus.focus().clone(), |best| best.path.parent()));
+        let near = sites.first().map_or(corpus.focus().clone(), |best| best.path.parent());
+        packer.pack.instructions = crate::project_rules(corpus, &[near], order.budget);
     }
     let Some(best) = sites.first() else { return packer.pack };
     packer.add_best(best, query);

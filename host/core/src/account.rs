@@ -1,10 +1,12 @@
 //! What was seen of a change, for a person who wants more than its verdict.
+//!
+//! A run's signed record holds it, so a new field has to be left out of the JSON while it is empty.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Effect, EvidenceRef, RepoPath};
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Account {
     /// The first of the tests that prove the change.
@@ -22,14 +24,21 @@ pub struct Account {
     pub findings: Vec<GateFinding>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+/// The last that a role has said of the change. No verdict rests on it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Statement {
+    pub role: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RedTest {
     pub test: String,
     pub failure: String,
 }
 
 /// What a `gate` component has to say of a change.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GateFinding {
     pub gate: String,
     pub effect: Effect,
@@ -46,7 +55,7 @@ impl std::fmt::Display for GateFinding {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RedThenGreen {
     pub test: String,
@@ -57,7 +66,7 @@ pub struct RedThenGreen {
 }
 
 /// What was tried on one changed function, or on a file whose functions cannot be told.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Probed {
     pub file: RepoPath,
@@ -71,7 +80,7 @@ pub struct Probed {
 }
 
 /// An input, and what two versions of the code do with it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Witness {
     pub file: RepoPath,
@@ -87,7 +96,7 @@ pub struct Witness {
     pub other_line: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OtherVersion {
     Old,

@@ -17,7 +17,7 @@ pub mod text;
 mod tree;
 mod verdict;
 
-pub use account::{Account, GateFinding, OtherVersion, Probed, RedTest, RedThenGreen, Witness};
+pub use account::{Account, GateFinding, OtherVersion, Probed, RedTest, RedThenGreen, Statement, Witness};
 pub use change::{Change, FileChange};
 pub use comparison::Comparison;
 pub use digest::{Digest, Fingerprint};

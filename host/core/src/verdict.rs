@@ -94,9 +94,10 @@ pub fn decide(evidence: &Evidence, review: &Review) -> (Verdict, Vec<Reason>) {
             _ if !evidence.is_tested() => {
                 reasons.push(Code::NoTests.because("no test ran, so nothing shows that the code works"))
             }
-            Proof::Missing => {
-                reasons.push(Code::NoProof.because("the checks pass, but none of them fails without this change"))
-            }
+            Proof::Missing => reasons.push(
+                Code::NoProof
+                    .because("nothing is newly broken, but no test goes from failing to passing with this change"),
+            ),
             Proof::RedToGreen(_) | Proof::BehaviourKept => {}
         }
         if !evidence.fresh {

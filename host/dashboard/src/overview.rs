@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
+use ues_api::history::{self, Aftermath, Fate, Fates};
 use ues_api::memory;
 use ues_api::work::{Item, Standing};
 use ues_core::Fingerprint;
@@ -46,6 +47,10 @@ pub struct RunRow {
     /// Whether this host signed the record as it is.
     pub genuine: bool,
     pub live: bool,
+    #[serde(flatten)]
+    pub outcome: Aftermath,
+    /// A PARTIAL on which the user has yet to decide.
+    pub waiting: bool,
     pub timeline: Vec<Step>,
 }
 
@@ -66,6 +71,8 @@ pub struct Work {
     pub standing: Standing,
     pub waves: Vec<Vec<Task>>,
     pub recent_events: Vec<ues_ledger::work::Event>,
+    /// Whether the user has taken its change back.
+    pub undone: bool,
     #[serde(skip)]
     updated_at: Timestamp,
 }
@@ -108,15 +115,31 @@ fn timeline(workspace: &Workspace, id: &TraceId, started_at: Timestamp) -> Vec<S
     steps
 }
 
-fn run(workspace: &Workspace, receipts: &Receipts, id: &TraceId) -> Result<RunRow> {
+fn run(workspace: &Workspace, receipts: &Receipts, id: &TraceId, fates: &Fates) -> Result<RunRow> {
     // Asked first, so that a run which ends meanwhile is not taken for one that was killed.
     let was_live = trace::is_live(workspace, id);
     let (record, genuine) = RunRecord::load(workspace, receipts, id)?;
     let (live, timeline) = (was_live && record.ending.is_none(), timeline(workspace, id, record.started_at));
-    Ok(RunRow { record, genuine, live, timeline })
+    let outcome = fates.of(id);
+    Ok(RunRow { record, genuine, live, outcome, waiting: false, timeline })
 }
 
-fn work(item: &Item) -> Result<Work> {
+/// A PARTIAL waits until it is committed, undone or followed up, or a later verdict covers the same files.
+fn note_waiting(runs: &mut [RunRow], now: Fingerprint) {
+    let (mut followed, mut is_judged) = (HashSet::new(), false);
+    for run in runs.iter_mut().filter(|it| it.genuine) {
+        let Some(ending) = run.record.ending.as_ref().filter(|it| it.answer.is_none()) else { continue };
+        let (is_current, change) = (ending.fingerprint == now, run.outcome.change);
+        let stands = change.map_or(is_current, |it| it == Fate::Applied);
+        run.waiting = ending.verdict == "PARTIAL" && stands && !is_judged && !followed.contains(&run.record.trace_id);
+        is_judged |= is_current && change.is_none() && ending.keeps_change();
+        if matches!(change, Some(Fate::Applied | Fate::Committed)) {
+            followed.extend(run.outcome.follows.clone());
+        }
+    }
+}
+
+fn work(item: &Item, undone: &[String]) -> Result<Work> {
     let found = item.look()?;
     let mut waves = Vec::new();
     if let Some(plan) = &found.plan {
@@ -135,6 +158,7 @@ fn work(item: &Item) -> Result<Work> {
     Ok(Work {
         standing: found.standing,
         waves,
+        undone: undone.iter().any(|slug| slug == item.slug().as_str()),
         recent_events: item.work.events(MAX_EVENTS),
         updated_at: found.state.updated_at,
     })
@@ -159,13 +183,15 @@ impl Overview {
         let (receipts, ids, fingerprint) = (Receipts::open(workspace)?, runs::ids(workspace), workspace.fingerprint()?);
         let mut problems = Vec::from_iter(platform.problem.clone());
         let newer_runs = window.before.map_or(0, |before| ids.partition_point(|id| *id >= before));
-        let shown = ids.iter().skip(newer_runs).take(window.runs);
+        let (shown, fates) = (ids.iter().skip(newer_runs).take(window.runs), Fates::new(workspace));
         let mut runs: Vec<RunRow> =
-            shown.filter_map(|id| or_note(run(workspace, &receipts, id), &mut problems)).collect();
+            shown.filter_map(|id| or_note(run(workspace, &receipts, id, &fates), &mut problems)).collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.record.started_at));
+        note_waiting(&mut runs, fingerprint);
 
+        let undone = history::undone_work(workspace);
         let mut work: Vec<Work> =
-            Item::all(workspace)?.iter().filter_map(|it| or_note(work(it), &mut problems)).collect();
+            Item::all(workspace)?.iter().filter_map(|it| or_note(work(it, &undone), &mut problems)).collect();
         work.sort_by_key(|it| std::cmp::Reverse((!it.standing.blockers.is_empty(), it.updated_at)));
         work.truncate(MAX_WORK);
 

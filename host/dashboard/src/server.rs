@@ -10,12 +10,12 @@ use axum::extract::{Form, Path, Query, Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use serde::Deserialize;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use ues_api::Environment;
 use ues_api::work::Item;
+use ues_api::{Environment, history};
 use ues_core::{Digest, Problem};
 use ues_ledger::EvidenceStore;
 use ues_workspace::Workspace;
@@ -61,7 +61,7 @@ struct Unblock {
 }
 
 #[derive(Deserialize)]
-struct Accept {
+struct Named {
     id: String,
 }
 
@@ -139,8 +139,15 @@ async fn unblock(State(app): Shared, Form(Unblock { slug, text }): Form<Unblock>
     .await
 }
 
-async fn accept(State(app): Shared, Form(Accept { id }): Form<Accept>) -> Response {
+async fn accept(State(app): Shared, Form(Named { id }): Form<Named>) -> Response {
     answer(move || ues_eval::learn::accept(&app.workspace, &id).map(|_| Redirect::to("./#learning"))).await
+}
+
+/// A route that does `action` to the run that a form names.
+fn deciding(action: fn(&Workspace, Option<&str>) -> Result<()>) -> MethodRouter<Arc<App>> {
+    post(async move |State(app): Shared, Form(Named { id }): Form<Named>| {
+        answer(move || action(&app.workspace, Some(&id)).map(|()| Redirect::to("./#runs"))).await
+    })
 }
 
 impl Server {
@@ -173,6 +180,9 @@ impl Server {
             .route(&format!("{at}/evidence/{{name}}"), get(evidence))
             .route(&format!("{at}/unblock"), post(unblock))
             .route(&format!("{at}/accept"), post(accept))
+            .route(&format!("{at}/commit"), deciding(|at, run| history::commit(at, run, None).map(drop)))
+            .route(&format!("{at}/undo"), deciding(|at, run| history::undo(at, run).map(drop)))
+            .route(&format!("{at}/apply"), deciding(|at, run| history::apply(at, run).map(drop)))
             .layer(middleware::from_fn_with_state(Arc::clone(&app), guard))
             .with_state(app);
         let probing = async {

@@ -18,8 +18,11 @@ use ues_workspace::{RealPath, Store, Workspace, files, git};
 use crate::suite::{Fixture, Grader, Suite, Task};
 use crate::tester::{Tester, shortfall};
 
+/// Limit: Evals | A task's `prepare` | {seconds} | Fails
 const PREPARING: Duration = Duration::from_secs(900);
+/// Limit: Evals | A suite's patch | {bytes} | Refused
 const MAX_PATCH_BYTES: u64 = 16 << 20;
+/// Limit: Evals | A task's grader | {seconds} | Fails
 const GRADING: Duration = Duration::from_secs(300);
 const COMMIT: &str =
     "git init -qb main --template= && mkdir -p .git/info && printf '.venv\\nnode_modules\\n' > .git/info/exclude";

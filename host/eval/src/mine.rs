@@ -98,7 +98,7 @@ impl Miner<'_> {
         write("setup.patch", &store.patch(&tests)?)?;
         write("solution.patch", &store.patch(&others)?)?;
         let unparametrized = |id: &&TestId| id.to_string().split('[').next().unwrap_or_default().to_owned();
-        let named = listed(&BTreeSet::from_iter(wanted.iter().map(unparametrized)));
+        let named = listed(BTreeSet::from_iter(wanted.iter().map(unparametrized)));
         let prompt = format!("{subject}\n\nThese tests fail: {named}. Fix the code so that they pass.");
         Ok(Ok(json!({
             "id": name,

@@ -13,6 +13,7 @@ use ues_workspace::files;
 
 use crate::Embedded;
 
+/// Limit: Evals | A suite's `tasks.json` | {bytes} | Refused
 const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Deserialize)]

@@ -6,7 +6,10 @@ use tree_sitter::{Node, ParseOptions, Parser, Tree};
 use crate::Language;
 
 /// A larger file is generated or minified, and is not parsed.
+///
+/// Limit: Code | A source file | {bytes} | Not indexed, and a change to it is at best PARTIAL
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Limit: Code | Parsing one file | {seconds} | Taken as plain text
 const PARSE_TIME: Duration = Duration::from_secs(5);
 /// Deeper nodes are not visited, since finding a node's parent costs its depth.
 const MAX_DEPTH: usize = 200;

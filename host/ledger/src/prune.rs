@@ -17,12 +17,17 @@ use crate::{EvidenceStore, Receipts, TraceId, trace};
 
 const FOLDERS: [&str; 3] = [".ues-cache", ".ues-traces", ".ues-work"];
 
+/// Config: Your `config.toml`: `[state]`
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct StateLimits {
+    /// How many runs of a project are kept. The oldest go first. Default: 200.
     pub max_runs: usize,
+    /// For how many days a run, or the cache of an unused project, is kept. Default: 90.
     pub max_days: u32,
+    /// The size of a project's records, in MB. Default: 200.
     pub max_project_mb: u32,
+    /// The size of the cache of all projects, in MB. Those used longest ago go first. Default: 10000.
     pub max_cache_mb: u32,
 }
 
@@ -106,7 +111,7 @@ impl Pruner<'_> {
             let attempts: Vec<PathBuf> = attempts.cloned().collect();
             let was_applied = || {
                 let ending = RunRecord::load(workspace, &receipts, &id).ok().and_then(|(record, _)| record.ending);
-                ending.is_some_and(|ending| matches!(ending.verdict.as_str(), "PASS" | "PARTIAL"))
+                ending.is_some_and(|ending| ending.keeps_change())
             };
             let can_resume = workspace.private_dir().join(format!("stopped/{name}.json")).exists();
             let is_needed = can_resume || trace::is_live(workspace, &id) || !attempts.is_empty() && !was_applied();

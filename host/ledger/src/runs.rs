@@ -1,19 +1,21 @@
-//! `.ues-traces/runs/<id>.json`: what a run was asked and how it ended, signed, for the Control Center.
+//! `.ues-traces/runs/<id>.json`: what a run was asked and how it ended, signed.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ues_core::text::{clip, clip_middle};
-use ues_core::{EvidenceRef, Fingerprint};
-use ues_workspace::secrets::redact;
+use ues_core::{Account, Code, EvidenceRef, Fingerprint, Problem, Statement};
+use ues_workspace::secrets::{redact, redact_json};
 use ues_workspace::{Workspace, files};
 
 use crate::{Receipt, Receipts, Signed, TraceId, stored};
 
 const VERSION: u32 = 1;
+/// Limit: Records | A text in a run's record | {bytes} | Cut
 const MAX_TEXT_BYTES: usize = 4000;
+/// Limit: Records | The diff in a run's record, which `ues show` prints | {bytes} | Cut
 const MAX_DIFF_BYTES: usize = 60_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,6 +51,21 @@ pub struct Ending {
     pub tokens: u64,
     pub duration_ms: u64,
     pub work: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Account>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Statement>,
+}
+
+impl Ending {
+    pub fn keeps_change(&self) -> bool {
+        matches!(self.verdict.as_str(), "PASS" | "PARTIAL")
+    }
+
+    /// Whether its red checks are red only by tests that the change is not to blame for.
+    pub fn excuses_red(&self) -> bool {
+        self.keeps_change() && self.reasons.iter().any(|it| Code::excuses_red(&it.code))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,9 +91,15 @@ impl RunRecord {
     }
 
     pub fn ended(self, mut ending: Ending) -> Self {
-        for text in ending.reasons.iter_mut().map(|it| &mut it.message).chain(&mut ending.answer) {
+        let said = ending.statements.iter_mut().map(|it| &mut it.text).chain(&mut ending.answer);
+        for text in ending.reasons.iter_mut().map(|it| &mut it.message).chain(said) {
             *text = clip(&redact(text), MAX_TEXT_BYTES);
         }
+        ending.evidence = ending.evidence.and_then(|account| {
+            let mut texts = serde_json::to_value(account).ok()?;
+            redact_json(&mut texts);
+            serde_json::from_value(texts).ok()
+        });
         ending.receipts = ending.receipts.into_iter().map(Receipt::redacted).collect();
         ending.diff = clip_middle(&redact(&ending.diff), MAX_DIFF_BYTES);
         Self { ending: Some(ending), ..self }
@@ -93,6 +116,36 @@ impl RunRecord {
         let is_genuine = receipts.is_genuine(&signed) && signed.record.trace_id == id.to_string();
         Ok((signed.record, is_genuine))
     }
+
+    /// The same, where one that this host did not write is an error.
+    pub fn genuine(workspace: &Workspace, id: &TraceId) -> Result<Self> {
+        let (record, is_genuine) = Self::load(workspace, &Receipts::open(workspace)?, id)?;
+        let message = format!("the record of the run {id} was edited, or was not written on this machine");
+        ensure!(is_genuine, Problem::new("unsigned-run", message, "name another run; `ues log` lists them"));
+        Ok(record)
+    }
+}
+
+/// The newest genuine records, newest first.
+pub fn newest(workspace: &Workspace, count: usize) -> Result<Vec<(TraceId, RunRecord)>> {
+    let (receipts, ids, mut found) = (Receipts::open(workspace)?, ids(workspace), Vec::new());
+    // An id tells the time only to the second.
+    let second = |id: &TraceId| id.to_string().rsplit_once('-').map(|(time, _)| time.to_owned());
+    for together in ids.chunk_by(|a, b| second(a) == second(b)) {
+        if found.len() >= count {
+            break;
+        }
+        let load =
+            |id: &TraceId| Some((id.clone(), RunRecord::load(workspace, &receipts, id).ok().filter(|it| it.1)?.0));
+        found.extend(together.iter().filter_map(load));
+    }
+    found.sort_by_key(|(_, record)| std::cmp::Reverse(record.started_at));
+    found.truncate(count);
+    Ok(found)
+}
+
+pub fn exists(workspace: &Workspace, id: &TraceId) -> bool {
+    folder(workspace).join(format!("{id}.json")).exists()
 }
 
 /// Newest first. It reads no file, so that it is quick for any number of runs.

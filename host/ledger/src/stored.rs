@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use ues_core::Problem;
 use ues_workspace::{Workspace, files};
 
+/// Limit: Records | The wait for a state file's lock | {seconds} | `busy`
 const LOCK_WAIT: Duration = Duration::from_secs(30);
+/// Limit: Records | A state file | {bytes} | `damaged-state`
 const MAX_BYTES: u64 = 64 << 20;
 
 /// The system releases the lock of a process that dies, so none is ever stale.

@@ -15,7 +15,9 @@ use ues_core::{Digest, Problem};
 use ues_workspace::secrets::{redact, redact_json};
 use ues_workspace::{Workspace, files};
 
+/// Limit: Records | A trace event | {bytes} | Replaced by its size, hash and start
 const MAX_PAYLOAD_BYTES: usize = 64 << 10;
+/// Limit: Records | A trace, with room kept for the verdict | {bytes} | `trace-full`
 const MAX_TRACE_BYTES: u64 = 4 << 20;
 /// Kept free, so that a full trace still says how its run ended.
 const ROOM_FOR_VERDICT: u64 = 256 << 10;
@@ -170,6 +172,7 @@ pub fn is_live(workspace: &Workspace, id: &TraceId) -> bool {
 
 /// The last `limit` events of a trace, by default of the latest.
 pub fn show(workspace: &Workspace, id: Option<TraceId>, limit: usize) -> Result<Timeline> {
+    let id = id.filter(|id| id.0 != "last" || exists(workspace, id));
     let known = id.iter().map(|id| (id.clone(), file_of(workspace, id))).find(|(_, file)| file.is_file());
     let traces = known.map_or_else(|| traces(workspace), |it| vec![it]);
     let Some((trace_id, file)) = traces.iter().rfind(|(known, _)| id.as_ref().is_none_or(|id| id == known)).cloned()

@@ -25,7 +25,7 @@ impl Observer for Progress {
         let _ = self.0.send(match event {
             Event::Progress { stage, detail, .. } => format!("{stage} {detail}").trim().into(),
             Event::Warning { message } | Event::Notice { message } => (*message).into(),
-            Event::Question { text } => (*text).into(),
+            Event::Question { text, .. } => (*text).into(),
         });
     }
 }

@@ -65,7 +65,7 @@ pub async fn serve(environment: &Environment, dir: &Path) -> Result<()> {
     let serving = async {
         match server.serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            running => anyhow::Ok(drop(running?.waiting().await?)),
+            running => running?.waiting().await.map(drop).map_err(anyhow::Error::from),
         }
     };
     let ended = tokio::select! {

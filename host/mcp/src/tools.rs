@@ -21,6 +21,7 @@ use ues_workspace::{Workspace, files};
 
 use crate::call::Progress;
 
+/// Limit: Hooks and MCP | The diff in a report over MCP | {bytes} | Cut
 const MAX_DIFF_BYTES: usize = 12_000;
 const MAX_EXCERPT_BYTES: usize = 24_000;
 

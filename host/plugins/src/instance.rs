@@ -15,10 +15,16 @@ use crate::printed::Printed;
 use crate::{Component, Kind, Sandbox};
 
 /// For all of an instance's memories and tables together.
+///
+/// Limit: Components | A component's memory | {bytes} | It fails
 const MEMORY_BYTES: usize = 256 << 20;
 /// What an instance starts with. Each call, and the host's work for it, is paid from this.
+///
+/// Limit: Components | A component's time, with its calls to the host | {seconds} | It fails
 const TIME: Duration = Duration::from_secs(5);
 /// The time that each MiB of what it is given adds.
+///
+/// Limit: Components | More time for each MiB that it is given | {seconds} | It fails
 const TIME_PER_MIB: Duration = Duration::from_secs(1);
 const MAX_HANDLES: usize = 10_000;
 /// What ending a program's process tree may take.

@@ -10,6 +10,7 @@ use crate::bindings::ues::component::settings::Value;
 use crate::package::{check_name, is_slug};
 use crate::{Grants, Kind};
 
+/// Limit: Components | `component.toml` | {bytes} | Refused
 const MAX_BYTES: usize = 16 << 10;
 
 /// What a component is told of its settings.

@@ -14,6 +14,8 @@ use crate::kind::Version;
 use crate::{Grants, Kind, Manifest, Setting};
 
 /// Room for a guest that carries a Python or JavaScript interpreter.
+///
+/// Limit: Components | A component's file | {bytes} | Refused
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 pub(crate) const MANIFEST_SECTION: &str = "ues-manifest";
 const WASI_PACKAGES: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];

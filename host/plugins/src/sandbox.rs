@@ -20,6 +20,7 @@ use crate::instance::State;
 
 /// How often running code stops to look at the clock, and lets Ctrl-C through.
 const TICK: Duration = Duration::from_millis(20);
+/// Limit: Components | Compiling a component | {seconds} | Refused
 const COMPILE_TIME: Duration = Duration::from_secs(600);
 
 pub struct Sandbox {

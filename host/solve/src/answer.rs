@@ -75,7 +75,12 @@ async fn subject(
             let diff = fenced("diff", &clip_middle(&crew.store().diff(&files)?, budget));
             let found: String = judged.reasons.iter().map(|it| format!("- {}\n", clip(&it.message, 300))).collect();
             format!(
-                "The change:\n{diff}\nThe host's checks:\n{}{}\n",
+                "{}The change:\n{diff}\nThe host's checks:\n{}{}\n",
+                ues_context::project_rules(
+                    &code.corpus,
+                    &Vec::from_iter(files.iter().map(|it| it.path.parent())),
+                    budget
+                ),
                 prompts::receipts(&judged.receipts),
                 clip(&found, budget / 3)
             )
@@ -101,7 +106,7 @@ async fn brief(
     let most = if mode == Mode::DirectAnswer { DIRECT_PACK_BYTES * attempt as usize } else { usize::MAX };
     let budget = crew.budget(role).min(most);
     let guidance = if mode.has_tools() {
-        briefing.guidance(crew, role).await? + &briefing.notes(budget / 10)
+        crew.user_rules(budget) + &briefing.guidance(crew, role).await? + &briefing.notes(budget / 10)
     } else {
         String::new()
     };
@@ -206,12 +211,10 @@ pub async fn answer(
         let now = Corpus::new(store.workspace(), store.snapshot()?, store.contents());
         evidence.fresh = citations(&now, &text) == citations(corpus, &text);
         let mut conclusion = Conclusion::new(decide(&evidence, &review), receipts.clone());
-        if conclusion.verdict != Verdict::Fail {
+        if conclusion.verdict != Verdict::Fail || !crew.reporter.has_attempt_left() {
             conclusion.add(stance);
-            return Ok(Conclusion { answer: Some(text), citations: cited, ..conclusion });
-        }
-        if !crew.reporter.has_attempt_left() {
-            return Ok(conclusion);
+            cited.retain(|it| it.text.is_some());
+            return Ok(Conclusion { answer: Some(text).filter(|it| !it.is_empty()), citations: cited, ..conclusion });
         }
         rejected = format!("An earlier answer was rejected:\n{}\n", prompts::reasons(&conclusion.reasons));
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use ues_core::text::{clip, listed};
-use ues_core::{Change, Code, Reason, Tree, Verdict};
+use ues_core::{Change, Code, FileChange, Reason, Tree, Verdict};
 use ues_plugins::Intent;
 
 use crate::proposer::{self, Attempt, Proposal};
@@ -18,12 +18,19 @@ pub struct Attempts {
     /// What the next attempt is told.
     pub lesson: Option<Lesson>,
     /// The saved attempt that came closest.
-    pub patch: Option<PathBuf>,
+    pub best: Option<Saved>,
+}
+
+/// An attempt that was not applied.
+#[derive(Clone)]
+pub struct Saved {
+    pub patch: PathBuf,
+    pub changes: Vec<FileChange>,
 }
 
 impl Attempts {
     pub fn starting_at(base: Tree) -> Self {
-        Self { change: Change::starting_at(base), failures: Vec::new(), lesson: None, patch: None }
+        Self { change: Change::starting_at(base), failures: Vec::new(), lesson: None, best: None }
     }
 
     /// Whether the task is to mend whatever is red, and nothing is.
@@ -71,9 +78,9 @@ impl Attempts {
             self.learn(crew, &conclusion.reasons)?;
             // What was written outside the project stays there, so no later attempt would start clean.
             let is_hopeless = is_last || conclusion.reasons.iter().any(|reason| reason.is(Code::OutsideDiff));
-            let patch = self.set_aside(crew)?;
+            let saved = self.set_aside(crew)?;
             let kept = best.take().filter(|best| best.0 < distance && !is_hopeless).unwrap_or_else(|| {
-                self.patch = patch;
+                self.best = saved;
                 (distance, conclusion)
             });
             if is_hopeless || !reporter.has_attempt_left() {
@@ -109,10 +116,12 @@ impl Attempts {
     }
 
     /// Saves the change in hand as a patch, and starts afresh.
-    pub fn set_aside(&mut self, crew: &Crew) -> Result<Option<PathBuf>> {
+    pub fn set_aside(&mut self, crew: &Crew) -> Result<Option<Saved>> {
         let (reporter, files) = (&crew.reporter, self.change.files());
         let task = reporter.task.as_ref().map(|task| format!("-{task}")).unwrap_or_default();
         self.change.tree = self.change.base.clone();
-        crew.store().set_aside(&files, &format!("{}{task}-{}", reporter.trace_id(), reporter.attempt.get()))
+        let patch =
+            crew.store().set_aside(&files, &format!("{}{task}-{}", reporter.trace_id(), reporter.attempt.get()))?;
+        Ok(patch.map(|patch| Saved { patch, changes: files }))
     }
 }

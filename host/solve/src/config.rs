@@ -16,42 +16,57 @@ use ues_workspace::{RealPath, Store, UserDirs, Workspace, files};
 
 use crate::components::Choices;
 
+/// Limit: Input | `.ues.toml` or `config.toml` | {bytes} | Refused
 const MAX_CONFIG_BYTES: u64 = 256 * 1024;
 const PROJECT_FILE: &str = ".ues.toml";
 
+/// Config: Your `config.toml`
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct UserConfig {
+    /// What commands may reach in every project.
     pub(crate) confinement: ConfinementConfig,
-    /// By the path of each one's root.
+    /// What they may reach in one project, by the path of its root.
     pub(crate) projects: BTreeMap<String, ProjectGrants>,
+    /// Which browser looks at pages.
     pub browser: BrowserConfig,
+    /// How much is kept of old runs.
     pub state: StateLimits,
     #[serde(skip)]
     pub components: Choices,
 }
 
+/// Config: Your `config.toml`: `[confinement]`
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct ConfinementConfig {
+    /// `false` gives commands your files and your network. Variables and secrets are still withheld. Default: `true`.
     pub enabled: Option<bool>,
+    /// Folders that every project's commands may write. One that does not exist is passed over, and `ues doctor` names
+    /// it. Default: none.
     pub writable: Vec<PathBuf>,
+    /// More places that no command sees. Default: none.
     pub hidden: Vec<PathBuf>,
-    /// For every project.
+    /// Grants for every project. Default: none.
     pub allow: Vec<Grant>,
+    /// The protections that this machine lacks, and that you go without. `ues allow weak-confinement` writes it.
+    /// Default: none.
     pub accepted: BTreeSet<Gap>,
 }
 
+/// Config: Your `config.toml`: `[projects."PATH"]`
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct ProjectGrants {
+    /// Grants for the repository at that path. `ues allow` writes them. Default: none.
     pub allow: Vec<Grant>,
 }
 
+/// Config: Your `config.toml`: `[browser]`
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct BrowserConfig {
-    /// It runs unconfined, which is why no project can name it.
+    /// The browser. It runs unconfined, which is why no project can name it. Default: a Chromium on PATH.
     pub program: Option<PathBuf>,
 }
 
@@ -219,7 +234,7 @@ fn parse<T: DeserializeOwned>(path: &Path, table: toml::Table) -> Result<T> {
 
 fn invalid(path: &Path, why: impl ToString) -> Problem {
     let message = format!("{} is invalid: {}", path.display(), why.to_string().trim_end());
-    Problem::new("bad-config", message, "correct it; docs/configuration.md lists every key")
+    Problem::new("bad-config", message, "correct it; docs/reference/config.md lists every key")
 }
 
 /// Changes a file of config, and keeps the rest of it as the user wrote it.

@@ -14,7 +14,10 @@ use ues_ledger::evidence::Label;
 use ues_workspace::UserDirs;
 use ues_workspace::process::{Confinement, Ending, Job, Supervisor};
 
+/// Limit: Input | A document | {bytes} | Refused
 pub const MAX_BYTES: u64 = 4 << 20;
+/// Limit: Input | Converting a document to text | {seconds} | Refused
+const CONVERTING_TIME: Duration = Duration::from_secs(120);
 /// The size of the extracts T1, T2 and T3.
 pub const TIERS: [usize; 3] = [1600, 5000, 12_000];
 const CONVERTED: [&str; 7] = ["pdf", "docx", "pptx", "xlsx", "xls", "epub", "zip"];
@@ -129,7 +132,7 @@ impl Documents<'_> {
         let job = Job {
             confinement: Confinement::writing_only(self.user, scratch.path()),
             split_streams: true,
-            ..Job::new(vec![program.into(), copy.into()], scratch.path().to_owned(), Duration::from_secs(120))
+            ..Job::new(vec![program.into(), copy.into()], scratch.path().to_owned(), CONVERTING_TIME)
         };
         let finished = self.supervisor.run(job.env("PYTHONUTF8", "1").temp(scratch.path())).await?;
         let (text, said) = (String::from_utf8_lossy(&finished.output), String::from_utf8_lossy(&finished.errors));

@@ -1,16 +1,21 @@
 //! What a run tells its user while it goes.
 
 use std::cell::{Cell, RefCell};
+use std::path::Path;
 use std::rc::Rc;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use serde::Serialize;
 use strum::Display;
 use tokio::sync::mpsc::UnboundedReceiver;
 use ues_agents::{Role, Usage};
-use ues_core::Reason;
+use ues_core::{Reason, Statement};
 use ues_ledger::{Trace, TraceId};
+use ues_workspace::process::Supervisor;
+
+use crate::board::{Board, Outlook};
+use crate::steering::Steering;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
@@ -22,6 +27,9 @@ pub enum Event<'a> {
         max_attempts: u32,
         elapsed_ms: u128,
         tokens: u64,
+        /// Once a plan of several tasks is under way.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        plan: Option<Outlook>,
     },
     Warning {
         message: &'a str,
@@ -32,7 +40,18 @@ pub enum Event<'a> {
     },
     Question {
         text: &'a str,
+        /// What the question is about, if the user may edit that before they answer.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        file: Option<&'a Path>,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    No,
+    /// The question's file has been edited, and is to be shown again.
+    Edited,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
@@ -61,9 +80,9 @@ pub enum Stage {
 
 pub trait Observer {
     fn event(&self, event: &Event);
-    /// Waits for the user's yes or no to the last `Event::Question`. It is called on a thread of its own.
-    fn answer(&self) -> fn() -> bool {
-        || false
+    /// Waits for the answer to the last `Event::Question`, whose file it is given. It is called on a thread of its own.
+    fn answer(&self) -> fn(Option<&Path>) -> Answer {
+        |_| Answer::No
     }
     /// Whether someone is there to answer.
     fn can_ask(&self) -> bool {
@@ -88,24 +107,17 @@ pub struct Reporter {
     pub max_attempts: Cell<u32>,
     pub usage: Rc<Cell<Usage>>,
     pub time_limit: Option<Duration>,
-    steering: Rc<RefCell<Option<UnboundedReceiver<String>>>>,
-    steered: Rc<RefCell<Vec<String>>>,
+    pub steering: Rc<Steering>,
+    pub board: Rc<Board>,
     notes: Rc<RefCell<Vec<Reason>>>,
     statements: Rc<RefCell<Vec<Statement>>>,
-}
-
-/// The last that a role has said of the change. No verdict rests on it.
-#[derive(Debug, Clone, Serialize)]
-pub struct Statement {
-    pub role: Role,
-    pub text: String,
 }
 
 impl Reporter {
     pub fn new(observer: Box<dyn Observer>, trace: Trace, started: Instant) -> Self {
         Self {
-            steering: Rc::new(RefCell::new(observer.steering())),
-            steered: Rc::default(),
+            steering: Rc::new(Steering::new(observer.steering())),
+            board: Rc::default(),
             notes: Rc::default(),
             statements: Rc::default(),
             observer: observer.into(),
@@ -152,31 +164,30 @@ impl Reporter {
             max_attempts: self.max_attempts.get(),
             elapsed_ms: self.started.elapsed().as_millis(),
             tokens: self.usage.get().total_tokens,
+            plan: self.board.outlook(),
         });
+    }
+
+    pub(crate) fn is_at(&self, stage: Stage) -> bool {
+        self.stage.get() == stage
+    }
+
+    pub async fn ask(&self, text: &str, file: Option<&Path>, supervisor: &Supervisor) -> Result<Answer> {
+        self.observer.event(&Event::Question { text, file });
+        // A plain thread, since one of the runtime's would keep the process alive while it waits for input.
+        let (answer, file, (sender, answered)) =
+            (self.observer.answer(), file.map(Path::to_owned), tokio::sync::oneshot::channel());
+        std::thread::spawn(move || sender.send(answer(file.as_deref())));
+        tokio::select! {
+            answer = answered => Ok(answer.unwrap_or(Answer::No)),
+            () = supervisor.cancelled() => supervisor.check_cancelled().map(|()| Answer::No),
+        }
     }
 
     pub fn spend(&self, spent: Usage) {
         let mut usage = self.usage.get();
         usage += spent;
         self.usage.set(usage);
-    }
-
-    pub async fn next_steering(&self) -> String {
-        let said =
-            std::future::poll_fn(|context| match self.steering.borrow_mut().as_mut().map(|it| it.poll_recv(context)) {
-                Some(Poll::Ready(Some(said))) => Poll::Ready(said),
-                _ => Poll::Pending,
-            })
-            .await;
-        self.steered.borrow_mut().push(said.clone());
-        said
-    }
-
-    /// All that the user has added so far, as the end of a prompt.
-    pub fn additions(&self) -> String {
-        let mut steered = self.steered.borrow_mut();
-        steered.extend(std::iter::from_fn(|| self.steering.borrow_mut().as_mut()?.try_recv().ok()));
-        steered.iter().map(|said| format!("\nThe user adds: {}", ues_core::text::clip(said, 2000))).collect()
     }
 
     /// Keeps something that is worth telling in the report, whatever the verdict.
@@ -187,15 +198,22 @@ impl Reporter {
     /// Keeps a role's own words for the report. Those of an earlier attempt give way, and a follow-up adds to them.
     pub(crate) fn quote(&self, role: Role, text: &str, is_follow_up: bool) {
         let mut statements = self.statements.borrow_mut();
-        let earlier = statements.iter().find(|it| it.role == role && is_follow_up).map(|it| it.text.clone());
+        let earlier = statements.iter().find(|it| it.role == role.name() && is_follow_up).map(|it| it.text.clone());
         let text = match earlier {
             Some(earlier) if earlier.contains(text) => earlier,
             Some(earlier) => format!("{earlier}\n{text}"),
             None => text.into(),
         };
-        statements.retain(|it| it.role != role && role != Role::Executor);
-        statements
-            .extend((!text.is_empty()).then(|| Statement { role, text: ues_core::text::clip_middle(&text, 2000) }));
+        statements.retain(|it| it.role != role.name() && role != Role::Executor);
+        statements.extend(
+            (!text.is_empty())
+                .then(|| Statement { role: role.name().into(), text: ues_core::text::clip_middle(&text, 2000) }),
+        );
+    }
+
+    /// For words about a change that is no longer the one in hand.
+    pub(crate) fn unquote(&self, role: Role) {
+        self.statements.borrow_mut().retain(|it| it.role != role.name());
     }
 
     pub fn take_statements(&self) -> Vec<Statement> {

@@ -13,8 +13,11 @@ use ues_workspace::files;
 
 use crate::documents::{Document, Documents};
 
+/// Limit: Input | A task | {bytes} | Refused
 const MAX_TASK_BYTES: usize = 100 * 1024;
+/// Limit: Input | A `--context` file, a receipt, a report or a dispatch spec | {bytes} | Refused
 const MAX_TEXT_BYTES: u64 = 1 << 20;
+/// Limit: Input | An attached image | {bytes} | Refused
 const MAX_IMAGE_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +110,18 @@ pub struct Request {
     #[serde(skip, default = "yes")]
     pub reads_pasted: bool,
     pub install: Approval,
+    /// The run that this one goes on from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Earlier>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Earlier {
+    pub run: String,
+    /// Its tasks and the files that it changed, by which a follow-up's code is found.
+    pub subject: String,
+    /// What models are told of it.
+    pub account: String,
 }
 
 fn yes() -> bool {
@@ -154,6 +169,21 @@ pub fn refers_back(task: &str) -> bool {
     words.len() <= 8 && !names_code && words.iter().any(|word| SIGNS.split_whitespace().any(|sign| sign == *word))
 }
 
+/// Whether a task reads like an addition to the one before it, or a correction of that.
+pub fn follows_up(task: &str) -> bool {
+    const OPENINGS: &str = "also and but no nope instead actually wait oops still again khong nhung";
+    const ENDINGS: [&str; 5] = [" too", " instead", " as well", " again", " nua"];
+    let folded = ues_lang::words::fold(task);
+    let words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    // "No test covers the fee" starts something new.
+    let opens = |word: &&str| OPENINGS.split(' ').any(|it| it == *word) && !folded.trim_start().starts_with("no ");
+    let text = words.join(" ");
+    words.first().is_some_and(opens)
+        || words.get(1) == Some(&"also")
+        || ENDINGS.iter().any(|it| text.ends_with(it))
+        || refers_back(task)
+}
+
 impl Request {
     /// With every setting left to UES, and nothing to be installed.
     pub fn new(task: String, dir: PathBuf) -> Self {
@@ -173,11 +203,15 @@ impl Request {
             attachments: Vec::new(),
             reads_pasted: true,
             install: Approval::No,
+            earlier: None,
         }
     }
 
     /// What the task is about: its own words, and for a follow-up, the end of its background too.
     pub fn subject(&self, material: &Material) -> String {
+        if let Some(Earlier { subject, .. }) = self.earlier.as_ref().filter(|it| !it.subject.is_empty()) {
+            return format!("{}\n\n{subject}", self.task);
+        }
         match material.texts.first().filter(|_| self.context.is_some() && refers_back(&self.task)) {
             Some(Attachment { text, .. }) => {
                 format!("{}\n\n{}", self.task, &text[text.ceil_char_boundary(text.len().saturating_sub(4000))..])
@@ -192,6 +226,9 @@ impl Request {
             let text = files::read_text(path, MAX_TEXT_BYTES)?;
             material.texts.push(Attachment { title: "Background".into(), text, stored: None });
         }
+        let earlier =
+            |it: &Earlier| Attachment { title: "The run before".into(), text: it.account.clone(), stored: None };
+        material.texts.extend(self.earlier.as_ref().filter(|it| !it.account.is_empty()).map(earlier));
         // Pi saves a pasted image, and puts its path into the text.
         let pasted = self.task.split_whitespace().filter(|word| self.reads_pasted && word.contains("pi-clipboard-"));
         for word in pasted {

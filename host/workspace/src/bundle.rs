@@ -46,6 +46,11 @@ impl Bundle {
         Ok(Self { folder: folder.to_owned(), changes })
     }
 
+    /// When the bundle in `folder` was saved, if there is one.
+    pub fn saved_at(folder: &Path) -> Option<std::time::SystemTime> {
+        files::written(&folder.join("changes.json"))
+    }
+
     /// Gives its content to `store`. `None` where there is no bundle.
     pub fn load(folder: &Path, store: &Store) -> Result<Option<Self>> {
         let list = folder.join("changes.json");

@@ -7,6 +7,8 @@ use ues_core::{Code, Effect, Problem, Reason, RepoPath, Verdict};
 use crate::Report;
 
 /// How often one turn is sent back.
+///
+/// Limit: Hooks and MCP | Times that an agent is sent back in one turn | {} | It stops, and its change stays
 pub const MAX_ROUNDS: u32 = 3;
 /// All that is said to the agent starts with this.
 pub(super) const OPENING: &str = "UES verified the change of this turn:";

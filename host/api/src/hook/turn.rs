@@ -18,9 +18,13 @@ use crate::pending::Pending;
 use crate::verify::{Task, Verification, verify_found};
 
 const VERSION: u32 = 1;
+/// Limit: Hooks and MCP | An event for `ues hook run` | {bytes} | The turn is not verified
 pub const MAX_EVENT_BYTES: u64 = 16 << 20;
+/// Limit: Hooks and MCP | The prompt of a turn | {bytes} | The middle is ignored
 const MAX_PROMPT_BYTES: usize = 20_000;
 /// After this, the hook gives up by itself, and can still say so.
+///
+/// Limit: Hooks and MCP | Verifying a turn | {seconds} | Given up
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(25 * 60);
 const KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 

@@ -23,6 +23,7 @@ use self::servers::{Client, Entry};
 use crate::app::is_local;
 use crate::{Concerns, untrusted, web_address};
 
+/// Limit: Web pages | A call of a browser tool over MCP | {seconds} | Fails
 const PATIENCE: Duration = Duration::from_secs(90);
 const TRIES: u32 = 3;
 /// With this argument, a tool would write a file instead of answering.

@@ -12,7 +12,9 @@ pub use spec::{Geometry, Spec};
 use ues_core::{Problem, text};
 use ues_workspace::files;
 
+/// Limit: Web pages | A file of a spec or of boxes | {bytes} | Refused
 const MAX_JSON_BYTES: u64 = 8 << 20;
+/// Limit: Web pages | Elements in a spec or in boxes | {} | Refused
 const MAX_ELEMENTS: usize = 5000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,7 +13,9 @@ use super::Viewport;
 
 /// By how much a channel may differ before its pixel does.
 pub const THRESHOLD: u8 = 16;
+/// Limit: Web pages | An image for `ues visual` | {bytes} | Refused
 const MAX_BYTES: u64 = 64 << 20;
+/// Limit: Web pages | A side of an image for `ues visual` | {} px | Refused
 const MAX_SIDE: u32 = 16_384;
 
 pub struct Picture(RgbaImage);

@@ -17,6 +17,7 @@ use crate::commands::Context;
 use crate::output::{line, plain};
 use crate::render::count;
 
+/// Limit: Code | Lines in one `ues aci view` | {} | Cut
 const MAX_VIEW_LINES: u32 = 240;
 
 #[derive(Subcommand)]
@@ -25,19 +26,23 @@ pub enum Aci {
     Search {
         #[command(flatten)]
         asked: Asked,
+        /// How many files
         #[arg(long, default_value_t = 20, value_parser = positive())]
         limit: usize,
     },
     /// List the files that define and use a name
     Refs {
+        /// The name
         symbol: String,
         #[command(flatten)]
         dir: Dir,
+        /// How many results
         #[arg(long, default_value_t = 40, value_parser = positive())]
         limit: usize,
     },
     /// Print some lines of a file
     View {
+        /// The file
         file: PathBuf,
         #[command(flatten)]
         dir: Dir,
@@ -55,6 +60,7 @@ pub enum Aci {
     Text {
         #[command(flatten)]
         asked: Asked,
+        /// How many lines
         #[arg(long, default_value_t = 80, value_parser = positive())]
         limit: usize,
     },

@@ -33,6 +33,7 @@ pub enum Command {
     Hierarchy {
         #[command(flatten)]
         asked: Asked,
+        /// How many folders
         #[arg(long, default_value_t = 6, value_name = "N")]
         max_scopes: usize,
         /// List all of each folder's files, and on a terminal show the excerpts too
@@ -51,6 +52,7 @@ pub enum Command {
     Impact {
         #[command(flatten)]
         asked: Asked,
+        /// How many results
         #[arg(long, default_value_t = 80, value_parser = positive())]
         limit: usize,
     },
@@ -61,11 +63,13 @@ pub enum Command {
         /// The project, after the name of a work item and the id of its task
         #[arg(value_name = "WORK_DIR")]
         work_dir: Option<PathBuf>,
+        /// The role whose budget counts
         #[arg(long, default_value = "executor")]
         role: Role,
+        /// The attempt whose budget counts
         #[arg(long, default_value_t = 1, value_name = "N")]
         attempt: u32,
-        /// [default: what the task policy says]
+        /// The profile whose budget counts [default: by the task]
         #[arg(long)]
         profile: Option<ProfileName>,
         /// The model's window

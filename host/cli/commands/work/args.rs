@@ -18,6 +18,7 @@ pub struct Named {
 
 #[derive(Args)]
 pub struct OfTask {
+    /// The work item's name
     pub slug: Slug,
     /// The task's id in the plan
     pub task: String,
@@ -65,18 +66,22 @@ pub enum Command {
     Init {
         #[command(flatten)]
         work: Named,
+        /// What the work is to achieve
         #[arg(long)]
         goal: String,
     },
     /// Give it a PLAN.json, which then needs approval
     Plan {
+        /// The work item's name
         slug: Slug,
+        /// The PLAN.json
         file: PathBuf,
         #[command(flatten)]
         dir: Dir,
     },
     /// Bind a reviewer's word on the plan or on the integration to both as they are
     GateReceipt {
+        /// The work item's name
         slug: String,
         /// plan or integration
         gate: String,
@@ -84,12 +89,16 @@ pub enum Command {
         dir: Dir,
         #[command(flatten)]
         evidence: Evidence,
+        /// The reviewer's word
         #[arg(long, default_value = "PASS", ignore_case = true)]
         verdict: WordName,
+        /// Who gives it
         #[arg(long, default_value = "user")]
         verifier: String,
+        /// The reviewer's session
         #[arg(long)]
         session_id: Option<String>,
+        /// The reviewer's report
         #[arg(long, value_name = "FILE")]
         report_file: Option<PathBuf>,
         /// Write the receipt here too
@@ -110,6 +119,7 @@ pub enum Command {
     Start {
         #[command(flatten)]
         of: OfTask,
+        /// How long the lease lasts
         #[arg(long, default_value_t = DEFAULT_LEASE_MS, value_name = "N", value_parser = value_parser!(u64).range(1..=604_800_000))]
         lease_ms: u64,
     },
@@ -118,6 +128,7 @@ pub enum Command {
     Verify {
         #[command(flatten)]
         lease: Leased,
+        /// The command, after `--`
         #[arg(last = true, required = true)]
         command: Vec<String>,
     },
@@ -127,8 +138,10 @@ pub enum Command {
         lease: Leased,
         #[command(flatten)]
         evidence: Evidence,
+        /// The agent's word
         #[arg(long, ignore_case = true)]
         verdict: WordName,
+        /// Who gives it
         #[arg(long, default_value = "verifier")]
         verifier: String,
     },
@@ -138,6 +151,7 @@ pub enum Command {
         lease: Leased,
         #[command(flatten)]
         evidence: Evidence,
+        /// A report on the task
         #[arg(long, value_name = "FILE")]
         report_file: Option<PathBuf>,
     },
@@ -145,6 +159,7 @@ pub enum Command {
     Fail {
         #[command(flatten)]
         lease: Leased,
+        /// Why it failed
         #[arg(long)]
         reason: String,
     },
@@ -154,11 +169,13 @@ pub enum Command {
         work: Named,
         #[command(flatten)]
         evidence: Evidence,
+        /// The verdict
         #[arg(long, ignore_case = true)]
         verdict: WordName,
         /// From `gate-receipt`; a strict plan needs it for PASS
         #[arg(long, value_name = "FILE")]
         receipt_file: Option<PathBuf>,
+        /// A report on the whole
         #[arg(long, value_name = "FILE")]
         report_file: Option<PathBuf>,
     },
@@ -171,6 +188,7 @@ pub enum Command {
     },
     /// Say where a work item stands, or list them all
     Status {
+        /// The work item's name [default: all of them]
         slug: Option<String>,
         /// The project, or a folder in it [default: .]
         dir: Option<PathBuf>,
@@ -181,6 +199,7 @@ pub enum Command {
     Events {
         #[command(flatten)]
         work: Named,
+        /// How many
         #[arg(long, default_value_t = 200)]
         limit: usize,
     },
@@ -194,6 +213,7 @@ pub enum Command {
     AttachSession {
         #[command(flatten)]
         lease: Leased,
+        /// The session
         #[arg(long)]
         session_id: String,
     },
@@ -212,6 +232,7 @@ pub enum Command {
         /// Even if it has not
         #[arg(long)]
         force: bool,
+        /// Why it is freed
         #[arg(long)]
         reason: Option<String>,
     },
@@ -219,6 +240,7 @@ pub enum Command {
     Decision {
         #[command(flatten)]
         work: Named,
+        /// The decision
         #[arg(long)]
         text: String,
     },
@@ -226,6 +248,7 @@ pub enum Command {
     Block {
         #[command(flatten)]
         work: Named,
+        /// What stops the work
         #[arg(long)]
         text: String,
     },

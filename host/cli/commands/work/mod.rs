@@ -14,7 +14,7 @@ use ues_api::work::{Attestation, Item, Lease, Outcome, Standing};
 use ues_context::Corpus;
 use ues_core::Problem;
 use ues_core::text::{clip, listed};
-use ues_ledger::work::{Gate, TaskStatus, Word};
+use ues_ledger::work::{Gate, Word};
 use ues_workspace::{Contents, files};
 
 use self::args::{Leased, Named};
@@ -156,7 +156,7 @@ pub async fn execute(command: Command, context: &Context<'_>) -> Result<i32> {
         }
         Command::Fail { lease, reason } => {
             let (item, lease) = context.leased(lease)?;
-            context.show_task(&item.fail(&lease, &reason, TaskStatus::Failed)?, &lease.task)
+            context.show_task(&item.fail(&lease, &reason)?, &lease.task)
         }
         Command::VerifyIntegration { work, evidence, verdict, receipt_file, report_file } => {
             let (item, report) = (context.item(work)?, report(report_file)?);

@@ -9,6 +9,7 @@ use ues_core::text::clip;
 use super::indent::{fitted, margin};
 
 const HASH_DIGITS: usize = 4;
+/// Limit: Models | Edits in one call of `ues_code_edit` | {} | A tool error
 const MAX_EDITS: usize = 50;
 const MAX_LINE_BYTES: usize = 1000;
 

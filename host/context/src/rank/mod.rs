@@ -23,7 +23,7 @@ use crate::{Corpus, History};
 /// How many of the best files by the index are read.
 const READ_FILES: usize = 20;
 
-/// One kind of evidence. docs/benchmarks.md has what each one adds.
+/// One kind of evidence. They overlap, so no single one adds much: see docs/benchmarks.md.
 struct Signal {
     name: &'static str,
     weight: f64,

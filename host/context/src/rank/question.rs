@@ -7,6 +7,8 @@ use ues_core::text::ends;
 use ues_lang::words::{self, Analyzer};
 
 /// The middle of a longer text is pasted material.
+///
+/// Limit: Input | The part of a task by which code is ranked | {bytes} | The middle is ignored
 const MAX_BYTES: usize = 32 << 10;
 const MAX_TERMS: usize = 400;
 const MAX_TITLE_BYTES: usize = 240;

@@ -34,25 +34,22 @@ fn now(it: &Overview) -> Markup {
 fn trust(it: &Overview) -> Markup {
     let fresh: Vec<_> =
         it.receipts.iter().filter(|receipt| receipt.is_fresh(it.fingerprint)).map(|it| it.claim()).collect();
-    let (passed, red) =
-        (fresh.iter().map(|it| it.tests.passed).sum::<usize>(), fresh.iter().filter(|it| !it.passed).count());
+    let red = fresh.iter().filter(|it| !it.passed).count();
     let is_proven = |run: &&crate::overview::RunRow| {
         let ending = run.record.ending.as_ref().filter(|_| run.genuine);
         ending.is_some_and(|end| end.verdict == "PASS" && end.answer.is_none() && end.fingerprint == it.fingerprint)
     };
     let (tone, headline, detail) = match it.runs.iter().find(is_proven) {
         Some(_) if red > 0 => {
-            ("warn", "Verified", format!("A run passed these files, and {} failed on them.", count(red, "check")))
+            ("good", "Verified", format!("A run passed these files. {} had failures before it.", count(red, "check")))
         }
         Some(_) => ("good", "Verified", "The files are exactly those that a run passed.".into()),
         None if red > 0 => {
             ("bad", "Checks are red", format!("{} failed on the files as they are.", count(red, "check")))
         }
-        None if !fresh.is_empty() => (
-            "warn",
-            "Green, not proven",
-            format!("{} passed on these files, and no run's PASS is for them.", count(passed, "test")),
-        ),
+        None if !fresh.is_empty() => {
+            ("warn", "Green, not proven", "The checks pass on these files, and no run's PASS is for them.".into())
+        }
         None if it.receipts.is_empty() => ("plain", "Not checked", "No check has run here yet.".into()),
         None => ("warn", "Changed since", "Every receipt is for other files than these.".to_owned()),
     };
@@ -65,8 +62,18 @@ fn waiting(it: &Overview) -> Markup {
     let is_running = it.runs.first().is_some_and(|run| run.live);
     let is_stopped =
         |it: &&Standing| it.status != WorkStatus::Completed && it.blockers.is_empty() && it.running.is_empty();
-    let stopped = it.work.iter().map(|work| &work.standing).filter(is_stopped).filter(|_| !is_running).count();
+    let stopped = it
+        .work
+        .iter()
+        .filter(|work| !work.undone)
+        .map(|work| &work.standing)
+        .filter(is_stopped)
+        .filter(|_| !is_running)
+        .count();
+    let unproven = Vec::from_iter(it.runs.iter().filter(|run| run.waiting));
+    let first = unproven.first().map(|run| format!("#run-{}", run.record.trace_id)).unwrap_or_default();
     let items = [
+        (unproven.len(), "unproven change", first.as_str()),
         (stopped, "open work item", "#work"),
         (blockers, "blocker", "#work"),
         (proposals, "proposal", "#learning"),
@@ -74,7 +81,12 @@ fn waiting(it: &Overview) -> Markup {
     ];
     let items: Vec<_> = items.into_iter().filter(|(number, ..)| *number > 0).collect();
     if items.is_empty() {
-        return card("Waiting for you", "plain", html! { "Nothing" }, html! { "No open work, and no proposal." });
+        return card(
+            "Waiting for you",
+            "plain",
+            html! { "Nothing" },
+            html! { "No unproven change, open work or proposal." },
+        );
     }
     let links = html! { @for (number, noun, place) in &items { a.item href=(place) { (count(*number, noun)) } " " } };
     card("Waiting for you", "warn", html! { (count(items.iter().map(|it| it.0).sum::<usize>(), "item")) }, links)

@@ -4,6 +4,7 @@ mod evidence;
 mod glance;
 mod parts;
 mod records;
+mod review;
 mod runs;
 mod work;
 

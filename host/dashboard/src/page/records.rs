@@ -14,12 +14,13 @@ use super::parts::{action, badge, count, duration, empty, time};
 use crate::Platform;
 use crate::overview::Overview;
 
-pub fn receipt(it: &Receipt, now: Fingerprint, evidence: &Evidence) -> Markup {
+/// With `is_excused`, a red one is no fault of the change that it stands beside.
+pub fn receipt(it: &Receipt, now: Fingerprint, is_excused: bool, evidence: &Evidence) -> Markup {
     let claim = it.claim();
     html! {
         li.row {
             @if it.is_fresh(now) { (badge("busy", "fresh")) } @else { (badge("plain", "stale")) }
-            @if claim.passed { (badge("good", "green")) } @else { (badge("bad", "red")) }
+            @if claim.passed { (badge("good", "green")) } @else if is_excused { (badge("plain", "old failures")) } @else { (badge("bad", "red")) }
             code.grow { (claim.command) }
             span.dim {
                 @if claim.tests.passed + claim.tests.failed > 0 { (claim.tests.passed) " passed" } @else { "exit " (claim.exit_code) }
@@ -40,7 +41,7 @@ pub fn receipts(it: &Overview, evidence: &Evidence) -> Markup {
     }
     html! {
         p.dim { "A fresh receipt is for the files as they are now. The store holds " (count(it.platform.evidence_entries, "item")) " of evidence." }
-        ul.list { @for one in &it.receipts { (receipt(one, it.fingerprint, evidence)) } }
+        ul.list { @for one in &it.receipts { (receipt(one, it.fingerprint, false, evidence)) } }
     }
 }
 

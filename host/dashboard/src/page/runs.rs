@@ -1,17 +1,19 @@
 //! Each run: its verdict and reasons, where its time went, and its diff.
 
 use maud::{Markup, html};
+use ues_api::history::Fate;
 use ues_ledger::runs::Ending;
 
-use super::Evidence;
 use super::parts::{badge, count, duration, empty, time};
 use super::records::receipt;
+use super::{Evidence, review};
 use crate::overview::{Overview, RunRow};
 
 /// A tone and a word.
 pub fn standing(run: &RunRow) -> (&'static str, &str) {
     match run.record.ending.as_ref().map(|it| it.verdict.as_str()) {
         _ if !run.genuine => ("plain", "UNSIGNED"),
+        _ if run.outcome.change == Some(Fate::Undone) => ("plain", "UNDONE"),
         Some(word @ "PASS") => ("good", word),
         Some(word @ "FAIL") => ("bad", word),
         Some(word) => ("warn", word),
@@ -53,7 +55,7 @@ fn diff(text: &str) -> Markup {
     }
 }
 
-fn ending(it: &Ending, overview: &Overview, evidence: &Evidence) -> Markup {
+fn ending(it: &Ending, run: &RunRow, overview: &Overview, evidence: &Evidence) -> Markup {
     let tone = |effect: &str| match effect {
         "passes" => "good",
         "fails" => "bad",
@@ -66,20 +68,23 @@ fn ending(it: &Ending, overview: &Overview, evidence: &Evidence) -> Markup {
         } }
         @if let Some(answer) = &it.answer { h3 { "Answer" } p.text { (answer) } }
         @if !it.diff.is_empty() {
-            h3 { @if matches!(it.verdict.as_str(), "PASS" | "PARTIAL") { "The change" } @else { "The best attempt, which was undone" } }
+            h3 { @if it.keeps_change() || run.outcome.change.is_none() { "The change" } @else { "The best attempt" } }
             (diff(&it.diff))
         }
-        @if !it.receipts.is_empty() { h3 { "Checks" } ul.list { @for one in &it.receipts { (receipt(one, overview.fingerprint, evidence)) } } }
+        (review::evidence(it, evidence))
+        @if !it.receipts.is_empty() { h3 { "Checks" } ul.list { @for one in &it.receipts { (receipt(one, overview.fingerprint, it.excuses_red(), evidence)) } } }
         @if !it.screenshots.is_empty() { .shots { @for shot in &it.screenshots { (evidence.figure(shot)) } } }
+        (review::decision(run, evidence.is_served()))
     }
 }
 
 fn entry(run: &RunRow, overview: &Overview, evidence: &Evidence) -> Markup {
     let (record, (tone, word)) = (&run.record, standing(run));
     html! {
-        details id={"run-" (record.trace_id)} {
+        details id={"run-" (record.trace_id)} open[run.waiting] {
             summary {
                 (badge(tone, word))
+                @if run.outcome.change == Some(Fate::Committed) { (badge("plain", "committed")) }
                 span.grow.task { (record.task) }
                 span.dim {
                     @if let Some(it) = &record.ending { (count(it.tokens, "token")) " · " (duration(it.duration_ms)) " · " }
@@ -90,9 +95,9 @@ fn entry(run: &RunRow, overview: &Overview, evidence: &Evidence) -> Markup {
                 @if record.task.len() > 60 { p.text { (record.task) } }
                 @match &record.ending {
                     _ if !run.genuine => p.note.bad { "This record was edited, or was not written on this machine. Its verdict is not shown." },
-                    Some(it) => (ending(it, overview, evidence)),
+                    Some(it) => (ending(it, run, overview, evidence)),
                     None if run.live => {},
-                    None => p.note { "It was killed before its verdict. The next command in this repository saves and undoes its change." },
+                    None => p.note { "It was killed before its verdict, and has left your files as they were." },
                 }
                 @if !run.timeline.is_empty() { h3 { "Timeline" } (timeline(run)) }
                 p.dim {

@@ -65,13 +65,13 @@ fn graph(waves: &[Vec<Task>]) -> Markup {
     }
 }
 
-fn item(Work { standing: it, waves, recent_events, .. }: &Work, is_live: bool) -> Markup {
-    let (slug, is_done) = (it.slug.as_str(), it.status == Status::Completed);
+fn item(Work { standing: it, waves, recent_events, undone, .. }: &Work, is_live: bool) -> Markup {
+    let (slug, is_done) = (it.slug.as_str(), *undone || it.status == Status::Completed);
     let failed = waves.iter().flatten().filter(|task| task.status == TaskStatus::Failed).take(5);
     html! {
         details id={"work-" (slug)} open[!is_done] {
             summary {
-                @if it.blockers.is_empty() { (badge(if is_done { "good" } else { "busy" }, &word(it.status))) } @else { (badge("warn", "blocked")) }
+                @if *undone { (badge("plain", "undone")) } @else if it.blockers.is_empty() { (badge(if is_done { "good" } else { "busy" }, &word(it.status))) } @else { (badge("warn", "blocked")) }
                 span.grow.task { (it.goal) }
                 span.dim { (it.counts.completed) " of " (it.counts.total) " tasks · " (slug) }
             }

@@ -10,38 +10,50 @@ use ues_core::{Problem, RepoPath};
 
 use crate::CheckKind;
 
+/// Config: The project's `.ues.toml`
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Settings {
-    /// Replaces the detected checks.
+    /// The `[[checks]]` to run instead of all detected ones. `--check` replaces these in turn. Default: detected.
     pub checks: Vec<CheckSetting>,
-    /// Globs, from the folder of the config file, for tests whose names do not show that they are.
+    /// Globs, from this file's folder, for tests whose names do not show that they are. A change to one is never taken
+    /// for a fix. Default: none.
     pub tests: Vec<String>,
-    /// Globs, from the same folder, for the tests and the files of checks that any change may edit.
+    /// Globs, from this file's folder, for the tests and the files of checks that any change may edit. Default: none.
     pub may_edit: Vec<String>,
-    /// Runs once before the first check. What it starts stays up until the run ends.
+    /// A shell command that runs once before the first check, in this file's folder, and must exit 0. What it starts
+    /// and the files that it makes last until the run ends. A question skips it. Default: none.
     pub setup: Option<String>,
+    /// A shell command that runs at the end, even after Ctrl-C. Its result is ignored. Default: none.
     pub teardown: Option<String>,
+    /// Variables, as strings, for checks, `setup`, `teardown`, installs and the model's shell commands. Default: none.
     pub env: BTreeMap<String, String>,
-    /// Seconds for each check.
+    /// Seconds for each check. Default: by the profile, and by how long the check last took.
     pub timeout: Option<NonZeroU32>,
-    /// Never run these checks while another run's serial checks are running.
+    /// Whether to take turns with the checks of your other runs that set it, in any repository. It is for tests that
+    /// share a port or a database. Default: `false`.
     pub serial: bool,
-    /// Paths and globs of the ignored files that checks need in a worktree too.
+    /// Paths and globs, from the repository's root, of ignored files to copy into each worktree of `ues sandbox`.
+    /// `.ues.toml` and `.ues-capabilities.json` always go along. Default: none.
     pub carry: Vec<String>,
 }
 
+/// Config: The project's `.ues.toml`: `[[checks]]`
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CheckSetting {
+    /// A shell command. Required.
     pub command: String,
+    /// `build`, `typecheck`, `test` or `lint`. Only `test` checks count as tests. Default: `test`.
     #[serde(default, deserialize_with = "ues_core::text::any_case")]
     pub kind: CheckKind,
-    /// From the folder of the config file.
+    /// Where it runs, from the config file's folder. It must be in the repository. Default: that folder.
     #[serde(default)]
     pub dir: String,
+    /// Seconds for this check. Default: the file's `timeout`.
     pub timeout: Option<NonZeroU32>,
-    /// A glob, from `dir`, for the JUnit XML files that the command writes.
+    /// A glob, from `dir`, for the JUnit XML files that the command writes. With it, any runner gives a result for each
+    /// test. Default: none.
     pub junit: Option<String>,
 }
 

@@ -26,6 +26,8 @@ pub use self::told::{Format, Readers, Reading, Told, ToldTest};
 pub use crate::shell::{quote, steps};
 use crate::{Check, CheckKind, Language, Scope, Stack, is_test_file};
 
+type FindReports = fn(&str, &Place) -> Vec<PathBuf>;
+
 /// One test runner, or several that are reached in one way.
 pub(crate) struct Tool {
     /// Each is some words of a command that runs it: a program, and what has to follow somewhere.
@@ -45,7 +47,7 @@ pub(crate) struct Tool {
     /// A program, with shell text that mends its arguments or variables before it starts.
     pub wrappers: &'static [(&'static str, &'static str)],
     /// The files in which it has reported, which `read` then finds in `Place::told`.
-    pub reports: (Format, fn(&str, &Place) -> Vec<PathBuf>),
+    pub reports: (Format, FindReports),
     /// `None` if it has not run. Those that write to `$UES_REPORT` need no reader.
     pub read: fn(&str, &Place) -> Option<Report>,
 }

@@ -15,6 +15,7 @@ use ues_core::text::{clip, listed};
 
 use super::Blob;
 
+/// Limit: Input | Stored JSON that is read by a path | {bytes} | Refused
 const MAX_JSON_BYTES: u64 = 64 << 20;
 /// A longer line is searched in parts.
 const MAX_LINE_BYTES: usize = 1 << 20;

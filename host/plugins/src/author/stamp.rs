@@ -34,7 +34,7 @@ fn stamp(dir: &Path) -> String {
 /// A stamp that cannot be written costs only another build.
 pub(super) fn record(user: &UserDirs, dir: &Path, wasm: &[u8]) {
     let place = place(user, wasm);
-    let _ = files::create_private_dir(&place.with_file_name("")).and_then(|()| Ok(fs::write(place, stamp(dir))?));
+    let _ = files::write_atomic(&place, stamp(dir).as_bytes());
 }
 
 pub(super) fn is_current(user: &UserDirs, dir: &Path, built: &Path) -> bool {

@@ -27,8 +27,11 @@ use crate::bindings::ues::component::{log, programs};
 use crate::manifest::Values;
 use crate::{Component, Grants, Sandbox};
 
+/// Limit: Components | One answer, file read, response or program's output | {bytes} | It fails
 pub(crate) const MAX_TRANSFER_BYTES: usize = 16 << 20;
+/// Limit: Components | The log of one use | {bytes} | Cut
 pub(crate) const MAX_LOG_BYTES: usize = 16 << 10;
+/// Limit: Components | Lines in the log of one use | {} | Cut
 const MAX_LOG_LINES: usize = 100;
 const MAX_REFUSALS_TOLD: usize = 8;
 /// What a program gets of our environment, besides the granted variables.

@@ -8,6 +8,7 @@ use super::{Imports, Refusal};
 use crate::Grants;
 pub use crate::bindings::ues::component::model::Prompt;
 
+/// Limit: Components | A proposer's requests to the model, in one call | {} | Refused
 const MAX_COMPLETIONS: usize = 8;
 
 /// A prompt, and where its answer goes. `None` is for a model that has given none.

@@ -6,6 +6,7 @@ use ues_workspace::Store;
 use super::Refusal;
 pub(crate) use crate::bindings::ues::component::tree::Side;
 
+/// Limit: Components | A file of the change that a component reads | {bytes} | Only named
 pub(crate) const MAX_FILE_BYTES: usize = 4 << 20;
 
 #[derive(Clone)]

@@ -15,12 +15,16 @@ use crate::imports::MAX_FILE_BYTES;
 use crate::instance::Instance;
 use crate::{Component, Sandbox, Shown};
 
+/// Limit: Components | A gate's findings | {} | It fails
 const MAX_FINDINGS: usize = 1000;
 const MAX_MESSAGE_BYTES: usize = 1000;
+/// Limit: Components | The change that a gate is shown | {bytes} | Further files are only named
 const MAX_CHANGE_BYTES: usize = 32 << 20;
 /// What a line takes besides its text, as it is handed over.
 const LINE_BYTES: usize = 64;
 /// Added to the usual limit, since a gate may read much of the tree.
+///
+/// Limit: Components | More time for a gate | {seconds} | It fails
 const READING_TIME: Duration = Duration::from_secs(15);
 
 fn numbered(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> Vec<Line> {

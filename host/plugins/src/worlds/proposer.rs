@@ -14,8 +14,11 @@ pub use crate::imports::Prompt;
 use crate::instance::Instance;
 use crate::{Component, Sandbox, Shown};
 
+/// Limit: Components | A proposer's candidates | {} | It fails
 const MAX_CANDIDATES: usize = 20_000;
 /// Added to the usual limit, since it may make thousands of edits.
+///
+/// Limit: Components | More time for a proposer | {seconds} | It fails
 const PROPOSING_TIME: Duration = Duration::from_secs(15);
 
 pub struct Asked<'a> {

@@ -16,9 +16,13 @@ use crate::package::is_slug;
 use crate::{Component, Sandbox};
 
 /// The largest output that a `compact` request carries.
+///
+/// Limit: Components | Output that a provider compacts | {bytes} | It is not asked
 pub const MAX_COMPACTED_BYTES: u64 = 8 << 20;
 const MAX_OFFERS: usize = 32;
 /// Added to the usual limit, since serving often means running a program.
+///
+/// Limit: Components | More time for a provider's `serve` | {seconds} | It fails
 const SERVING_TIME: Duration = Duration::from_secs(25);
 const MAX_REASON_BYTES: usize = 300;
 

@@ -15,6 +15,8 @@ use crate::{Component, Sandbox, Shown};
 const MAX_ENTRIES: usize = 64;
 const MAX_TEXT_BYTES: usize = 4000;
 /// Added to the usual limit, since it may read much of the tree.
+///
+/// Limit: Components | More time for a test runner's `detect` | {seconds} | It fails
 const DETECTING_TIME: Duration = Duration::from_secs(15);
 
 pub async fn detect(sandbox: &Sandbox, component: &Component, shown: &Shown) -> Result<Survey> {

@@ -27,16 +27,16 @@ impl Briefing {
         }
     }
 
-    /// In the host's own words. Only what a PASS did is verified, and so ever retrieved.
-    pub fn remember(&self, crew: &Crew, conclusion: &Conclusion, change: &Change) {
+    /// In the host's own words. Only what a PASS did is verified, and so ever retrieved. Returns the memory's id.
+    pub fn remember(&self, crew: &Crew, conclusion: &Conclusion, change: &Change) -> Option<String> {
         let files: Vec<RepoPath> = change.paths().into_iter().take(20).collect();
         let task = clip(&self.task.split_whitespace().collect::<Vec<_>>().join(" "), 240);
         let (kind, confidence, outcome) = match conclusion.verdict {
-            _ if !switches::memory() || conclusion.answer.is_some() => return,
+            _ if !switches::memory() || conclusion.answer.is_some() => return None,
             Verdict::Pass => (Kind::Episodic, 0.8, format!("was done in {}", listed(&files))),
             Verdict::Partial => (Kind::Episodic, 0.3, format!("was tried in {}", listed(&files))),
             Verdict::Fail => (Kind::Failure, 0.3, "failed".into()),
-            Verdict::Blocked => return,
+            Verdict::Blocked => return None,
         };
         let proposal = Proposal {
             content: format!("The task \"{task}\" {outcome}; {}", clip(&conclusion.summary(), 240)),
@@ -55,6 +55,6 @@ impl Briefing {
             .iter()
             .max_by_key(|it| it.claim().passed)
             .filter(|_| conclusion.verdict == Verdict::Pass);
-        let _ = memory::keep(&crew.services.workspace, proposal, receipt, &change.tree);
+        memory::keep(&crew.services.workspace, proposal, receipt, &change.tree).ok()
     }
 }

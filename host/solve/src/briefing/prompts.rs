@@ -8,7 +8,7 @@ use ues_agents::{Mode, Role};
 use ues_context::{Failure, Pack, fenced};
 use ues_core::Counts;
 use ues_core::text::{clip, clip_middle};
-use ues_core::{Change, Code, Proof, Reason};
+use ues_core::{Change, Code, Proof, Reason, RepoPath};
 use ues_lang::CheckKind;
 use ues_ledger::Receipt;
 use ues_verify::{Failing, Findings};
@@ -95,6 +95,12 @@ impl Briefing {
         crate::memory::notes(&self.recalled, budget)
     }
 
+    /// The project's rules are those from before the change.
+    fn rules_for(&self, crew: &Crew, change: &Change, budget: usize) -> String {
+        let folders = Vec::from_iter(change.paths().iter().map(RepoPath::parent));
+        crew.user_rules(budget) + &ues_context::project_rules(&self.code.corpus, &folders, budget)
+    }
+
     /// The texts that came with the task.
     pub fn background(&self, crew: &Crew, budget: usize) -> String {
         let (texts, has_tool) =
@@ -118,7 +124,7 @@ impl Briefing {
         let (targets, guidance) =
             (shown(crew, gate.judge.targets(), budget / 5).await?, self.guidance(crew, role).await?);
         let rules = if role == Role::Executor { self.learnt.rules() } else { String::new() };
-        let guidance = format!("{rules}{guidance}{}", self.notes(budget / 10));
+        let guidance = format!("{}{rules}{guidance}{}", crew.user_rules(budget), self.notes(budget / 10));
         let mut lately = self.background(crew, budget / 5) + &gate.pages_at_start(self, budget / 5);
         let focus = crew.services.workspace.focus();
         for check in gate.judge.checks().iter().filter(|check| check.kind == CheckKind::Test).take(3) {
@@ -191,8 +197,9 @@ impl Briefing {
                 format!("These import the changed files: {}\n", users.join(", "))
             };
         }
-        let (task, background) =
-            (&self.task, self.guidance(crew, role).await? + &self.background(crew, crew.budget(role) / 4));
+        let (task, budget) = (&self.task, crew.budget(role));
+        let background = self.rules_for(crew, change, budget) + &self.guidance(crew, role).await?;
+        let background = background + &self.background(crew, budget / 4);
         Ok(format!(
             "Task: {task}\n\n{background}The change:\n{}\nThe host's checks:\n{}{noted}{proof}",
             fenced("diff", &clip_middle(&diff, crew.budget(role))),

@@ -9,17 +9,22 @@ use ues_core::{Digest, Problem, RepoPath, Tree};
 use ues_plugins::{Component, Kind, Registry};
 use ues_workspace::Store;
 
+/// Config: Your or the project's `[components]`: one entry
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
+    /// An installed component, a built-in one, or `builtin`. An entry has this or `file`.
     name: Option<String>,
-    /// From the config file's folder.
+    /// A component's file, from the config file's folder. It needs `sha256`.
     file: Option<PathBuf>,
+    /// The hash that the component must have. Default: any.
     pub sha256: Option<Digest>,
-    /// Where `ues component sync` gets it.
+    /// Where `ues component sync` gets it. It needs `name` and `sha256`. Default: none.
     pub source: Option<String>,
+    /// Whether a run goes on, with a warning, when a required component is missing or fails. Default: `false`.
     #[serde(default)]
     pub optional: bool,
+    /// The component's own settings, which `ues component inspect` lists. Default: those of its manifest.
     #[serde(default)]
     pub settings: toml::Table,
     /// The config file.

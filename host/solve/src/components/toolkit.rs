@@ -19,6 +19,8 @@ use crate::Environment;
 use crate::config::ProjectConfig;
 
 /// All of a report has to fit into a component's memory, beside what is made of it.
+///
+/// Limit: Components | A file of test results | {bytes} | It fails
 const MAX_REPORT_BYTES: u64 = 64 << 20;
 
 pub struct Toolkit {

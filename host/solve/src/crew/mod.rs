@@ -23,7 +23,7 @@ pub use self::workbench::Workbench;
 use crate::models::Router;
 use crate::pages::BrowserTools;
 use crate::tools::Tools;
-use crate::{Reporter, Services, Strategy};
+use crate::{Reporter, Services, Stage, Strategy};
 
 pub enum Turn<'a> {
     Open(&'a Brief),
@@ -50,6 +50,8 @@ pub struct Crew {
     pub area: PathBuf,
     pub workbench: Workbench,
     browser: Option<BrowserTools>,
+    /// The last attempt in which a model without tools was asked for code.
+    sampled_in: u32,
     decision: Decision,
 }
 
@@ -74,6 +76,7 @@ impl Crew {
             reading: Duration::ZERO,
             workbench: Workbench::new(commands)?,
             browser: None,
+            sampled_in: 0,
             decision: decision.clone(),
         })
     }
@@ -90,6 +93,10 @@ impl Crew {
     pub fn budget(&self, role: Role) -> usize {
         let window = self.model.as_ref().map_or(0, Model::window);
         crate::pack::budget(&self.decision, role.name(), self.reporter.attempt.get(), window)
+    }
+
+    pub(crate) fn user_rules(&self, budget: usize) -> String {
+        ues_context::user_rules(&self.services.environment.user.pi(), budget)
     }
 
     /// Whether the roles go without tools.
@@ -125,10 +132,21 @@ impl Crew {
         let (Turn::Open(brief) | Turn::FollowUp(brief, _), secrets) = (&turn, self.store().secrets());
         let worker = self.worker.as_mut().context("Pi is not running")?;
         let route = self.router.route(worker.roles(), brief.role, &self.reporter);
-        let message = secrets.mask(&(brief.message.clone() + &self.reporter.additions()));
+        // Of the samples of one attempt, the first may be the one that wins.
+        let attempt = self.reporter.attempt.get();
+        let acts = match brief.mode {
+            Mode::Direct => brief.role == Role::Executor && std::mem::replace(&mut self.sampled_in, attempt) != attempt,
+            _ => brief.role == Role::Executor || self.reporter.is_at(Stage::Answer),
+        };
+        let message = match &turn {
+            Turn::Open(brief) => brief.message.clone() + &self.reporter.steering.all(acts),
+            Turn::FollowUp(_, message) => format!("{message}{}", self.reporter.steering.unheeded(acts)),
+        };
+        let message = secrets.mask(&message);
         let is_review =
             matches!(brief.role, Role::Verifier | Role::IntegrationVerifier | Role::VisualVerifier | Role::Critic);
-        let mut brief = Brief { route, message, until: self.reporter.until(is_review), ..Brief::clone(brief) };
+        let opening = if let Turn::Open(_) = turn { message.clone() } else { secrets.mask(&brief.message) };
+        let mut brief = Brief { route, message: opening, until: self.reporter.until(is_review), ..Brief::clone(brief) };
         brief.sampling.iter_mut().for_each(|sampling| sampling.prefill = secrets.mask(&sampling.prefill));
         let (model, writes) =
             (worker.model(brief.route.as_ref()).await?, worker.roles().writes(brief.role, brief.mode));
@@ -149,12 +167,13 @@ impl Crew {
             area: writes.then_some(&self.area),
             output_bytes: crate::pack::output_budget(model.window()),
             subject,
+            acts,
             opening: &brief.message,
         };
         let is_follow_up = matches!(turn, Turn::FollowUp(..));
         let reply = match turn {
             Turn::Open(_) => Box::pin(worker.ask(&brief, &mut tools)).await,
-            Turn::FollowUp(_, message) => Box::pin(worker.follow_up(&brief, &secrets.mask(message), &mut tools)).await,
+            Turn::FollowUp(..) => Box::pin(worker.follow_up(&brief, &message, &mut tools)).await,
         };
         if let Some(browser) = &mut self.browser {
             browser.rest().await;

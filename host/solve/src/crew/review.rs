@@ -61,6 +61,9 @@ impl Crew {
                     Some(Word::Fail) if role == Role::Verifier => Review::Objected(said),
                     Some(Word::Fail) => Review::Objected(format!("({}) {said}", role.name())),
                     Some(Word::Partial) => Review::Missing(format!("it could not tell: {said}")),
+                    None if reply.stop == Stop::Exhausted => {
+                        Review::Missing(format!("the {} ran out of time", role.name()))
+                    }
                     None => Review::Missing(format!("the {}'s reply has no UES_VERDICT line", role.name())),
                 }
             }

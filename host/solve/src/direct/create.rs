@@ -17,7 +17,9 @@ use crate::code_map::failure;
 use crate::proposer::Attempt;
 use crate::{Stage, Turn};
 
+/// Limit: Models | Files that `direct` creates | {} | Not tried
 const MAX_NEW_FILES: usize = 3;
+/// Limit: Models | Files that `direct` changes together | {} | Not tried
 const MAX_FILES_TOGETHER: usize = 4;
 
 impl Attempt<'_> {

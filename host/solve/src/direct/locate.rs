@@ -12,11 +12,16 @@ use crate::compaction::Reader;
 use crate::proposer::Attempt;
 use crate::{CodeMap, Stage};
 
+/// Limit: Models | Places that `direct` tries | {} | Not tried
 const MAX_SITES: usize = 10;
 const BLAMED_BY_BROWSER: f64 = 8.0;
 /// A weak model cannot copy out more than this without slips.
+///
+/// Limit: Models | Code that `direct` shows at once | {bytes} | Shown in parts
 const MAX_SITE_BYTES: usize = 6000;
 /// The same where failing tests point to lines. Copying out more takes longer than guessing at all of those.
+///
+/// Limit: Models | Code that `direct` shows at once when a test fails | {bytes} | Shown in parts
 const MAX_FAULTY_SITE_BYTES: usize = 2000;
 /// What a whole check's output is compacted to.
 const FAILURE_BYTES: usize = 500;

@@ -180,6 +180,6 @@ impl Attempt<'_> {
     fn brief_task(&self) -> String {
         let (task, background) =
             (clip_middle(self.briefing.task.trim(), 1500), self.briefing.background(self.crew, 1000));
-        format!("{task}\n{background}").trim_end().to_owned()
+        format!("{task}\n{background}{}", self.crew.user_rules(2400)).trim_end().to_owned()
     }
 }

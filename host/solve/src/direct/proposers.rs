@@ -19,9 +19,11 @@ use super::select::{Origin, Pool};
 use crate::proposer::Attempt;
 use crate::{Stage, switches};
 
+/// Limit: Models | Trying small edits without a model | {seconds} | The rest are not tried
 const BUDGET: Duration = Duration::from_secs(8);
 const MAX_SITES: usize = 4;
 const MAX_FAILURES: usize = 10;
+/// Limit: Models | Small edits that are tried without a model | {} | Not tried
 const MAX_VARIANTS: usize = 1500;
 /// Each costs a run of the real command, and a round of probes.
 const MAX_FITS: usize = 8;

@@ -4,19 +4,11 @@ use anyhow::Result;
 use ues_core::{Code, Grant, Reason};
 
 use super::Gate;
-use crate::{Event, grants};
+use crate::{Answer, grants};
 
 impl Gate {
     pub(super) async fn ask(&self, question: &str) -> Result<bool> {
-        self.reporter.observer.event(&Event::Question { text: question });
-        // A plain thread, since one of the runtime's would keep the process alive while it waits for input.
-        let (answer, (sender, answered)) = (self.reporter.observer.answer(), tokio::sync::oneshot::channel());
-        std::thread::spawn(move || sender.send(answer()));
-        let supervisor = self.commands().supervisor();
-        tokio::select! {
-            approved = answered => Ok(approved.unwrap_or(false)),
-            () = supervisor.cancelled() => supervisor.check_cancelled().map(|()| false),
-        }
+        Ok(self.reporter.ask(question, None, self.commands().supervisor()).await? == Answer::Yes)
     }
 
     async fn ask_for(&self, wanted: Vec<Grant>, question: &str) -> Result<bool> {

@@ -22,7 +22,7 @@ use crate::components::{Components, Toolkit};
 use crate::pages::Sight;
 use crate::{Approval, Briefing, Reporter, Request, Services, Stage};
 
-pub const OVERLAP_HINT: &str = "your edits are kept; run again, or merge the saved patch with `git apply --reject`";
+pub const OVERLAP_HINT: &str = "your edits are kept; run again";
 
 /// What a plan asks of a change, beyond what any run does.
 pub trait Terms {

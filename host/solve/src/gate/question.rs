@@ -1,6 +1,7 @@
 //! Puts an open question to the user, and judges the change again with the test that the answer becomes.
 
 use anyhow::Result;
+use ues_agents::Role;
 use ues_core::{Change, Verdict, Witness};
 
 use super::Gate;
@@ -11,9 +12,13 @@ const MAX_QUESTIONS: usize = 3;
 
 impl Gate {
     /// Only a yes chooses, since a closed terminal or a dismissed dialog reads as a no.
-    async fn choose(&self, Witness { call, outcome, other_outcome, .. }: &Witness) -> Result<Option<usize>> {
+    async fn choose(
+        &self,
+        Witness { call, outcome, other_outcome, other_line, .. }: &Witness,
+    ) -> Result<Option<usize>> {
+        let other = other_line.as_ref().map(|line| format!(" (`{line}`)")).unwrap_or_default();
         let first = format!(
-            "The tests leave `{call}` open: with this change it {outcome}, and with another it {other_outcome}. Is it right that it {outcome}?"
+            "The tests leave `{call}` open: with this change it {outcome}, and with another{other} it {other_outcome}. Is it right that it {outcome}?"
         );
         for (choice, question) in [first, format!("Is it right that `{call}` {other_outcome}?")].iter().enumerate() {
             if self.ask(question).await? {
@@ -48,6 +53,10 @@ impl Gate {
                 self.reporter.warn(&format!("your answer could not be taken: {}", judged.summary()));
                 self.judge.rebase(change.base.clone());
                 break;
+            }
+            if choice == 1 {
+                self.reporter.unquote(Role::Executor);
+                self.reporter.notice("By your answer, the other fix has taken the place of the model's.");
             }
             (*change, conclusion) = (chosen, judged);
         }

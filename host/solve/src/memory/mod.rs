@@ -15,8 +15,11 @@ use ues_ledger::work::CommandReceipt;
 use ues_ledger::{EvidenceStore, Receipt, Receipts, Signed, Stored};
 use ues_workspace::Workspace;
 
+/// Limit: Records | A memory note | {bytes} | Refused
 const MAX_CONTENT_BYTES: usize = 4000;
+/// Limit: Records | Memory notes | {} | The least useful goes, expired ones first
 const MAX_MEMORIES: usize = 2000;
+/// Limit: Records | The files of a memory note | {} | Refused
 const MAX_FILES: usize = 50;
 
 pub struct Proposal {
@@ -183,13 +186,24 @@ pub fn verify(workspace: &Workspace, id: &str, verifier: &str, evidence: Evidenc
 }
 
 /// For a run, which knows its own verdict. `receipt` is one of a PASS.
-pub(crate) fn keep(workspace: &Workspace, proposal: Proposal, receipt: Option<&Receipt>, tree: &Tree) -> Result<()> {
+pub(crate) fn keep(
+    workspace: &Workspace,
+    proposal: Proposal,
+    receipt: Option<&Receipt>,
+    tree: &Tree,
+) -> Result<String> {
     let memory = propose(workspace, proposal)?;
     let receipt = receipt.filter(|_| memory.status != Status::Superseded);
-    receipt
-        .map(|it| seal(workspace, &memory.id, (it.id().into(), it.claim().output), "host", tree))
-        .transpose()
-        .map(drop)
+    receipt.map(|it| seal(workspace, &memory.id, (it.id().into(), it.claim().output), "host", tree)).transpose()?;
+    Ok(memory.id)
+}
+
+/// For the memory of a run whose change has been taken back.
+pub fn forget(workspace: &Workspace, id: &str) -> Result<()> {
+    Memories::update(workspace, |all| {
+        all.memories.retain(|memory| memory.id != id);
+        Ok(())
+    })
 }
 
 pub fn supersede(workspace: &Workspace, id: &str, successor: &str) -> Result<Memory> {

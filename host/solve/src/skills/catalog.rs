@@ -12,7 +12,9 @@ use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use crate::Environment;
 
+/// Limit: Input | A skill | {bytes} | Left out, with a warning
 const MAX_SKILL_BYTES: u64 = 64 << 10;
+/// Limit: Input | Your own skills | {} | Left out, with a warning
 const MAX_OWN_SKILLS: usize = 200;
 /// Skills may be grouped in folders.
 const MAX_DEPTH: usize = 3;

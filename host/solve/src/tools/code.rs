@@ -14,6 +14,7 @@ use crate::documents::{Documents, TIERS};
 
 const HITS: usize = 12;
 const READ_LINES: usize = 200;
+/// Limit: Models | Lines in one read of `ues_code` | {} | Cut
 const MAX_READ_LINES: usize = 400;
 
 fn needed<'a>(field: &'a Option<String>, name: &str) -> Result<&'a str> {

@@ -14,6 +14,7 @@ use ues_workspace::secrets::PLACEHOLDER;
 
 use super::Tools;
 
+/// Limit: Models | A file that a model reads or edits | {bytes} | A tool error
 const MAX_EDITED_BYTES: u64 = 16 << 20;
 
 /// A file that a tool may use.

@@ -30,6 +30,8 @@ pub struct Tools<'a> {
     pub output_bytes: usize,
     /// What the progress line is about.
     pub subject: &'a str,
+    /// Whether the role can act on what the user adds.
+    pub acts: bool,
     /// The message that opened the conversation.
     pub opening: &'a str,
 }
@@ -94,6 +96,6 @@ impl Host for Tools<'_> {
     }
 
     async fn steering(&mut self) -> String {
-        self.reporter.next_steering().await
+        self.reporter.steering.next(self.acts).await
     }
 }

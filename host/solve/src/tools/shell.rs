@@ -12,6 +12,9 @@ use super::Tools;
 use crate::compaction::{Order, Reader};
 use crate::switches;
 
+/// Limit: Models | A model's shell command | {bytes} | A tool error
+const MAX_COMMAND_BYTES: usize = 100_000;
+
 impl Tools<'_> {
     pub(super) async fn shell(&mut self, command: &str, timeout: Option<f64>) -> Result<ToolResult> {
         let (workspace, commands) = (&self.services.workspace, &self.workbench.commands);
@@ -23,7 +26,7 @@ impl Tools<'_> {
             self.reporter.record("guard", serde_json::json!({"kind": risk.kind}));
             return Ok(Err(format!("Blocked, and nothing of it ran: {}. {}", risk.reason, risk.kind.advice())));
         }
-        if command.contains('\0') || command.len() > 100_000 {
+        if command.contains('\0') || command.len() > MAX_COMMAND_BYTES {
             return Ok(Err("The command is too long or holds a NUL. Use the write tool for large files.".into()));
         }
         let (view, longest) = (self.workbench.view()?, commands.timeout().max(Duration::from_secs(30)));

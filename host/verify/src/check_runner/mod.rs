@@ -24,6 +24,8 @@ use crate::durations::{Durations, Took};
 use crate::{Commands, Pages, Plugins};
 
 /// A check that has never finished here may take this long, as long as it keeps printing.
+///
+/// Limit: Commands | A check that has never finished here, by default | {seconds} | Ended
 const FIRST_RUN: Duration = Duration::from_secs(3600);
 const EXPLAINED_BYTES: usize = 3000;
 /// How often a check is run again because the user saved a file that it could see.

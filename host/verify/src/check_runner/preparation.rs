@@ -12,6 +12,11 @@ use ues_workspace::process::{Ending, Finished, Job};
 
 use super::{CheckRunner, explain};
 
+/// Limit: Commands | An install that you approve | {seconds} | Ended
+const INSTALL_TIME: Duration = Duration::from_secs(900);
+/// Limit: Commands | `teardown` | {seconds} | Ended
+const TEARDOWN_TIME: Duration = Duration::from_secs(30);
+
 impl CheckRunner {
     /// Returns why the project's `setup` failed, if it did. What it makes stays, whichever tree is shown later.
     pub async fn set_up(&mut self, tree: &Tree, dir: &RepoPath) -> Result<Option<Reason>> {
@@ -38,7 +43,7 @@ impl CheckRunner {
     pub async fn tear_down(&mut self, dir: &RepoPath) {
         let commands = &self.commands;
         if let Some((line, view)) = commands.settings.teardown.as_ref().zip(self.view.as_ref()) {
-            let job = commands.job(view, line, dir, Duration::from_secs(30)).for_check();
+            let job = commands.job(view, line, dir, TEARDOWN_TIME).for_check();
             let job = commands.confined(view, job, &self.scratch);
             let _ = commands.supervisor().uninterruptible().run(job).await;
         }
@@ -54,7 +59,7 @@ impl CheckRunner {
         self.installs += 1;
         let view = commands.show(&mut self.view, tree)?;
         ues_workspace::sandbox::return_packages(commands.workspace(), view, &install.manifest)?;
-        let job = commands.job(view, line, &install.manifest.parent(), Duration::from_secs(900)).for_agent();
+        let job = commands.job(view, line, &install.manifest.parent(), INSTALL_TIME).for_agent();
         let job = commands.confined_for(Errand::Install, view, job, &self.scratch);
         let finished = commands.presentable(view, commands.supervisor().run(job).await?);
         if finished.ending != Ending::Exited(0) {

@@ -91,7 +91,7 @@ impl Judge {
             (Code::TargetRed, "still red", &found.targets),
             (Code::Regression, "passed before the change and is red now", &found.regressions),
             (Code::NewTestRed, "a new test is red", &found.new),
-            (Code::PreExisting, "red before the change too, and not part of this task", &old),
+            (Code::PreExisting, "red before the change too, so not held against it", &old),
             (
                 Code::Incomplete,
                 "fails as a whole with or without the change, so a regression could not be seen",

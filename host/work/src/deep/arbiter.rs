@@ -12,7 +12,9 @@ use ues_workspace::{Bundle, Clash, Overlap, Store};
 
 use crate::plan::Task;
 
+/// Limit: Plans | Tries at a merge conflict | {} | Left unresolved
 const MAX_ROUNDS: usize = 2;
+/// Limit: Plans | Merge conflicts in one file, in one try | {} | Left unresolved
 const MAX_CONFLICTS: usize = 8;
 const OPENING: &str = "<<<<<<< current";
 const CLOSING: &str = ">>>>>>> incoming";

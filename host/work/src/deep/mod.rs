@@ -17,6 +17,7 @@ use ues_agents::{Brief, Mode, Role, Worker};
 use ues_core::text::{clip_middle, listed};
 use ues_core::{Change, Code, Fingerprint, Problem, Tree, Verdict};
 use ues_ledger::work::{Slug, TaskStatus, Word};
+use ues_solve::board::{Card, Phase};
 use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Request, Stage, Strategy, Turn, claim, prompts};
 use ues_workspace::sandbox::Sandbox;
 use ues_workspace::{Bundle, Overlap, Store};
@@ -104,10 +105,22 @@ impl Deep {
         }
         // What the project's setup starts would serve the starting code, so each task has its own.
         gate.tear_down().await;
-        for wave in plan.workflow(Options::DEFAULT).waves {
+        let waves = plan.workflow(Options::DEFAULT).waves;
+        let states = item.look()?.state.tasks;
+        let card = |task: &Task| {
+            let is_done = states.get(&task.id).is_some_and(|it| it.status == TaskStatus::Completed);
+            Card {
+                id: task.id.clone(),
+                title: task.title.clone(),
+                state: if is_done { Phase::Done } else { Phase::Waiting },
+            }
+        };
+        crew.reporter.board.lay_out(waves.iter().flat_map(|wave| &wave.tasks).map(|slot| card(slot.task)).collect());
+        for wave in waves {
             let tasks: Vec<&Task> = wave.tasks.iter().map(|slot| slot.task).collect();
             let open = self.unfinished(&tasks, crew)?;
             if let Some(failure) = self.run_wave(briefing, crew, (&plan, &open), attempts).await? {
+                self.offer_finished(&plan, &tasks, crew, &mut attempts.change.tree)?;
                 return Ok(failure);
             }
             if let Some(failure) = self.integrate(briefing, crew, &tasks, &mut attempts.change.tree).await? {
@@ -117,6 +130,8 @@ impl Deep {
         if let Some(reason) = gate.set_up(&attempts.change.tree).await? {
             return Ok(Conclusion::blocked(reason));
         }
+        // Its tasks may have amended it.
+        let plan = item.look()?.plan.unwrap_or(plan);
         let conclusion = self.judge_whole(&plan, briefing, crew, gate, &mut attempts.change).await?;
         item.check_open().map(|()| conclusion)
     }
@@ -139,6 +154,32 @@ impl Deep {
         Ok(open)
     }
 
+    fn changes_of<'a>(&self, tasks: &[&'a Task], store: &Store) -> Result<Vec<(&'a Task, Bundle)>> {
+        let (states, mut changes) = (self.item.look()?.state.tasks, Vec::new());
+        for task in tasks.iter().filter(|task| states.get(&task.id).is_some_and(|state| state.patch.is_some())) {
+            changes.extend(Bundle::load(&saved(&self.item, task)?, store)?.map(|bundle| (*task, bundle)));
+        }
+        Ok(changes)
+    }
+
+    /// After a `wave` has failed, brings what it did finish into `tree`, and says which tasks that now holds.
+    fn offer_finished(&self, plan: &Plan, wave: &[&Task], crew: &Crew, tree: &mut Tree) -> Result<()> {
+        let mut states = self.item.look()?.state.tasks;
+        for (task, bundle) in self.changes_of(wave, crew.store())? {
+            match crew.store().merge(tree, &bundle.changes, Overlap::Merge)? {
+                Ok(merged) => *tree = merged,
+                Err(_) => drop(states.remove(&task.id)),
+            }
+        }
+        let is_done = |task: &&Task| states.get(&task.id).is_some_and(|it| it.status == TaskStatus::Completed);
+        let done = Vec::from_iter(plan.tasks.iter().filter(is_done).map(|it| format!("{} ({})", it.id, it.title)));
+        if !done.is_empty() {
+            let message = format!("done and saved: {} of {} tasks, {}", done.len(), plan.tasks.len(), listed(&done));
+            crew.reporter.note(Code::PartlyDone.because(message));
+        }
+        Ok(())
+    }
+
     /// Brings the changes of a wave into `tree`. `None` when all of them are there.
     async fn integrate(
         &mut self,
@@ -147,10 +188,7 @@ impl Deep {
         tasks: &[&Task],
         tree: &mut Tree,
     ) -> Result<Option<Conclusion>> {
-        let (store, states, mut wave) = (crew.store().clone(), self.item.look()?.state.tasks, Vec::new());
-        for task in tasks.iter().filter(|task| states.get(&task.id).is_some_and(|state| state.patch.is_some())) {
-            wave.extend(Bundle::load(&saved(&self.item, task)?, &store)?.map(|bundle| (*task, bundle)));
-        }
+        let (store, wave) = (crew.store().clone(), self.changes_of(tasks, crew.store())?);
         crew.reporter.stage(Stage::Integrate, &listed(wave.iter().map(|(task, _)| &task.id)));
         let paths = match arbiter::merge_all(&store, tree, &wave, Overlap::Merge)? {
             Ok(merged) => {
@@ -228,7 +266,7 @@ impl Deep {
         for reason in conclusion.reasons.iter_mut().filter(|reason| reason.rejects()).take(1) {
             let lead = if reason.is(Code::Interrupted) { String::new() } else { format!("{}; ", reason.hint) };
             reason.hint = format!(
-                "{lead}`ues run --resume {0}` goes on with any finished tasks, from .ues-work/{0}/PLAN.json",
+                "{lead}`ues run --resume {0}` goes on from .ues-work/{0}/PLAN.json, and redoes no finished task",
                 self.slug()
             );
         }

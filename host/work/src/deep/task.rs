@@ -1,22 +1,21 @@
 //! One task of a plan: attempts of its own, in views of its own, held to the task's scope and commands.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 use ues_agents::{Role, Worker};
 use ues_core::text::listed;
 use ues_core::{Change, Code, Proof, Tree, Verdict};
-use ues_ledger::work::TaskState;
+use ues_ledger::work::{TaskState, Word};
 use ues_plugins::{Decision, Intent, Profile};
 use ues_solve::request::Attachment;
-use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Lesson, Stage, Strategy, prompts};
+use ues_solve::{Attempts, Briefing, Conclusion, Crew, Gate, Lesson, Saved, Stage, Strategy, prompts};
 use ues_verify::Failing;
 use ues_workspace::Bundle;
 
 use super::Deep;
 use super::terms::PlanTerms;
-use crate::item::Lease;
+use crate::item::{Attestation, Lease};
 use crate::plan::workflow::Kind;
 use crate::plan::{Plan, Task};
 
@@ -36,13 +35,13 @@ pub struct Ended {
     pub conclusion: Conclusion,
     pub attempts: u32,
     /// The best attempt of one that failed.
-    pub patch: Option<PathBuf>,
+    pub best: Option<Saved>,
     pub strategy: Option<Strategy>,
 }
 
 impl Ended {
     pub fn of(conclusion: Conclusion) -> Self {
-        Self { conclusion, attempts: 0, patch: None, strategy: None }
+        Self { conclusion, attempts: 0, best: None, strategy: None }
     }
 }
 
@@ -124,11 +123,17 @@ impl Deep {
 
         let folder = super::saved(&self.item, task)?;
         if !conclusion.verdict.keeps_change() {
-            attempts.patch = attempts.set_aside(&crew)?.or(attempts.patch.take());
+            attempts.best = attempts.set_aside(&crew)?.or(attempts.best.take());
         } else if attempts.change.is_empty() {
             Bundle::discard(&folder);
             self.item.accept(lease, &conclusion.summary(), &conclusion.receipts, None)?;
         } else {
+            let beyond = terms.beyond_scope(&attempts.change, gate.judge.runner.has_installed());
+            if !beyond.is_empty() {
+                let why = format!("{} needed {} too, and the plan now says so", task.id, listed(&beyond));
+                self.item.amend(&task.id, &beyond, &Attestation::new(Word::Pass, "host", &why), base.fingerprint())?;
+                reporter.note(Code::PlanAmended.because(why));
+            }
             // The patch is for people, and a change may be too large for one.
             let _ = Bundle::save(&folder, attempts.change.all(), store)?.write_patch(store);
             self.item.accept(
@@ -139,7 +144,7 @@ impl Deep {
             )?;
         }
         let strategy = Some(crew.strategy).filter(|strategy| *strategy != Strategy::Auto);
-        Ok(Ended { conclusion, attempts: reporter.attempt.get(), patch: attempts.patch, strategy })
+        Ok(Ended { conclusion, attempts: reporter.attempt.get(), best: attempts.best, strategy })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Holds a change to the files and the commands that its plan declares.
+//! Holds a change to the commands that its plan declares, and says where it goes beyond the plan's files.
 
 use std::rc::Rc;
 
@@ -89,17 +89,14 @@ impl PlanTerms {
         Ok(None)
     }
 
-    fn out_of_scope(&self, change: &Change, has_installed: bool) -> Option<Reason> {
+    pub fn beyond_scope(&self, change: &Change, has_installed: bool) -> Vec<RepoPath> {
         // A new test can harm nothing, and a plan often forgets to list the one that proves its task.
         let is_allowed = |FileChange { path, before, .. }: &FileChange| {
             self.scope.allows(path)
                 || before.is_none() && ues_lang::is_test_file(path.as_str())
                 || (before.is_some() || has_installed) && LOCK_FILES.split(' ').any(|it| it == path.name())
         };
-        let stray: Vec<RepoPath> = change.files().into_iter().filter(|it| !is_allowed(it)).map(|it| it.path).collect();
-        let allowed = listed(self.scope.writes.iter().map(|it| it.as_str()));
-        let message = format!("{} is outside the task's files ({allowed}), and must stay as it was", listed(&stray));
-        (!stray.is_empty()).then(|| Code::OutOfScope.because(message))
+        change.files().into_iter().filter(|it| !is_allowed(it)).map(|it| it.path).collect()
     }
 }
 
@@ -116,7 +113,11 @@ impl Terms for PlanTerms {
     ) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let reasons = &mut findings.evidence.reasons;
-            reasons.extend(self.out_of_scope(change, runner.has_installed()));
+            // The reviewers read this, and object if the task has no need of those files.
+            let beyond = listed(self.beyond_scope(change, runner.has_installed()));
+            let message =
+                format!("the change goes beyond the plan's files, to {beyond}, which only a need for them justifies");
+            reasons.extend((!beyond.is_empty()).then(|| Code::PlanAmended.because(message)));
             let waits = |reason: &&mut Reason| self.deferred.iter().any(|code| reason.is(*code));
             reasons.iter_mut().filter(waits).for_each(|reason| reason.effect = Effect::Notes);
             if !reasons.iter().any(Reason::rejects) {

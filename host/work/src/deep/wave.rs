@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use anyhow::{Context, Result};
 use ues_agents::Worker;
 use ues_core::{Code, Effect, Verdict};
-use ues_ledger::work::TaskStatus;
+use ues_solve::board::Phase;
 use ues_solve::{Attempts, Briefing, Conclusion, Crew, Stage};
 
 use super::Deep;
@@ -19,15 +19,17 @@ impl Deep {
         let (item, id, reporter) = (&self.item, &given.task.id, &given.crew.reporter);
         let started = item.start(id, DEFAULT_LEASE_MS, Some(reporter.trace_id().to_string()))?;
         let (lease, state) = (&started.value, started.state.tasks.get(id).context("the task is gone")?);
+        reporter.board.set(id, Phase::Running);
         reporter.stage(Stage::Isolate, id);
         let ended = item.beating(lease, self.do_task(given, (lease, state), worker)).await;
         let ended = ended.unwrap_or_else(|error| Ended::of(Conclusion::stopped_by(error)));
-        if !ended.conclusion.verdict.keeps_change() {
-            let status =
-                if ended.conclusion.verdict == Verdict::Fail { TaskStatus::Failed } else { TaskStatus::Retryable };
-            // A task whose lease was taken away is no longer this run's to fail.
-            let _ = item.fail(lease, &ended.conclusion.summary(), status);
-        }
+        // A task whose lease was taken away is no longer this run's to fail.
+        let (phase, _) = match ended.conclusion.verdict {
+            Verdict::Pass | Verdict::Partial => (Phase::Done, None),
+            Verdict::Fail => (Phase::Failed, item.fail(lease, &ended.conclusion.summary()).ok()),
+            Verdict::Blocked => (Phase::Waiting, item.put_off(lease, &ended.conclusion.summary()).ok()),
+        };
+        reporter.board.set(id, phase);
         Ok(ended)
     }
 
@@ -65,7 +67,7 @@ impl Deep {
         results.into_iter().collect::<Result<()>>()?;
 
         ended.sort_by_key(|(task, _)| &task.id);
-        for (task, Ended { mut conclusion, attempts: tries, patch, strategy }) in ended {
+        for (task, Ended { mut conclusion, attempts: tries, best, strategy }) in ended {
             crew.reporter.attempt.update(|most| most.max(tries));
             crew.strategy = strategy.unwrap_or(crew.strategy);
             self.is_verified &= !conclusion.reasons.iter().any(|reason| reason.is(Code::NoReview));
@@ -76,7 +78,7 @@ impl Deep {
             {
                 reason.message = format!("{}: {}", task.id, reason.message);
             }
-            attempts.patch = attempts.patch.take().or(patch);
+            attempts.best = attempts.best.take().or(best);
             match &mut failure {
                 Some(first) => first.reasons.append(&mut conclusion.reasons),
                 None => failure = Some(conclusion),

@@ -22,6 +22,7 @@ use super::{Item, Lease, refusal};
 use crate::plan::{Task, argv, command_line};
 
 const SHOWN_BYTES: usize = 8000;
+/// Limit: Commands | `ues work verify-command` | {seconds} | Ended
 const TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// A command, and the folder that it has to run in.

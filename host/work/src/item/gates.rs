@@ -151,6 +151,21 @@ impl Item {
         approved.map(drop)
     }
 
+    /// Adds files to a running task, which keeps its state. The plan stays approved, by the word of `said`.
+    pub(crate) fn amend(&self, task: &str, paths: &[RepoPath], said: &Attestation, at: Fingerprint) -> Result<()> {
+        let amend = |locked: &mut Locked, plan: &Plan| {
+            let (plan, state) = (plan.widened(task, paths)?, locked.state.tasks.get_mut(task));
+            state.into_iter().try_for_each(|it| plan.task(task).map(|new| it.task_hash = Some(new.hash)))?;
+            files::write_durable(&self.work.place("PLAN.json")?, plan.text().as_bytes())?;
+            self.adopt(locked, &plan)?;
+            locked.record("plan.amended", json!({"task": task, "files": paths}));
+            let receipt = self.attest(locked, Gate::PlanVerification, said, at)?;
+            approve(locked, receipt.record.evidence.clone(), Some(receipt));
+            Ok(())
+        };
+        self.advance(amend).map(drop)
+    }
+
     fn integrate(&self, locked: &mut Locked, said: &Attestation, fingerprint: Fingerprint) -> Result<Integration> {
         require_all_completed(&locked.state)?;
         said.report.map(|report| self.work.write("reports/_integration.md", report.as_bytes())).transpose()?;

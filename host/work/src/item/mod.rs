@@ -21,6 +21,7 @@ use ues_workspace::guard::{self, Caller};
 
 use crate::plan::Plan;
 
+/// Limit: Records | A work item's `--text` or `--evidence` | {bytes} | Cut, without a warning
 const MAX_NOTE_BYTES: usize = 20_000;
 
 pub struct Item {

@@ -47,6 +47,15 @@ fn free(locked: &mut Locked, reason: &str, is_lost: impl Fn(&str, &TaskState) ->
     freed
 }
 
+/// Frees a task as if its attempt had never begun.
+fn give_back(locked: &mut Locked, id: &str, reason: &str) {
+    if let Some(task) = locked.state.tasks.get_mut(id) {
+        release(task, TaskStatus::Retryable);
+        task.attempts = task.attempts.saturating_sub(1);
+    }
+    locked.record("task.recovered", json!({"task": id, "reason": reason}));
+}
+
 impl Lease {
     /// A lease that has run out still counts until its task is recovered.
     pub(super) fn held<'a>(&self, state: &'a mut State) -> Result<&'a mut TaskState> {
@@ -173,20 +182,31 @@ impl Item {
     pub(crate) fn take_over(&self) -> Result<Outcome<()>> {
         self.change(|locked, _| {
             require_unblocked(&locked.state)?;
-            free(locked, "its run was interrupted", |_, task| {
-                task.owner.as_ref().is_some_and(|it| it.trace_id.is_some())
-            });
+            let is_lost = |task: &TaskState| task.owner.as_ref().is_some_and(|it| it.trace_id.is_some());
+            let lost = locked.state.tasks.iter().filter(|(_, it)| it.status == TaskStatus::Running && is_lost(it));
+            for id in Vec::from_iter(lost.map(|(id, _)| id.clone())) {
+                give_back(locked, &id, "its run was interrupted");
+            }
             locked.state.patches_held = true;
             Ok(())
         })
     }
 
-    /// `status` is `Failed`, or `Retryable` for a task that was stopped through no fault of its own.
-    pub fn fail(&self, lease: &Lease, reason: &str, status: TaskStatus) -> Result<Outcome<()>> {
+    /// For a task that was stopped through no fault of its own.
+    pub(crate) fn put_off(&self, lease: &Lease, reason: &str) -> Result<Outcome<()>> {
+        let reason = noted(reason)?;
+        self.change(|locked, _| {
+            lease.held(&mut locked.state)?;
+            give_back(locked, &lease.task, &reason);
+            Ok(())
+        })
+    }
+
+    pub fn fail(&self, lease: &Lease, reason: &str) -> Result<Outcome<()>> {
         let reason = noted(reason)?;
         self.change(|locked, _| {
             let task = lease.held(&mut locked.state)?;
-            release(task, status);
+            release(task, TaskStatus::Failed);
             task.last_failure = Some(reason.clone());
             locked.record("task.failed", json!({"task": lease.task, "runId": lease.run_id, "reason": reason}));
             Ok(())

@@ -6,6 +6,7 @@ use ues_core::RepoPath;
 use super::{Plan, validate};
 
 const MARKER: &str = "UES_PLAN_JSON";
+/// Limit: Plans | Tasks in a model's plan | {} | The plan is not used
 const MAX_TASKS: usize = 12;
 
 /// The field of `object` by any of `names`, which are in lower case without separators.

@@ -19,8 +19,11 @@ pub(crate) use validate::argv;
 pub use validate::is_id;
 pub use waves::Deferral;
 
+/// Limit: Plans | `PLAN.json` | {bytes} | Refused
 pub const MAX_BYTES: u64 = 16 << 20;
+/// Limit: Plans | Tasks in your plan | {} | Refused
 pub const MAX_TASKS: usize = 20_000;
+/// Limit: Plans | Levels of JSON in a plan | {} | Refused
 const MAX_NESTING: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -123,6 +126,39 @@ impl Plan {
         });
         let plan = serde_json::json!({"schemaVersion": 1, "goal": goal, "longHorizon": true, "tasks": [task]});
         validate::plan(plan).map_err(|errors| anyhow::anyhow!(errors.join("; ")))
+    }
+
+    /// The same, where the task `id` may change these files too.
+    pub fn widened(&self, id: &str, paths: &[RepoPath]) -> Result<Self> {
+        let mut source = self.source.clone();
+        let tasks = source["tasks"].as_array_mut().into_iter().flatten();
+        for files in tasks.filter(|task| task["id"] == id).map(|task| &mut task["files"]) {
+            let list = if files.is_object() { &mut files["modify"] } else { files };
+            let known = list.as_array().into_iter().flatten().cloned();
+            *list = known.chain(paths.iter().map(|it| it.as_str().into())).collect();
+        }
+        validate::plan(source).map_err(|errors| anyhow::anyhow!(errors.join("; ")))
+    }
+
+    /// For the person who is to approve it: each task with its files and commands, in the order in which they run.
+    pub fn outline(&self) -> String {
+        const MAX_SHOWN: usize = 30;
+        let row = |at: usize| {
+            let task = &self.tasks[at];
+            let files = match task.scope.is_open() {
+                true => "any file".into(),
+                false => text::listed(task.scope.writes.iter().map(Pattern::as_str)),
+            };
+            let after = text::listed(task.depends_on.iter().map(|on| &self.tasks[*on].id));
+            let runs = task.commands.iter().map(|argv| command_line(argv)).collect::<Vec<_>>().join("; ");
+            let facts =
+                [("changes", files), ("after", after), ("runs", runs)].into_iter().filter(|it| !it.1.is_empty());
+            let facts = Vec::from_iter(facts.map(|(label, fact)| format!("{label} {fact}")));
+            format!("\n  {}  {}\n      {}", task.id, text::clip(&task.title, 200), facts.join(" · "))
+        };
+        let rows: String = self.waves().into_iter().flatten().take(MAX_SHOWN).map(row).collect();
+        let more = self.tasks.get(MAX_SHOWN).map(|_| format!("\n  and {} more", self.tasks.len() - MAX_SHOWN));
+        format!("The plan has {}:{rows}{}", text::count(self.tasks.len(), "task"), more.unwrap_or_default())
     }
 
     pub fn text(&self) -> String {

@@ -4,6 +4,7 @@ use globset::GlobBuilder;
 use serde::Serialize;
 use ues_core::RepoPath;
 
+/// Limit: Plans | A path in a plan | {bytes} | Refused
 const MAX_PATH_BYTES: usize = 1024;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 

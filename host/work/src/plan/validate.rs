@@ -8,7 +8,9 @@ use ues_core::text::clip;
 
 use super::{MAX_TASKS, Pattern, Plan, Risk, Scope, Task};
 
+/// Limit: Plans | A task's id | {bytes} | Refused
 const MAX_ID_BYTES: usize = 80;
+/// Limit: Plans | Items in one list of a plan | {} | Refused
 const MAX_LIST_ITEMS: usize = 1000;
 const MAX_ERRORS: usize = 200;
 const FILE_KINDS: [&str; 5] = ["create", "modify", "test", "delete", "read"];

@@ -119,6 +119,7 @@ impl Lock {
         }
         if let Some(record) = record {
             Bundle::discard(record);
+            let _ = files::create_private_dir(&record.with_file_name(""));
             let _ = fs::rename(&folder, record).or_else(|_| Bundle::save(record, written.clone(), store).map(drop));
         }
         Bundle::discard(&folder);

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+/// Limit: Commands | Commands in a pipeline that the shell guard follows | {} | Counts as risky
 const MAX_STAGES: usize = 64;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

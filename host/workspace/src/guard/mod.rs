@@ -22,9 +22,14 @@ use serde::Serialize;
 use crate::view::Paths;
 
 /// A longer command is refused unread.
+///
+/// Limit: Commands | A command that the shell guard reads | {bytes} | Counts as risky
 pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
 /// Bounds on scripts within scripts, and on the statements and calls that loops and scripts expand to.
+///
+/// Limit: Commands | Scripts within scripts that the shell guard reads | {} | Counts as risky
 const MAX_DEPTH: u32 = 12;
+/// Limit: Commands | Steps that the shell guard follows | {} | Counts as risky
 const MAX_STEPS: u32 = 15_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

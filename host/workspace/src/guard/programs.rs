@@ -124,7 +124,8 @@ const PUBLISH: &[&str] = &[
 
 const REWRITE: &[&str] = &["bfg|git-filter-repo"];
 
-const APPROVAL: &[&str] = &["ues ... component grant|add|use|sync|publish|remove", "ues ... allow", "ues ... hook remove|run"];
+const APPROVAL: &[&str] =
+    &["ues ... component grant|add|use|sync|publish|remove", "ues ... allow", "ues ... hook remove|run"];
 
 /// For a child these are the host's job: it installs what the manifest declares, once the user approves.
 const INSTALL: &[&str] = &[

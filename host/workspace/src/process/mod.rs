@@ -27,6 +27,8 @@ use crate::sys;
 pub use crate::sys::is_root;
 
 /// A command that prints more than this is ended.
+///
+/// Limit: Commands | A command's output | {bytes} | Ended
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// How long output may still arrive after the command has exited.
 const DRAIN: Duration = Duration::from_millis(500);

@@ -10,6 +10,8 @@ use super::Store;
 use crate::git;
 
 /// Two edits of a larger file are never joined.
+///
+/// Limit: Code | A file that two edits are merged in | {bytes} | A conflict
 const MAX_JOINED_BYTES: u64 = 16 << 20;
 
 /// What to do with a file that is no longer as a change found it.

@@ -1,6 +1,7 @@
 //! Takes trees, and holds the content behind them. What Git has already is never copied.
 
 mod commit;
+mod committing;
 mod mark;
 mod merge;
 mod objects;

@@ -12,6 +12,8 @@ use crate::git::{self, NULL_DEVICE};
 use crate::{files, scan};
 
 /// A diff only names a larger file, and a patch cannot hold one: Git needs several times its size in memory.
+///
+/// Limit: Code | A file in a diff or a patch | {bytes} | Only named, and saved as a file
 const MAX_DIFFED_BYTES: u64 = 16 << 20;
 
 impl Store {

@@ -21,7 +21,9 @@ use self::running::Recording;
 use self::subject::{Rivalry, Subject, Target};
 use super::{Attempt, Failing, Judge};
 
+/// Limit: Code | Changed files that are probed | {} | The rest are not probed
 const MAX_FILES: usize = 4;
+/// Limit: Code | Changed functions that are probed in a file | {} | The rest are not probed
 const MAX_FUNCTIONS: usize = 6;
 const MAX_SHRINKS: usize = 4;
 /// Of a quick suite. A slow one is run for one rival only.

@@ -22,6 +22,8 @@ use crate::Judge;
 use crate::check_runner::Pace;
 
 /// For the calls to all the changed functions of one file.
+///
+/// Limit: Code | Probing one file | About {seconds} | No more calls are tried
 const BUDGET: Duration = Duration::from_secs(3);
 const MAX_LOG_BYTES: u64 = 64 << 20;
 

@@ -13,6 +13,7 @@ const FAR: usize = 70;
 /// Of the tests' own calls. New tests mostly come last.
 const MAX_PINNED: usize = 200;
 const SMALL_EDIT_TOKENS: usize = 8;
+/// Limit: Code | Other fixes that probes try for a function | {} | Not tried
 const MAX_EDITS: usize = 600;
 const MAX_RIVAL_BYTES: usize = 4 << 20;
 const MAX_COMMENT_LINES: usize = 60;
