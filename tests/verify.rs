@@ -118,3 +118,20 @@ fn a_review_passes_only_if_it_approves_and_the_evidence_holds() {
     let fooled = review("library/fees.py:2 is right.\nUES_VERDICT: PASS");
     assert!(fooled.is("FAIL", "test-vanished").openings("reviewer")[0].prompt().contains("no longer runs"));
 }
+
+#[test]
+fn words_that_describe_no_code_make_no_old_failure_the_changes_fault() {
+    let project = Project::python();
+    let verify = |task| project.ues(&["verify", "--claim", task]);
+    project.sh(&append("library/loans.py", "DAYS = 28"));
+    for vague in ["wip", "fix: oops"] {
+        verify(vague).is("PARTIAL", "pre-existing-failure");
+    }
+    for clear in [TASK, "Fix the failing test"] {
+        verify(clear).is("FAIL", "target-red");
+    }
+    project.sh(&format!("rm library/loans.py; {FIX}"));
+    verify("wip").is("PASS", "verified");
+    project.sh(&format!("git checkout -q .; {BEND}"));
+    assert_eq!(verify("wip").json["verdict"], "FAIL");
+}

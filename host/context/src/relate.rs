@@ -22,6 +22,8 @@ pub enum Looseness {
     /// Or the test exercises a function that the task describes, or is named in the task's words.
     Exercised,
     /// Or, failing that, it is near what the task describes, as a test that shows a bug must be.
+    Grounded,
+    /// Or the task describes no code at all, so that any test may be meant.
     Described,
     /// Every test, unless the task keeps to some tests or to one module's.
     Open,
@@ -51,7 +53,7 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             let own = pick(&|_, failure| failure.file.as_ref().is_some_and(|file| keeps_to(query, file)));
             return if own.contains(&true) { own } else { vec![true; failures.len()] };
         }
-        Looseness::Exercised | Looseness::Described => {}
+        Looseness::Exercised | Looseness::Grounded | Looseness::Described => {}
     }
 
     let best = links.iter().filter(|link| link.by_name).map(|link| link.score).fold(0.0, f64::max);
@@ -105,12 +107,20 @@ pub fn related(corpus: &Corpus, query: &Query, failures: &[Failure], looseness: 
             query.names_file(path) || (query.describes(path.stem()) && !is_on_the_side(path, corpus.focus()))
         })
         .collect();
+    if footholds.is_empty() && looseness == Looseness::Grounded && !speaks_of_tests(query) {
+        return pick(&|_, failure| query.pasted.are_shown_by(&failure.message));
+    }
     pick(&|link, failure| {
         footholds.is_empty()
             || link.reached.is_empty()
             || link.reached.iter().any(|reached| footholds.contains(reached.path))
             || query.pasted.are_shown_by(&failure.message)
     })
+}
+
+fn speaks_of_tests(query: &Query) -> bool {
+    words::identifiers(&query.folded)
+        .any(|word| word.starts_with("test") || word.starts_with("fail") || matches!(word, "red" | "ci" | "suite"))
 }
 
 fn wants_all(query: &Query) -> bool {

@@ -55,6 +55,10 @@ impl ues_verify::Relations for CodeMap {
         self.relate(cases, looseness)
     }
 
+    fn clearly_related(&self, cases: &[&Case]) -> Vec<bool> {
+        self.relate(cases, Looseness::Grounded)
+    }
+
     fn exercise_task(&self, cases: &[&Case]) -> Vec<bool> {
         self.relate(cases, Looseness::Exercised)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ues_core::text::listed;
 use ues_core::{Case, Code, Comparison, Grant, Reason, RepoPath, Results, Status, TestId, Tree};
-use ues_lang::{CheckKind, Scope, words};
+use ues_lang::{Check, CheckKind, Scope, words};
 use ues_workspace::process::Ending;
 
 use super::failing::{cases, labels};
@@ -145,10 +145,20 @@ impl Judge {
         for target in self.targets.iter().filter(|target| target.check == check && !after.is_green(&target.case.id)) {
             let id = &target.case.id;
             let failing = |cause: &Case| Failing { case: Case { id: id.clone(), ..cause.clone() }, ..target.clone() };
-            found
-                .targets
-                .extend(after.failure_of(id).map(failing).or_else(|| id.name.is_empty().then(|| target.clone())));
+            let list = if after.is_red(id) && self.is_guess(target) { &mut found.old } else { &mut found.targets };
+            list.extend(after.failure_of(id).map(failing).or_else(|| id.name.is_empty().then(|| target.clone())));
         }
+    }
+
+    /// A run has to aim at something, whatever its task says. Someone else's change is not failed on such a guess.
+    fn is_guess(&self, target: &Failing) -> bool {
+        let check = &self.checks[target.check];
+        self.spec.is_foreign
+            && self.spec.wants == Wants::Fix
+            && check.kind == CheckKind::Test
+            && check.source != Check::FROM_FLAG
+            && !target.case.id.is_whole_check()
+            && self.relations.clearly_related(&[&target.case]) == [false]
     }
 
     /// The tests whose result on the starting code matters. One that passes, unedited, needs none.

@@ -42,6 +42,8 @@ pub trait Relations {
     fn tests_reaching(&self, files: &[RepoPath], hops: usize) -> BTreeSet<RepoPath>;
     /// For each test, whether a task that `wants` this is about it.
     fn related(&self, cases: &[&Case], wants: Wants) -> Vec<bool>;
+    /// The same for a fix, but for none where the task, like "wip", gives nothing to go by.
+    fn clearly_related(&self, cases: &[&Case]) -> Vec<bool>;
     /// For each test, whether it clearly exercises the code that the task describes.
     fn exercise_task(&self, cases: &[&Case]) -> Vec<bool>;
     /// Where a test is written, for a runner that does not say.

@@ -82,7 +82,8 @@ impl Judge {
             attempt.account.proof.clear();
             return Proof::Missing;
         }
-        if !self.targets.is_empty() && attempt.edits.iter().all(mends_imports) {
+        let is_red = |target: &Failing| attempt.runs.iter().any(|(_, run)| run.results.is_red(&target.case.id));
+        if !self.targets.is_empty() && !self.targets.iter().any(is_red) && attempt.edits.iter().all(mends_imports) {
             return Proof::RedToGreen(labels(&self.targets));
         }
         let writes_tests = !attempt.harness.is_empty() || attempt.tests.written().next().is_some();
