@@ -33,7 +33,7 @@ fn a_question_gets_an_answer_with_checked_citations_and_changes_nothing() {
 fn an_answer_that_cites_what_does_not_exist_fails() {
     for answer in ["See library/fees.py:60.", "See library/loans.py:2."] {
         let run = Project::python().run(QUESTION, &["--max-attempts", "1"], answering(answer));
-        assert!(run.is("FAIL", "bad-citation").json["answer"].is_null());
+        assert!(run.is("FAIL", "bad-citation").json["answer"] == answer && run.json["citations"].is_null());
     }
 }
 

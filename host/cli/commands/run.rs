@@ -202,7 +202,9 @@ impl RunArgs {
         let is_word = !dir.exists() && dir.components().count() == 1 && !task.contains(' ');
         let words = [task.clone(), dir.display().to_string()].into_iter().chain(self.unquoted.clone());
         let hint = format!("put it in quotes: ues run \"{}\"", words.collect::<Vec<_>>().join(" "));
-        ensure!(!is_word && self.unquoted.is_empty(), Problem::new("usage", "the task has to be one argument", hint));
+        ensure!(self.unquoted.is_empty(), Problem::new("usage", "the task has to be one argument", hint));
+        let message = format!("`{task}` was read as the task, and there is no folder `{}`", dir.display());
+        ensure!(!is_word, Problem::new("no-such-folder", message, hint));
         Ok(())
     }
 
