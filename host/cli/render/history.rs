@@ -77,13 +77,10 @@ pub fn run(run: &Run) -> String {
         Some(Fate::Saved) => format!(": this attempt is not in your files; `ues apply {id}` writes it"),
         None => String::new(),
     };
-    let reasons = ending.reasons.iter().map(|it| {
-        reason(
-            &it.code,
-            &it.message,
-            Some(it.hint.as_str()).filter(|_| !matches!(it.effect.as_str(), "passes" | "notes")),
-        )
-    });
+    let reasons = ending
+        .reasons
+        .iter()
+        .map(|it| reason(&it.code, &it.message, Some(it.hint.as_str()).filter(|_| it.prevents_pass())));
     let parts = [
         title,
         diff(&ending.diff, usize::MAX),

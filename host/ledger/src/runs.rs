@@ -33,6 +33,12 @@ pub struct Why {
     pub hint: String,
 }
 
+impl Why {
+    pub fn prevents_pass(&self) -> bool {
+        !matches!(self.effect.as_str(), "passes" | "notes")
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ending {

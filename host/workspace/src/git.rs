@@ -17,9 +17,19 @@ pub(crate) const NULL_DEVICE: &str = "/dev/null";
 pub(crate) const HOOK_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
 
-pub(crate) fn command(dir: &Path) -> Command {
+/// With the user's own hooks and settings.
+pub(crate) fn as_user(dir: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(dir).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
+    git.current_dir(dir);
+    for name in HOOK_VARIABLES {
+        git.env_remove(name);
+    }
+    git
+}
+
+pub(crate) fn command(dir: &Path) -> Command {
+    let mut git = as_user(dir);
+    git.stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C");
     git.args([
         "--no-pager",
         "-c",
@@ -31,9 +41,6 @@ pub(crate) fn command(dir: &Path) -> Command {
         "-c",
     ]);
     git.arg(format!("core.hooksPath={NULL_DEVICE}"));
-    for name in HOOK_VARIABLES {
-        git.env_remove(name);
-    }
     git
 }
 
@@ -107,10 +114,7 @@ pub(crate) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Where Git looks for a file of its own, such as `hooks/pre-push`, by the user's settings.
 pub fn own_file(workspace: &Workspace, name: &str) -> Result<PathBuf> {
-    let mut git = Command::new("git");
-    git.current_dir(workspace.root()).args(["rev-parse", "--git-path", name]);
-    HOOK_VARIABLES.into_iter().fold(&mut git, |git, name| git.env_remove(name));
-    Ok(workspace.root().join(word(&mut git)?))
+    Ok(workspace.root().join(word(as_user(workspace.root()).args(["rev-parse", "--git-path", name]))?))
 }
 
 pub fn init(dir: &Path) -> Result<()> {

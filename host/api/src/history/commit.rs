@@ -54,7 +54,7 @@ fn evidence(records: &[RunRecord], committed: Fingerprint) -> String {
     let endings = Vec::from_iter(records.iter().filter_map(|it| Some((&it.trace_id, it.ending.as_ref()?))));
     let mut text = String::new();
     for (id, Ending { verdict, reasons, evidence, .. }) in &endings {
-        let against = reasons.iter().filter(|it| !matches!(it.effect.as_str(), "passes" | "notes"));
+        let against = reasons.iter().filter(|it| it.prevents_pass());
         let against: String = against.map(|it| format!(" [{}]", it.code)).collect();
         let _ = writeln!(text, "UES-Verdict: {verdict}{against} in run {id}");
         for proof in evidence.iter().flat_map(|it| &it.proof) {

@@ -8,7 +8,7 @@ use ues_core::text::{clip, clip_middle, ends};
 use ues_ledger::TraceId;
 use ues_ledger::runs::{Ending, RunRecord};
 use ues_solve::request::{Earlier, follows_up};
-use ues_solve::{Environment, Event, Observer, Request};
+use ues_solve::{Environment, Event, Observer, Request, prompts};
 use ues_work::resume::Stopped;
 use ues_workspace::{Bundle, Store, Workspace};
 
@@ -102,11 +102,10 @@ fn account(task: &str, ending: Option<&Ending>, change: Option<(bool, Option<Fat
         Some(_) => "Its change was not applied, so that is not done.\n",
         None => "",
     };
-    for reason in reasons.iter().filter(|it| !matches!(it.effect.as_str(), "passes" | "notes")).take(3) {
+    for reason in reasons.iter().filter(|it| it.prevents_pass()).take(3) {
         let _ = writeln!(text, "{verdict}: {}", clip(&reason.message, 400));
     }
     let said = statements.iter().filter(|it| it.role == "executor").map(|it| &it.text).chain(answer);
     text.extend(said.map(|words| format!("The model said: {}\n", clip_middle(words, 2000))));
-    let lines = diff.lines().filter(|line| !["diff --git ", "index ", "--- "].iter().any(|it| line.starts_with(it)));
-    text + &clip(&lines.collect::<Vec<_>>().join("\n"), 6000)
+    text + &clip(&prompts::hunks(diff), 6000)
 }

@@ -53,6 +53,12 @@ pub fn doubts(reasons: &[Reason]) -> Option<String> {
     (!asked.is_empty()).then(|| format!("The checks pass, but the host has doubts:\n{asked}"))
 }
 
+/// A diff without the headers that tell a model nothing.
+pub fn hunks(diff: &str) -> String {
+    let is_header = |line: &&str| ["diff --git", "index ", "--- "].iter().any(|header| line.starts_with(header));
+    diff.lines().filter(|line| !is_header(line)).collect::<Vec<_>>().join("\n")
+}
+
 pub fn receipts(receipts: &[Receipt]) -> String {
     let line = |receipt: &Receipt| {
         let claim = receipt.claim();
@@ -173,14 +179,10 @@ impl Briefing {
             _ => "No test fails without the change.".into(),
         };
         if crew.mode() == Mode::Direct {
-            let hunks: Vec<&str> = diff
-                .lines()
-                .filter(|line| !["diff --git", "index ", "--- "].iter().any(|header| line.starts_with(header)))
-                .collect();
             return Ok(format!(
                 "Task: {}\n\nChange:\n{}\n{}",
                 clip_middle(&self.task, 1200),
-                fenced("diff", &clip(&hunks.join("\n"), 2400)),
+                fenced("diff", &clip(&hunks(&diff), 2400)),
                 clip(&proof, 300)
             ));
         }

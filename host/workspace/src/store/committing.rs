@@ -1,7 +1,7 @@
 //! A commit of some changes alone. The user's other edits, staged or not, stay as they are.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 use ues_core::text::{clip_middle, decode, listed};
@@ -62,9 +62,8 @@ impl Store {
     }
 
     fn commit_as_user(&self, index: &Path, message: &str) -> Result<()> {
-        let mut commit = Command::new("git");
-        git::HOOK_VARIABLES.into_iter().fold(&mut commit, |git, name| git.env_remove(name));
-        commit.current_dir(self.workspace().root()).env("GIT_INDEX_FILE", index);
+        let mut commit = git::as_user(self.workspace().root());
+        commit.env("GIT_INDEX_FILE", index);
         commit.stdin(input(&index.with_file_name(""), message.as_bytes())?);
         let output = git::run(commit.args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"]))?;
         let said = clip_middle(decode(&[output.stdout, output.stderr].concat()).trim(), 4000);
