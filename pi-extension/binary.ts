@@ -103,5 +103,6 @@ function environment(): NodeJS.ProcessEnv {
   const script = process.argv[1];
   // A Pi compiled with Bun names a script in a file system that only its own process can see.
   const real = script && !/\$bunfs|~BUN/.test(script) && stat(script)?.isFile();
-  return real && !process.env.UES_PI_COMMAND ? { ...process.env, UES_PI_COMMAND: script } : process.env;
+  const own = { ...process.env, UES_IN_PI: "1" };
+  return real && !process.env.UES_PI_COMMAND ? { ...own, UES_PI_COMMAND: script } : own;
 }

@@ -169,8 +169,7 @@ fn a_live_a_killed_an_edited_and_a_damaged_run_are_each_shown_for_what_they_are(
     );
 }
 
-#[test]
-fn a_partial_waits_with_its_evidence_until_the_user_decides() {
+fn with_open_question() -> Project {
     let test = "import unittest\nfrom stats import spread\n\n\nclass Stats(unittest.TestCase):
     def test_spread(self):\n        self.assertEqual(spread([4, 2]), 2)\n";
     let project = Project::new(&[
@@ -182,6 +181,12 @@ fn a_partial_waits_with_its_evidence_until_the_user_decides() {
     project
         .run("spread gives the wrong result. Fix it.", &["--strategy", "agent"], script)
         .is("PARTIAL", "open-question");
+    project
+}
+
+#[test]
+fn a_partial_waits_with_its_evidence_until_the_user_decides() {
+    let project = with_open_question();
     let server = serve(&project, &[]);
     let script = r##"await page.goto(URL);
         const texts = (selector) => page.locator(selector).allTextContents();
@@ -205,4 +210,20 @@ fn a_partial_waits_with_its_evidence_until_the_user_decides() {
             "steps": [["Nothing", ""], ["1 item", " M stats.py\n"], ["Nothing", ""]],
         })
     );
+}
+
+#[test]
+fn a_question_is_answered_with_a_button() {
+    let (project, model) = (with_open_question(), Model::serve(Script::default().player()));
+    project.connect(&model);
+    let server = serve(&project, &[]);
+    let own = "Host: HOST\r\nOrigin: http://HOST";
+    assert!(raw(&server, ("POST", "/TOKEN/answer"), own, "id=x&answer=3").contains("two answers"));
+    let script = r##"await page.goto(URL);
+        await page.getByRole("button", { name: "Answer 2" }).click();
+        await page.locator("#runs summary .badge", { hasText: "PASS" }).waitFor({ timeout: 120000 });
+        return [await page.getByRole("button", { name: "Answer" }).count(), seen.errors];"##;
+    assert_eq!(drive(&project, &script.replace("URL", &json!(server.url).to_string())), json!([0, []]));
+    assert!(project.read("stats.py").contains(") - min"));
+    assert!(project.read("test_stats_answered.py").contains("spread(["));
 }

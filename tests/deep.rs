@@ -71,6 +71,9 @@ fn a_four_task_plan_with_two_parallel_writers_ends_in_pass() {
         (run.openings("executor").len(), run.openings("verifier").len(), roles.last().unwrap().as_str()),
         (3, 4, "integration-verifier")
     );
+    for id in ["T1", "T2", "T3"] {
+        assert!(run.json["statements"].to_string().contains(&format!("{id}: Done.")), "{}", run.json["statements"]);
+    }
     assert!(run.openings("architect")[1].prompt().contains("It is rejected: the reply has no JSON"));
     let state = project.work_state(run.json["work"].as_str().unwrap());
     assert_eq!(

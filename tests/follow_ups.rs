@@ -48,6 +48,20 @@ fn after_a_failure_or_an_undo_the_first_task_is_still_to_do() {
 }
 
 #[test]
+fn a_follow_up_may_edit_the_tests_that_its_runs_made_until_the_user_does() {
+    let project = Project::python();
+    let test = "printf 'import unittest\\n\\n\\nclass Own(unittest.TestCase):\\n    pass\\n' > tests/test_own.py";
+    project.attempt(TASK, &[&format!("{FIX}; {test}")]).is("PASS", "verified");
+    let may_edit = |note: &str| {
+        let run = go_on(&project, "--continue", "Also say so in a README.", &[&format!("echo {note} >> README.md")]);
+        run.json["spec"]["mayEdit"].to_string().contains("test_own.py")
+    };
+    assert!(may_edit("one") && may_edit("two"));
+    project.sh("echo '# mine' >> tests/test_own.py");
+    assert!(!may_edit("three"));
+}
+
+#[test]
 fn a_killed_run_is_the_one_that_is_continued() {
     let project = Project::python();
     project.attempt("Add a README.", &["echo Fees > README.md"]);

@@ -108,6 +108,15 @@ fn commit_refuses_where_it_would_take_or_lose_the_users_work() {
 }
 
 #[test]
+fn a_change_is_committed_whatever_line_endings_git_would_give_its_files() {
+    let project = Project::python().with(&[("NOTES.txt", "one\ntwo\n")]);
+    project.sh("git add -A; git commit -qm notes --allow-empty; git config core.autocrlf true");
+    project.attempt(TASK, &[&format!("{FIX}; rm NOTES.txt")]).is("PASS", "verified");
+    assert_eq!(project.ok(&["commit"])["files"], json!(["NOTES.txt", "library/fees.py"]));
+    assert_eq!(project.status(), "");
+}
+
+#[test]
 fn an_old_failure_is_no_red_cross_above_a_pass() {
     let old = "import unittest\n\n\nclass Old(unittest.TestCase):\n    def test_printer(self):\n        self.fail()\n";
     let project = Project::python().with(&[("tests/test_old.py", old)]);

@@ -102,7 +102,7 @@ fn the_same_in_pi_whose_session_is_kept() {
     terminal.shows("PASS: 2 files changed", 2);
     for (command, shown, times) in [
         ("/ues-undo", "Undone: ", 1),
-        ("/ues-undo", "Undone: ", 2),
+        ("/ues-undo", "`/ues-apply ", 2),
         ("/ues-commit", "Committed library/fees.py", 1),
         ("/ues-status", "PASS     undone", 2),
     ] {

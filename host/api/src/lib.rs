@@ -23,6 +23,7 @@ mod run;
 pub mod sandbox;
 mod verify;
 
+pub use question::asking_run;
 pub use report::Report;
 pub use run::{answer, resume, run};
 pub use ues_solve::{

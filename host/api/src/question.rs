@@ -23,6 +23,11 @@ fn folder(workspace: &Workspace) -> PathBuf {
     workspace.private_dir().join("question")
 }
 
+/// The run whose question is open.
+pub fn asking_run(workspace: &Workspace) -> Option<String> {
+    Asked::find(workspace, None).ok().map(|it| it.id)
+}
+
 impl Asked {
     /// `trees` are what each answer makes of the change's tree.
     pub fn save(store: &Store, id: String, request: &Request, change: &Change, trees: &[Tree; 2]) -> Result<()> {

@@ -59,7 +59,7 @@ pub async fn answer(
     observer: Box<dyn Observer>,
 ) -> Result<Report> {
     let asked = Asked::find(&Workspace::open(&given.dir, &environment.user)?, name)?;
-    let earlier = Some(Earlier { run: asked.id.clone(), subject: String::new(), account: String::new() });
+    let earlier = Some(Earlier { run: asked.id.clone(), ..Earlier::default() });
     let request = Request { earlier, ..Stopped::new(String::new(), &asked.request).request_with(given) };
     start(environment, &request, Origin::Answer(answer), observer)
         .await

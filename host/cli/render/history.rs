@@ -5,7 +5,7 @@ use serde::Serialize;
 use ues_api::history::{Committed, Fate, Run, Taken, Undone};
 use ues_core::text::{clip, listed};
 
-use super::report::{checks, diff, reason, verdict};
+use super::report::{checks, diff, for_here, reason, verdict};
 use super::{account, count};
 use crate::output::{line, plain};
 
@@ -87,18 +87,15 @@ pub fn run(run: &Run) -> String {
         ending.answer.as_ref().map(|it| format!("{}\n", plain(it))).unwrap_or_default(),
         checks(&ending.receipts, ending.excuses_red()),
         account::account(&[], &ending.evidence.clone().unwrap_or_default(), &ending.statements),
-        format!("{}{state}\n{}", verdict(&ending.verdict), reasons.collect::<String>()),
+        format!("{}{}\n{}", verdict(&ending.verdict), for_here(&state), reasons.collect::<String>()),
     ];
     parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{part}\n")).collect()
 }
 
 pub fn undone(Undone { undone, run, task, .. }: &Undone) -> String {
     let task = task.as_ref().map(|it| format!("Undone: {}\n", clip(&line(it), 200))).unwrap_or_default();
-    plain(&format!(
-        "{task}Took back the change to {}. `ues apply {}` brings it back.",
-        listed(undone),
-        short(&run.to_string())
-    ))
+    let advice = for_here(&format!("`ues apply {}` brings it back.", short(&run.to_string())));
+    plain(&format!("{task}Took back the change to {}. {advice}", listed(undone)))
 }
 
 pub fn taken(Taken { applied, verdict, .. }: &Taken) -> String {

@@ -64,8 +64,17 @@ pub(super) fn verdict(word: &str) -> String {
     styled.to_string()
 }
 
+/// In Pi, advice names the slash commands.
+pub(super) fn for_here(advice: &str) -> String {
+    let names = [("log", "status"), ("show", "show"), ("undo", "undo"), ("apply", "apply"), ("commit", "commit")];
+    let names = names.into_iter().filter(|_| std::env::var_os("UES_IN_PI").is_some());
+    names
+        .fold(advice.into(), |text, (command, name)| text.replace(&format!("`ues {command}"), &format!("`/ues-{name}")))
+}
+
 pub(super) fn reason(code: &str, message: &str, next: Option<&str>) -> String {
-    let next = next.map(|hint| format!("    {} {}\n", style("next:").cyan(), plain(hint))).unwrap_or_default();
+    let next =
+        next.map(|hint| format!("    {} {}\n", style("next:").cyan(), plain(&for_here(hint)))).unwrap_or_default();
     format!("  {} {}\n{next}", plain(message).replace('\n', "\n    "), style(format!("[{code}]")).dim())
 }
 
@@ -115,7 +124,7 @@ fn with_outcome(report: &Report, change: &str, outcome: &str) -> String {
         let _ = writeln!(text, "  {}", style(how).dim());
     }
     if report.patch.is_some() {
-        let _ = writeln!(text, "  the best attempt is saved: `ues show` has it, and `ues apply` writes it");
+        text += &for_here("  the best attempt is saved: `ues show` has it, and `ues apply` writes it\n");
     }
     let cost = if report.usage.cost > 0.0 { format!(" (${:.4})", report.usage.cost) } else { String::new() };
     let model = report

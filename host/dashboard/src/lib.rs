@@ -1,5 +1,6 @@
 //! The Control Center: one page that says what is happening in a project, and whether that can be trusted.
 
+mod answers;
 mod overview;
 mod page;
 mod platform;

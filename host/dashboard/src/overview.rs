@@ -51,6 +51,8 @@ pub struct RunRow {
     pub outcome: Aftermath,
     /// A PARTIAL on which the user has yet to decide.
     pub waiting: bool,
+    /// Whether its question can still be answered.
+    pub asks: bool,
     pub timeline: Vec<Step>,
 }
 
@@ -121,7 +123,7 @@ fn run(workspace: &Workspace, receipts: &Receipts, id: &TraceId, fates: &Fates) 
     let (record, genuine) = RunRecord::load(workspace, receipts, id)?;
     let (live, timeline) = (was_live && record.ending.is_none(), timeline(workspace, id, record.started_at));
     let outcome = fates.of(id);
-    Ok(RunRow { record, genuine, live, outcome, waiting: false, timeline })
+    Ok(RunRow { record, genuine, live, outcome, waiting: false, asks: false, timeline })
 }
 
 /// A PARTIAL waits until it is committed, undone or followed up, or a later verdict covers the same files.
@@ -188,10 +190,12 @@ impl Overview {
             shown.filter_map(|id| or_note(run(workspace, &receipts, id, &fates), &mut problems)).collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.record.started_at));
         note_waiting(&mut runs, fingerprint);
+        let asking = ues_api::asking_run(workspace);
+        runs.iter_mut().for_each(|run| run.asks = run.waiting && asking.as_ref() == Some(&run.record.trace_id));
 
-        let undone = history::undone_work(workspace);
-        let mut work: Vec<Work> =
-            Item::all(workspace)?.iter().filter_map(|it| or_note(work(it, &undone), &mut problems)).collect();
+        let items = Item::all(workspace)?;
+        let undone = if items.is_empty() { Vec::new() } else { history::undone_work(workspace) };
+        let mut work: Vec<Work> = items.iter().filter_map(|it| or_note(work(it, &undone), &mut problems)).collect();
         work.sort_by_key(|it| std::cmp::Reverse((!it.standing.blockers.is_empty(), it.updated_at)));
         work.truncate(MAX_WORK);
 

@@ -13,13 +13,14 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get, post};
 use serde::Deserialize;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use ues_api::work::Item;
 use ues_api::{Environment, history};
 use ues_core::{Digest, Problem};
 use ues_ledger::EvidenceStore;
 use ues_workspace::Workspace;
 
+use crate::answers::{self, Answer, Queue};
 use crate::overview::{Overview, Window};
 use crate::{Platform, page};
 
@@ -45,6 +46,7 @@ struct App {
     runs: usize,
     hosts: [String; 2],
     token: String,
+    answers: Queue,
 }
 
 type Shared = State<Arc<App>>;
@@ -143,6 +145,11 @@ async fn accept(State(app): Shared, Form(Named { id }): Form<Named>) -> Response
     answer(move || ues_eval::learn::accept(&app.workspace, &id).map(|_| Redirect::to("./#learning"))).await
 }
 
+async fn settle(State(app): Shared, Form(given): Form<Answer>) -> Response {
+    let settled = answers::submit(&app.answers, given).await;
+    answer(move || settled.map(|()| Redirect::to("./#runs"))).await
+}
+
 /// A route that does `action` to the run that a form names.
 fn deciding(action: fn(&Workspace, Option<&str>) -> Result<()>) -> MethodRouter<Arc<App>> {
     post(async move |State(app): Shared, Form(Named { id }): Form<Named>| {
@@ -171,7 +178,8 @@ impl Server {
         let (probed, platform) = watch::channel(Platform::probe(environment, &workspace).await);
         let (hosts, at) =
             (["127.0.0.1", "localhost"].map(|it| format!("{it}:{}", self.port)), format!("/{}", self.token));
-        let app = Arc::new(App { workspace: workspace.clone(), platform, runs, hosts, token: self.token });
+        let (answers, given) = mpsc::unbounded_channel();
+        let app = Arc::new(App { workspace: workspace.clone(), platform, runs, hosts, token: self.token, answers });
         let home = Redirect::to(&format!("{at}/"));
         let router = Router::new()
             .route(&at, get(async || home))
@@ -180,6 +188,7 @@ impl Server {
             .route(&format!("{at}/evidence/{{name}}"), get(evidence))
             .route(&format!("{at}/unblock"), post(unblock))
             .route(&format!("{at}/accept"), post(accept))
+            .route(&format!("{at}/answer"), post(settle))
             .route(&format!("{at}/commit"), deciding(|at, run| history::commit(at, run, None).map(drop)))
             .route(&format!("{at}/undo"), deciding(|at, run| history::undo(at, run).map(drop)))
             .route(&format!("{at}/apply"), deciding(|at, run| history::apply(at, run).map(drop)))
@@ -192,7 +201,7 @@ impl Server {
         };
         tokio::select! {
             served = axum::serve(self.listener, router).into_future() => Ok(served?),
-            () = probing => Ok(()),
+            _ = async { tokio::join!(probing, answers::settle(environment, &workspace, given)) } => Ok(()),
         }
     }
 }

@@ -110,7 +110,8 @@ pub struct Reporter {
     pub steering: Rc<Steering>,
     pub board: Rc<Board>,
     notes: Rc<RefCell<Vec<Reason>>>,
-    statements: Rc<RefCell<Vec<Statement>>>,
+    /// Each with the task of a plan that it is about.
+    statements: Rc<RefCell<Vec<(Option<String>, Statement)>>>,
 }
 
 impl Reporter {
@@ -198,26 +199,30 @@ impl Reporter {
     /// Keeps a role's own words for the report. Those of an earlier attempt give way, and a follow-up adds to them.
     pub(crate) fn quote(&self, role: Role, text: &str, is_follow_up: bool) {
         let mut statements = self.statements.borrow_mut();
-        let earlier = statements.iter().find(|it| it.role == role.name() && is_follow_up).map(|it| it.text.clone());
-        let text = match earlier {
+        let is_own = |(task, it): &&(Option<String>, Statement)| *task == self.task && it.role == role.name();
+        let text = match statements.iter().find(is_own).filter(|_| is_follow_up).map(|(_, it)| it.text.clone()) {
             Some(earlier) if earlier.contains(text) => earlier,
             Some(earlier) => format!("{earlier}\n{text}"),
             None => text.into(),
         };
-        statements.retain(|it| it.role != role.name() && role != Role::Executor);
-        statements.extend(
-            (!text.is_empty())
-                .then(|| Statement { role: role.name().into(), text: ues_core::text::clip_middle(&text, 2000) }),
-        );
+        // Each task of a plan keeps its summary, and only the latest review is of interest.
+        statements
+            .retain(|(task, it)| it.role == Role::Executor.name() && (*task != self.task || role != Role::Executor));
+        let said = Statement { role: role.name().into(), text: ues_core::text::clip_middle(&text, 2000) };
+        statements.extend((!text.is_empty()).then(|| (self.task.clone(), said)));
     }
 
     /// For words about a change that is no longer the one in hand.
     pub(crate) fn unquote(&self, role: Role) {
-        self.statements.borrow_mut().retain(|it| it.role != role.name());
+        self.statements.borrow_mut().retain(|(task, it)| *task != self.task || it.role != role.name());
     }
 
     pub fn take_statements(&self) -> Vec<Statement> {
-        self.statements.take()
+        let named = |(task, it): (Option<String>, Statement)| match task {
+            Some(task) => Statement { text: format!("{task}: {}", it.text), ..it },
+            None => it,
+        };
+        self.statements.take().into_iter().map(named).collect()
     }
 
     pub fn take_notes(&self) -> Vec<Reason> {

@@ -115,13 +115,17 @@ pub struct Request {
     pub earlier: Option<Earlier>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Earlier {
     pub run: String,
     /// Its tasks and the files that it changed, by which a follow-up's code is found.
     pub subject: String,
     /// What models are told of it.
     pub account: String,
+    /// Its new test files, which this run alone may edit.
+    #[serde(default)]
+    pub own_tests: Vec<String>,
 }
 
 fn yes() -> bool {

@@ -26,13 +26,12 @@ pub struct Committed {
 
 /// `last` and the runs that it went on from, as far as their changes are applied and not committed. Oldest first.
 fn chain(trees: &Trees, last: Shelf) -> Result<Vec<Shelf>> {
-    let (mut note, mut shelves) = (last.note()?, vec![last]);
-    while let Some(earlier) = note.and_then(|it| it.request.earlier) {
-        let shelf = Shelf::of(trees.store.workspace(), &earlier.run.parse()?);
-        note = shelf.note()?;
-        shelves.extend((shelf.applied_at().is_some() && trees.fate(&shelf)? == Fate::Applied).then_some(shelf));
+    let (id, mut shelves) = (last.id.clone(), Vec::new());
+    for shelf in last.lineage(trees.store.workspace())? {
+        if shelf.id == id || shelf.applied_at().is_some() && trees.fate(&shelf)? == Fate::Applied {
+            shelves.push(shelf);
+        }
     }
-    shelves.reverse();
     Ok(shelves)
 }
 

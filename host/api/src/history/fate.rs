@@ -84,6 +84,10 @@ impl<'a> Fates<'a> {
         Self { workspace, trees: OnceCell::new() }
     }
 
+    pub(super) fn in_store(store: &'a Store) -> Self {
+        Self { workspace: store.workspace(), trees: Trees::read(store).ok().into() }
+    }
+
     pub fn of(&self, id: &TraceId) -> Aftermath {
         let shelf = Shelf::of(self.workspace, id);
         let Ok(Some(note)) = shelf.note() else { return Aftermath::default() };

@@ -1,10 +1,11 @@
 //! `ues run --continue`: a task that goes on from an earlier run's task, change and words.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::Result;
-use ues_core::FileChange;
 use ues_core::text::{clip, clip_middle, ends};
+use ues_core::{Entry, FileChange};
 use ues_ledger::TraceId;
 use ues_ledger::runs::{Ending, RunRecord};
 use ues_solve::request::{Earlier, follows_up};
@@ -47,9 +48,8 @@ fn find(workspace: &Workspace, name: &str) -> Result<(TraceId, RunRecord)> {
 }
 
 fn continued(workspace: &Workspace, (id, record): (&TraceId, &RunRecord), given: Request) -> Result<Request> {
-    let (shelf, ending) = (Shelf::of(workspace, id), record.ending.as_ref());
-    let note = shelf.note()?;
-    let fate = Fates::new(workspace).of(id).change;
+    let (store, shelf, ending) = (&Store::open(workspace)?, Shelf::of(workspace, id), record.ending.as_ref());
+    let (note, fate) = (shelf.note()?, Fates::in_store(store).of(id).change);
     let before = note.as_ref().map(|it| &it.request);
     let task = before.map_or(&record.task, |it| &it.task);
     let is_answer = ending.is_some_and(|it| it.answer.is_some());
@@ -66,29 +66,32 @@ fn continued(workspace: &Workspace, (id, record): (&TraceId, &RunRecord), given:
         }
         None => given,
     };
-    if stands {
-        request.may_edit.extend(own_tests(&Store::open(workspace)?, &shelf, &request)?);
-    } else {
+    let own_tests = if stands { own_tests(store, shelf, &request)? } else { Vec::new() };
+    if !stands {
         request.task = format!("{task}\n\nThe user adds: {}", request.task);
     }
     let files = note.iter().flat_map(|it| &it.files).take(20).map(|it| it.as_str());
     let older = before.and_then(|it| it.earlier.as_ref()).map(|it| it.subject.as_str());
     let subject = ends(&[task.as_str()].into_iter().chain(files).chain(older).collect::<Vec<_>>().join("\n"), 4000);
     let account = account(task, ending, if is_answer { None } else { Some((stands, fate)) });
-    Ok(Request { earlier: Some(Earlier { run: id.to_string(), subject, account }), ..request })
+    Ok(Request { earlier: Some(Earlier { run: id.to_string(), subject, account, own_tests }), ..request })
 }
 
-/// A correction may rewrite the test files that the earlier run has made, as long as nobody else has touched them.
-fn own_tests(store: &Store, shelf: &Shelf, request: &Request) -> Result<Vec<String>> {
+/// A correction may rewrite the test files that the runs up to `last` have made, if nobody else has touched them.
+fn own_tests(store: &Store, last: Shelf, request: &Request) -> Result<Vec<String>> {
     let (now, from) = (store.snapshot()?, Workspace::open(&request.dir, store.workspace().user())?);
-    let is_own = |FileChange { path, before, after }: &FileChange| {
-        before.is_none()
-            && ues_lang::is_test_file(path.as_str())
-            && ues_core::Entry::same(now.get(path.as_str()), after.as_ref())
-            && ues_workspace::git::committed(&from, path).is_none()
-    };
-    let changes = Bundle::load(&shelf.applied(), store)?.into_iter().flat_map(|it| it.changes);
-    let plain = changes.filter(is_own).filter_map(|it| it.path.below(from.focus()).map(String::from));
+    let mut written = BTreeMap::new();
+    for shelf in last.lineage(store.workspace())? {
+        let changes = Bundle::load(&shelf.applied(), store)?.into_iter().flat_map(|it| it.changes);
+        for FileChange { path, before, after } in changes.filter(|it| ues_lang::is_test_file(it.path.as_str())) {
+            let is_ours = Entry::same(written.remove(&path).as_ref(), before.as_ref());
+            written.extend(after.filter(|_| is_ours).map(|entry| (path, entry)));
+        }
+    }
+    written.retain(|path, entry| {
+        Entry::same(now.get(path.as_str()), Some(entry)) && ues_workspace::git::committed(&from, path).is_none()
+    });
+    let plain = written.keys().filter_map(|path| path.below(from.focus()).map(String::from));
     Ok(plain.filter(|path| !path.contains(['*', '?', '[', '{', '\\'])).collect())
 }
 

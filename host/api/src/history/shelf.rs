@@ -96,6 +96,18 @@ impl Shelf {
         file.exists().then(|| stored::read(&file, VERSION)).transpose()
     }
 
+    /// The runs that it went on from, oldest first, and then itself.
+    pub fn lineage(self, workspace: &Workspace) -> Result<Vec<Self>> {
+        let (mut note, mut shelves) = (self.note()?, vec![self]);
+        while let Some(earlier) = note.and_then(|it| it.request.earlier) {
+            let shelf = Self::of(workspace, &earlier.run.parse()?);
+            note = shelf.note()?;
+            shelves.push(shelf);
+        }
+        shelves.reverse();
+        Ok(shelves)
+    }
+
     pub fn write(&self, note: &Note) -> Result<()> {
         files::write_atomic(&self.folder.join("run.json"), &serde_json::to_vec(note)?)
     }

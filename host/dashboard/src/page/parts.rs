@@ -22,6 +22,12 @@ pub fn duration(milliseconds: u64) -> String {
     }
 }
 
+/// With what is between backticks as code.
+pub fn prose(text: &str) -> Markup {
+    let parts = if text.matches('`').count().is_multiple_of(2) { text.split('`').collect() } else { vec![text] };
+    html! { @for (at, part) in parts.into_iter().enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
 pub fn empty(what: &str, command: &str) -> Markup {
     html! { p.empty { (what) " " code { (command) } } }
 }

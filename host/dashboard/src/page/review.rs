@@ -62,7 +62,14 @@ pub fn evidence(it: &Ending, evidence: &Evidence) -> Markup {
 pub fn decision(run: &RunRow, is_live: bool) -> Markup {
     let id = run.record.trace_id.as_str();
     let button = |verb: &str, label: &str| action(is_live, (verb, label), &[("id", id)], &format!("ues {verb} {id}"));
+    let answer = |number: &str| {
+        let command = format!("ues run --resume {id} --answer {number}");
+        action(is_live, ("answer", &format!("Answer {number}")), &[("id", id), ("answer", number)], &command)
+    };
     html! {
+        @if run.asks {
+            .note.row { span.grow { "Which is right? Your answer becomes a test." } (answer("1")) (answer("2")) }
+        }
         @match run.outcome.change {
             Some(Fate::Applied) => .note.row { span.grow { "The change is in your files." } (button("commit", "Commit")) (button("undo", "Undo")) },
             Some(Fate::Saved | Fate::Undone | Fate::Gone) => .note.row { span.grow { "The change is not in your files." } (button("apply", "Apply")) },

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use ues_api::history::Fate;
 use ues_ledger::runs::Ending;
 
-use super::parts::{badge, count, duration, empty, time};
+use super::parts::{badge, count, duration, empty, prose, time};
 use super::records::receipt;
 use super::{Evidence, review};
 use crate::overview::{Overview, RunRow};
@@ -64,7 +64,7 @@ fn ending(it: &Ending, run: &RunRow, overview: &Overview, evidence: &Evidence) -
     };
     html! {
         ul.reasons { @for why in &it.reasons {
-            li { (badge(tone(&why.effect), &why.code)) " " (why.message) @if why.effect != "passes" { p.dim { "Next: " (why.hint) } } }
+            li { (badge(tone(&why.effect), &why.code)) " " (prose(&why.message)) @if why.effect != "passes" { p.dim { "Next: " (prose(&why.hint)) } } }
         } }
         @if let Some(answer) = &it.answer { h3 { "Answer" } p.text { (answer) } }
         @if !it.diff.is_empty() {

@@ -85,7 +85,8 @@ impl Gate {
         runner.reuses_receipts = decision.risk != Risk::High;
         runner.components = services.components.sandbox.used.clone();
 
-        let given = Globs::new(&request.may_edit, store.workspace().focus())?;
+        let own_tests = request.earlier.as_ref().map_or(&[][..], |it| &it.own_tests);
+        let given = Globs::new(&[&request.may_edit, own_tests].concat(), store.workspace().focus())?;
         let editable = [given, Globs::new(&config.checks.may_edit, &config.dir)?]
             .into_iter()
             .filter(|it| it.texts().next().is_some());

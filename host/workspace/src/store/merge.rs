@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
-use ues_core::text::listed;
+use ues_core::text::{self, listed};
 use ues_core::{Entry, FileChange, Kind, Problem, RepoPath, Tree, lines};
 
 use super::Store;
@@ -45,6 +45,15 @@ fn with_markers(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8
     Ok(output.status.code().filter(|code| (0..128).contains(code)).map(|_| output.stdout))
 }
 
+/// Where `ours` has other line endings than the change was made with, as after a checkout with `core.autocrlf`.
+fn joined_as_text([base, ours, theirs]: &[Vec<u8>; 3]) -> Option<Vec<u8>> {
+    let (old, own, new) = (text::plain(base)?, text::plain(ours)?, text::plain(theirs)?);
+    // A change of the line endings themselves would be lost.
+    ues_core::rewritten(base, &new).filter(|it| it == theirs)?;
+    let joined = lines::join(old.as_bytes(), own.as_bytes(), new.as_bytes())?;
+    ues_core::rewritten(ours, str::from_utf8(&joined).ok()?)
+}
+
 impl Store {
     /// A file that already holds its change is left alone.
     pub fn merge(&self, onto: &Tree, changes: &[FileChange], overlap: Overlap) -> Result<Result<Tree, Clash>> {
@@ -64,6 +73,17 @@ impl Store {
         Ok(if clashing.is_empty() { Ok(merged) } else { Err(Clash(clashing)) })
     }
 
+    /// Git may check a file out with other line endings than the user's own copy had.
+    fn have_one_text(&self, path: &RepoPath, versions: [Option<Entry>; 2]) -> Result<bool> {
+        let mut texts = Vec::new();
+        for entry in versions.iter().flatten().filter(|it| it.kind == Kind::File) {
+            if self.size(path, entry)? <= MAX_JOINED_BYTES {
+                texts.extend(text::plain(&self.read(path, entry)?));
+            }
+        }
+        Ok(matches!(&texts[..], [one, other] if one == other))
+    }
+
     /// What a path is to hold once `change` has come in, or `None` for a clash.
     fn joined(&self, change: &FileChange, current: Option<&Entry>, overlap: Overlap) -> Result<Option<Option<Entry>>> {
         let FileChange { path, before, after } = change;
@@ -73,7 +93,9 @@ impl Store {
         let is_unreadable = [before.as_ref(), after.as_ref()].iter().flatten().any(|it| it.kind == Kind::Unreadable);
         let is_file = |entry: &Entry| entry.kind == Kind::File;
         let (Some(current), Some(incoming)) = (current.copied().filter(is_file), after.filter(is_file)) else {
-            return Ok((Entry::same(current, before.as_ref()) && !is_unreadable).then_some(*after));
+            let is_untouched = Entry::same(current, before.as_ref())
+                || overlap != Overlap::Refuse && self.have_one_text(path, [current.copied(), *before])?;
+            return Ok((is_untouched && !is_unreadable).then_some(*after));
         };
         let before = before.filter(is_file);
         let mode = match incoming.is_executable() {
@@ -96,7 +118,7 @@ impl Store {
             }
         }
         let [base, ours, theirs] = &texts;
-        let joined = match lines::join(base, ours, theirs) {
+        let joined = match lines::join(base, ours, theirs).or_else(|| joined_as_text(&texts)) {
             _ if texts.iter().any(|text| text.contains(&0)) => None,
             // A change that has the same edits in it loses none of them.
             Some(joined) => (overlap != Overlap::Refuse || joined == *theirs).then_some(joined),
