@@ -43,6 +43,15 @@ const NOT_THERE: [&str; 5] = ["no such file", "enoent", "not found", "does not e
 /// Programs try these by themselves, and do well without.
 const IDLE_SOCKETS: [&str; 5] = ["nscd", "/systemd/", "dbus", "/bus", "/dev/log"];
 
+/// A sign counts only where a word begins: `FileNotFoundError` has `enotfound` in it.
+fn lacks_network(text: &str) -> bool {
+    let text = text.to_lowercase();
+    NO_NETWORK
+        .iter()
+        .flat_map(|sign| text.match_indices(sign))
+        .any(|(at, _)| !text[..at].ends_with(char::is_alphabetic))
+}
+
 fn says(text: &str, signs: &[&str]) -> bool {
     let text = text.to_lowercase();
     signs.iter().any(|sign| text.contains(sign))
@@ -74,10 +83,10 @@ impl Enclosure {
         if self.permissions.is_off {
             return wanted;
         }
-        if says(message, &NO_CONNECTION) || says(message, &NO_NETWORK) {
+        if says(message, &NO_CONNECTION) || lacks_network(message) {
             // Many a program looks up a name before it calls a server on this machine.
             let is_local = |grant: &&Grant| **grant != Grant::Network;
-            let is_all_local = refused.iter().any(|it| is_local(&it)) && !says(message, &NO_NETWORK);
+            let is_all_local = refused.iter().any(|it| is_local(&it)) && !lacks_network(message);
             wanted.extend(refused.iter().filter(|grant| !is_all_local || is_local(grant)).cloned());
         }
         // A browser is not watched, and says which port it tried.
@@ -87,7 +96,7 @@ impl Enclosure {
             wanted.extend(named.filter(|port| self.listeners.ports.contains(port)).map(Grant::Port));
         }
         let is_told = Habitat::all().flat_map(|it| it.offline_signs).any(|sign| message.contains(sign));
-        if !self.is_online() && (is_told || !sys::can_watch() && says(message, &NO_NETWORK)) {
+        if !self.is_online() && (is_told || !sys::can_watch() && lacks_network(message)) {
             wanted.insert(Grant::Network);
         }
         // Some programs put the path on the line before the cause.
@@ -122,5 +131,15 @@ impl Enclosure {
             _ if is_denied => Some(Grant::Write(nearest.into())),
             _ => (Some(nearest) == path.parent() && nearest != place).then(|| Grant::Write(nearest.into())),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_missing_file_or_package_is_no_missing_network() {
+        assert!(super::lacks_network("getaddrinfo ENOTFOUND example.com"));
+        assert!(super::lacks_network("java.net.UnknownHostException: example.com"));
+        assert!(!super::lacks_network("FileNotFoundError: a.txt\nPackageNotFoundError: b\nModuleNotFoundError: c"));
     }
 }
