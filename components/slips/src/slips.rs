@@ -226,7 +226,8 @@ impl<'a> Scope<'a> {
         let is_assigned =
             node.is("right") && !parent.is_operation() || node.is("value") && parent.kind().contains("declarator");
         let is_whole = is_assigned
-            || matches!(parent.kind(), "return_statement" | "argument_list" | "arguments" | "comparison_operator");
+            || matches!(parent.kind(), "return_statement" | "argument_list" | "arguments" | "comparison_operator")
+            || matches!(parent.kind(), "interpolation" | "template_substitution");
         let steps = STEPS[usize::from(self.is_python)].iter();
         let is_value = self.locals.contains(text)
             || matches!(node.kind(), "call" | "call_expression" | "list_comprehension" | "subscript");

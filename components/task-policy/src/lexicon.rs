@@ -244,7 +244,7 @@ lists! {
         whatever _ broken|wrong|failing|fails, what|whats|anything|something|somethings _ broken|failing|off, \
         find|look|hunt|check|search _ bugs|errors|problems|failures|issues, any|all|every _ bugs|failures, make|get|\
         turn _ test*|suite|ci|build|checks|pytest|jest|lint*|everything|it|pipeline|branch _ pass*|green, \
-        fix|repair _ failing|broken|red test*|checks|build|suite, \
+        fix|repair _ failing|broken|red test*|checks|build|suite, and all|every|any _ failing|broken|red test*, \
         fix|repair the tests|build|errors|failures|ci|suite $, ci|build|suite|pipeline is red|broken|failing, \
         tests|specs|checks are red|failing|broken, tests broke|fail $, several|some|many tests broke|fail|are, \
         lots of red|failures|errors, track down the failures, clean up _ errors|warnings, clean|fix it|them all, \

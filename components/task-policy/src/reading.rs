@@ -130,6 +130,8 @@ impl Reading {
         let form = self.text.issue.form;
         let sweeps = if form.is_some() { self.find_requested(SWEEPS) } else { self.find(SWEEPS) }.is_some();
         let wants_green = sweeps && !self.says(READ_ONLY) && self.says(phrases!("pass|green|xanh"));
+        let names_its_tests = self.says(phrases!("<name> test|tests, these|those|following test*|specs"))
+            && !self.says(phrases!("all|every|any|whatever|everything|anything|other|rest|het|moi, tat ca"));
         let repairs = self.does(Act::Repair);
         let restructures = self.first_act() == Some(Act::Restructure)
             && !self.really(Act::Change)
@@ -140,6 +142,7 @@ impl Reading {
         match () {
             () if self.only_asks() && !wants_green => Intent::Question,
             () if self.is_cosmetic() => Intent::Preserve,
+            () if sweeps && names_its_tests => Intent::Fix,
             () if sweeps => Intent::Sweep,
             () if self.only_tests() => Intent::Tests,
             () if form == Some(Intent::Fix) => Intent::Fix,

@@ -76,6 +76,7 @@ lists! {
         json|zod|yaml|config|xml|validation|form|openapi schema*, live reload*|preview|search|chat|update*, \
         file|unix permission*, permission denied, migration guide|note*, drop down|zone|shadow, and drop, \
         table|column header*|component|width*|sort*|view, html|markdown|data|comparison table, table of contents, \
+        minus|plus|negative|positive|equal|equals|dollar|currency|percent|hash|pound sign|signs, \
         blank|empty|duplicate|trailing rows, clear _ error*|message*|name*, phien ban, uu|dau|truoc|cai tien, \
         tien trinh|do|ich|to|hanh, tra ve, thu tu|muc|vien|nho, trang xoa, ma hoa url|base64|utf*";
 
