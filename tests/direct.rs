@@ -69,13 +69,13 @@ fn a_good_hunk_is_rescued_from_a_sample_that_breaks_something_else() {
 #[test]
 fn a_large_file_is_shown_one_function_at_a_time_until_the_right_one_comes() {
     let project = sampling(Project::python()).with(&[("library/fees.py", &large_file())]);
-    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("combine(days, rate)", "days * rate")));
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace("a + b", "a * b")));
 
     run.is("PASS", "verified");
     let sites: Vec<String> = run.requests.iter().filter(|request| request.role() == "executor").map(shown).collect();
-    assert_eq!(sites.last().unwrap(), "def late_fee(days, rate):\n    return combine(days, rate)\n");
-    assert_eq!(sites[0], "def combine(a, b):\n    return a + b\n");
-    assert_eq!(project.read("library/fees.py"), large_file().replace("combine(days, rate)", "days * rate"));
+    assert_eq!(sites[0], "def late_fee(days, rate):\n    return combine(days, rate)\n");
+    assert_eq!(sites.last().unwrap(), "def combine(a, b):\n    return a + b\n");
+    assert_eq!(project.read("library/fees.py"), large_file().replace("a + b", "a * b"));
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended
 #[test]
 fn a_line_that_is_bent_in_many_places_is_not_tried() {
     let run = by_lines(Project::python()).run_with(TASK, &SMALL, |request| match removed(request) {
-        Some(_) => text("return (days - 1) + rate + 174"),
+        Some(_) => text("return 2 * days - rate + 226"),
         None => text(&shown(request)),
     });
     run.is("FAIL", "no-change");

@@ -205,7 +205,7 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     if is_bug {
         let said: String =
             failures.iter().map(|failure| failure.message.as_str()).chain([query.folded.as_str()]).collect();
-        weigh_as_faults(&mut sites, suspects, &words::fold(&said));
+        weigh_as_faults(&mut sites, query, suspects, &words::fold(&said));
     }
     sites.sort_by(|a, b| b.score.total_cmp(&a.score));
     let missing = corpus.missing_definition(query, &failures, sites.first());
@@ -223,9 +223,9 @@ pub fn locate(corpus: &Corpus, query: &Query, failures: &[Failure], suspects: &[
     missing.into_iter().chain(sites).collect()
 }
 
-/// Favours the code that failing tests run and passing tests do not, code that holds a message that was `said`, and
-/// code with enough logic in it to be wrong.
-fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect], said: &str) {
+/// Favours the code that failing tests run and passing tests do not, most of all if the task names it, code that holds
+/// a message that was `said`, and code with enough logic in it to be wrong.
+fn weigh_as_faults(sites: &mut [Site], query: &Query, suspects: &[Suspect], said: &str) {
     let in_source = || suspects.iter().filter(|suspect| !is_test_support(suspect.path.as_str()));
     let highest = in_source().map(Suspect::suspicion).fold(0.0, f64::max);
     for site in sites {
@@ -233,8 +233,15 @@ fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect], said: &str) {
             .filter(|suspect| suspect.path == site.path && site.lines.contains(&suspect.line))
             .map(Suspect::suspicion)
             .fold(0.0, f64::max);
+        let name = site.name.as_deref().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
+        let is_named = query.describes(name);
+        // A runner calls it to tell of a failure.
+        let own = if name == "__repr__" && !is_named { own * 0.1 } else { own };
         if highest > 0.0 {
-            site.score = if own > 0.0 { site.score * 0.5 + 4.0 * own / highest } else { site.score * 0.25 };
+            site.score = match own > 0.0 {
+                true => site.score * 0.5 + 4.0 * own / highest + if is_named { 2.0 } else { 0.0 },
+                false => site.score * 0.25,
+            };
         }
         let tokens = Source::parse(site.path.as_str(), &site.text).map(|source| source.tokens()).unwrap_or_default();
         let is_quoted = |token: &Token| {
@@ -246,7 +253,8 @@ fn weigh_as_faults(sites: &mut [Site], suspects: &[Suspect], said: &str) {
         let is_logic = |token: &&Token| {
             token.is_literal && !token.text.starts_with('"') || LOGIC.split(' ').any(|logic| logic == token.text)
         };
-        site.score *= [0.55, 0.8, 0.9, 1.0][tokens.iter().filter(is_logic).count().min(3)];
+        let logic = tokens.iter().filter(is_logic).count() + usize::from(is_named);
+        site.score *= [0.55, 0.8, 0.9, 1.0][logic.min(3)];
     }
 }
 

@@ -1,4 +1,4 @@
-//! The commonest cure for a crash, which takes a model a few words: an `if` that leaves before the crashing line.
+//! The commonest cure for a crash or for a missing error, which takes a model a few words: an `if` that leaves early.
 
 use ues_context::Site;
 use ues_lang::words::identifiers;
@@ -6,20 +6,27 @@ use ues_lang::words::identifiers;
 use super::locate::Scene;
 use super::splice::indent;
 
-/// The statement of `site` at which the first red test says that the code crashed.
-pub fn crashing_line(scene: &Scene, site: &Site) -> Option<usize> {
+/// What runners say of an error that a test has waited for in vain.
+const NOT_RAISED: [&str; 4] = ["DID NOT RAISE", " not raised", "Missing expected exception", "did not throw"];
+
+/// The statement of `site` at which the first red test says that the code crashed, or its first if it was to refuse.
+pub fn exit_line(scene: &Scene, site: &Site) -> Option<usize> {
     // A page is only seen to have no error, which leaving early would achieve without mending anything.
     let (corpus, message) = (&scene.code.corpus, &scene.red.first().filter(|_| scene.is_tested)?.case.message);
+    let begins_statement = |at: &usize| {
+        let before = site.text.lines().take(at - site.lines.start).filter(|line| !line.trim().is_empty()).last();
+        before.is_some_and(|line| !line.trim_end().ends_with([',', '(', '[', '\\']))
+    };
+    let mut statements = site.weak_lines.iter().map(|(at, _)| *at).filter(begins_statement);
+    if NOT_RAISED.iter().any(|sign| message.contains(sign)) {
+        return statements.next().filter(|_| site.name.is_some() && !site.whole_file);
+    }
     let errors: Vec<&str> = identifiers(message).filter(|word| word.ends_with("Error")).collect();
     if errors.is_empty() || errors.iter().any(|error| error.contains("Assertion")) {
         return None;
     }
     let frames = corpus.frames_in(&site.path, message);
-    let begins_statement = |at: &usize| {
-        let before = site.text.lines().take(at - site.lines.start).filter(|line| !line.trim().is_empty()).last();
-        before.is_some_and(|line| !line.trim_end().ends_with([',', '(', '[', '\\']))
-    };
-    site.weak_lines.iter().map(|(at, _)| *at).filter(|at| frames.contains(at)).find(begins_statement)
+    statements.find(|at| frames.contains(at))
 }
 
 /// The statement that a `reply` makes of an `if` that was shown at one indentation, moved to another.

@@ -5,6 +5,7 @@
 mod create;
 mod early_exit;
 mod guess;
+mod lines;
 mod locate;
 mod prompt;
 mod proposers;
@@ -15,6 +16,7 @@ mod sample;
 mod select;
 mod splice;
 mod symptom;
+mod test_steps;
 mod trial;
 mod ways;
 

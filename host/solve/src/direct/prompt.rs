@@ -6,6 +6,7 @@ use ues_agents::Sampling;
 use ues_context::{Corpus, Site, fenced, test_source};
 use ues_core::text::clip;
 use ues_lang::Language;
+use ues_lang::words::identifiers;
 
 use super::reading::is_document;
 use super::sample::Visit;
@@ -17,6 +18,8 @@ use crate::pack::BYTES_PER_TOKEN;
 
 const MAX_DOC_BYTES: usize = 900;
 const MAX_TESTS_BYTES: usize = 600;
+/// How the words begin by which a task speaks of a signature.
+const SIGNATURE: &str = "param argument kwarg signature default classmethod staticmethod decorat async";
 
 /// The docstring that was taken out of what is `shown`, or else the comment above it.
 pub fn documentation(corpus: &Corpus, site: &Site, shown: &Shown) -> String {
@@ -84,9 +87,17 @@ impl Prompt<'_> {
         let keyword = if site.path.extension() == "py" { "def" } else { "export function" };
         match site.name.as_ref().filter(|_| site.is_missing()) {
             Some(name) => format!("{keyword} {name}"),
-            None if scene.red.is_empty() || *tries % 3 == 2 && *way != Way::Blind => String::new(),
+            None if scene.red.is_empty() => String::new(),
+            None if *way != Way::Blind && (*tries % 3 == 2 || self.doubts_signature()) => String::new(),
             None => self.shown.lead(),
         }
+    }
+
+    fn doubts_signature(&self) -> bool {
+        let is_misfit =
+            |message: &str| ["keyword argument", "positional argument"].iter().any(|it| message.contains(it));
+        let is_of_signature = |word: &str| SIGNATURE.split(' ').any(|it| word.to_lowercase().starts_with(it));
+        self.visit.scene.red.iter().any(|it| is_misfit(&it.case.message)) || identifiers(self.task).any(is_of_signature)
     }
 
     fn temperature(&self) -> f64 {
@@ -94,8 +105,8 @@ impl Prompt<'_> {
     }
 
     pub fn for_code(&self) -> Sampling {
-        let (code, Visit { scene, site, way, .. }) = (&self.shown.code, self.visit);
-        let more = if scene.red.is_empty() || site.is_missing() || *way == Way::Blind { 400 } else { 150 };
+        let (code, Visit { scene, site, .. }) = (&self.shown.code, self.visit);
+        let more = if scene.red.is_empty() || site.is_missing() { 400 } else { 150 };
         let max_tokens = code.len() * 5 / 4 / BYTES_PER_TOKEN + more;
         // No fence tells where a text with fences of its own ends.
         let is_plain = !is_document(&site.path) && !code.contains("```");
@@ -113,7 +124,7 @@ impl Prompt<'_> {
 
     pub fn for_reason(&self) -> Sampling {
         let stop = vec!["\n".into(), "```".into()];
-        Sampling { temperature: self.temperature(), max_tokens: 90, stop, prefill: "The bug is that".into() }
+        Sampling { temperature: self.temperature(), max_tokens: 70, stop, prefill: "The bug is that".into() }
     }
 
     /// Begins the reply with the code up to a line, and then an `if`.
@@ -123,8 +134,9 @@ impl Prompt<'_> {
     }
 
     /// Begins the reply as a diff that removes `line`. A weak model copies code, but it knows that a diff has to differ.
-    pub fn for_line(&self, line: &str) -> Sampling {
-        let prefill = format!("```diff\n-{line}\n+");
-        Sampling { temperature: 0.9, max_tokens: line.len() / 2 + 24, stop: vec!["\n".into()], prefill }
+    pub fn for_line(&self, reason: &str, line: &str, is_first: bool) -> Sampling {
+        let (prefill, stop) = (format!("{reason}```diff\n-{line}\n+"), ["\n-", "\n ", "\n```", "\n@@"]);
+        let temperature = if is_first && self.visit.tries < 2 { 0.0 } else { 0.9 };
+        Sampling { temperature, max_tokens: line.len() / 2 + 48, stop: stop.map(String::from).into(), prefill }
     }
 }

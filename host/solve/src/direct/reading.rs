@@ -28,6 +28,18 @@ fn versions(site: &Site, shown: &Shown, lead: &str, reply: &Reply) -> Vec<String
     all
 }
 
+/// What the model holds to be wrong, as a paragraph that a reply can begin with. `lead` is what it was begun with.
+pub fn reason(lead: &str, reply: &Reply) -> String {
+    let said = reply.text.trim();
+    // Code would be taken for the end of a sentence that is cut off.
+    let whole = said.rfind(". ").filter(|_| !said.ends_with('.')).map_or(said, |end| &said[..=end]);
+    match whole {
+        "" => String::new(),
+        _ if reply.continues => format!("{lead} {whole}\n\n"),
+        _ => format!("{whole}\n\n"),
+    }
+}
+
 /// Where no definition shows how far a reply reaches, one far shorter than the site is only the lines that change.
 fn in_full(site: &Site, shown: &Shown, version: &str) -> Option<String> {
     let filled = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count();

@@ -9,9 +9,6 @@ use ues_workspace::Store;
 
 use super::guess::abandons_a_name;
 
-/// A guess that changes a line in more places, and passes, most likely fits just the tests.
-const MAX_EDITS_IN_LINE: usize = 2;
-
 #[derive(Clone)]
 pub struct Rewrite {
     path: RepoPath,
@@ -50,15 +47,14 @@ impl Rewrite {
         }))
     }
 
-    /// For a guess at one line: whether it looks as if it could fit more than the tests.
-    pub fn is_plausible_guess(&self) -> bool {
-        self.hunks.first().is_some_and(|hunk| {
-            let [old, new] = [(&self.before, &hunk.before), (&self.after, &hunk.after)]
-                .map(|(text, lines)| text.lines().nth(lines.start).unwrap_or_default());
-            let abandons = |source: Source| abandons_a_name(&source, hunk.after.start, old);
-            edits_in(old, new) <= MAX_EDITS_IN_LINE
-                && !Source::parse(self.path.as_str(), &self.after).is_some_and(abandons)
-        })
+    /// For a guess at one line: whether it still reads all that the function declares for that line.
+    pub fn keeps_its_names(&self) -> bool {
+        let abandons = |hunk: &Hunk, source: Source| {
+            let old = self.before.lines().nth(hunk.before.start).unwrap_or_default();
+            abandons_a_name(&source, hunk.after.start, old)
+        };
+        let source = Source::parse(self.path.as_str(), &self.after);
+        !self.hunks.first().zip(source).is_some_and(|(hunk, source)| abandons(hunk, source))
     }
 
     pub fn with(&self, hunks: &[Hunk]) -> String {
@@ -128,26 +124,6 @@ fn fine_hunks(before: &str, after: &str) -> Vec<Hunk> {
         single.chain(Some(rest).filter(|rest| !rest.before.is_empty() || !rest.after.is_empty())).collect::<Vec<_>>()
     };
     lines::hunks(before.as_bytes(), after.as_bytes()).into_iter().flat_map(split).collect()
-}
-
-/// `line` cut into names, operators and single marks, each with the blank space after it.
-fn pieces(line: &str) -> Vec<&str> {
-    let class = |c: char| [c.is_alphanumeric() || c == '_', "<>=!&|+-*/%?".contains(c)];
-    let (mut pieces, mut start, mut last) = (Vec::new(), 0, ' ');
-    for (at, c) in line.char_indices() {
-        if at > 0 && !c.is_whitespace() && (class(c) != class(last) || class(c) == [false; 2]) {
-            pieces.push(&line[std::mem::replace(&mut start, at)..at]);
-        }
-        last = c;
-    }
-    pieces.push(&line[start..]);
-    pieces
-}
-
-/// In how many places two lines differ.
-fn edits_in(old: &str, new: &str) -> usize {
-    let listed = |line: &str| pieces(line).iter().map(|piece| format!("{}\n", piece.trim())).collect::<String>();
-    lines::hunks(listed(old).as_bytes(), listed(new).as_bytes()).len()
 }
 
 fn is_balanced(text: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Asks the model for a change to one site, in one way, and tests what it writes.
 
 use anyhow::Result;
-use ues_agents::{Brief, Mode, Reply, Role, Sampling, Stop};
+use ues_agents::{Brief, Mode, Reply, Role, Sampling};
 use ues_context::Site;
 use ues_plugins::Intent;
 
@@ -15,11 +15,6 @@ use super::{Direct, early_exit, reading};
 use crate::proposer::Attempt;
 use crate::{Stage, Turn};
 
-/// A line costs a second or two, since the server has the prompt cached.
-const MAX_LINES: usize = 8;
-/// After this many replies in a row that bring nothing new, the model has no more ideas for the site.
-const MAX_IDLE_LINES: u32 = 4;
-
 /// One go at a site.
 pub struct Visit<'a> {
     pub scene: &'a Scene,
@@ -32,7 +27,7 @@ pub struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    fn subject(&self) -> String {
+    pub fn subject(&self) -> String {
         let Site { name, path, whole_file, .. } = self.site;
         name.as_ref().filter(|_| !whole_file).map_or(path.to_string(), |name| format!("{name} in {path}"))
     }
@@ -62,10 +57,7 @@ impl Attempt<'_> {
         if reply.has_thought {
             return Ok(reply);
         }
-        let reason = format!("{}{}", if reply.continues { &for_reason.prefill } else { "" }, reply.text);
-        if !reply.text.trim().is_empty() {
-            for_code.prefill.insert_str(0, &format!("{}\n\n", reason.trim()));
-        }
+        for_code.prefill.insert_str(0, &reading::reason(&for_reason.prefill, &reply));
         self.ask(&message, for_code, subject).await
     }
 
@@ -91,7 +83,7 @@ impl Attempt<'_> {
 
     async fn guess_exit(&mut self, visit: &Visit<'_>) -> Result<Option<Rewrite>> {
         let (task, site, shown) = (self.brief_task(), visit.site, &Shown::of(visit.site, true));
-        let Some(at) = early_exit::crashing_line(visit.scene, site) else { return Ok(None) };
+        let Some(at) = early_exit::exit_line(visit.scene, site) else { return Ok(None) };
         let old = site.text.lines().nth(at - site.lines.start).unwrap_or_default();
         let lead: String = shown.code.split_inclusive('\n').take_while(|line| line.trim() != old.trim()).collect();
         let shown_at = indent(shown.code[lead.len()..].lines().next().unwrap_or_default());
@@ -108,41 +100,6 @@ impl Attempt<'_> {
             lines.insert(at, &exit);
             Some(lines.concat())
         })
-    }
-
-    async fn guess_lines(&mut self, visit: &Visit<'_>, memory: &mut Direct) -> Result<Option<Gain>> {
-        let (task, site, shown) = (self.brief_task(), visit.site, &Shown::of(visit.site, true));
-        let prompt = Prompt { task: &task, visit, shown, rules: &self.briefing.learnt.rules() };
-        let (message, mut lines, mut seen, mut idle) = (prompt.message(), site.weak_lines.clone(), Vec::new(), 0);
-        for _ in 0..MAX_LINES.min(3 * lines.len()) {
-            if idle >= MAX_IDLE_LINES {
-                break;
-            }
-            // The line with the best odds, which each sample lowers.
-            let Some((at, odds)) = lines.iter_mut().max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
-            *odds *= 0.7;
-            let (at, old) = (*at, site.text.lines().nth(*at - site.lines.start).unwrap_or_default());
-            let reply = self.ask(&message, prompt.for_line(old.trim()), &format!("{}:{}", site.path, at + 1)).await?;
-            let new = reply.text.trim();
-            if !reply.continues || reply.stop == Stop::Exhausted || new.contains('\n') {
-                break;
-            }
-            let ending = old.chars().last().filter(|mark| ",;".contains(*mark) && !new.ends_with([*mark, '{', ':']));
-            let line = format!("{}{new}{}", indent(old), String::from_iter(ending));
-            idle = if new.is_empty() || line == old || seen.contains(&line) { idle + 1 } else { 0 };
-            let guess = Rewrite::new(self.crew.store(), &self.change.tree, &site.path, |before| {
-                let mut lines: Vec<&str> = before.split('\n').collect();
-                *lines.get_mut(at).filter(|it| idle == 0 && **it == old)? = &line;
-                Some(lines.join("\n"))
-            })?;
-            seen.push(line);
-            if let Some(guess) = guess.filter(Rewrite::is_plausible_guess)
-                && let Some(gain) = self.glance(&guess, &guess.hunks, visit.scene.red.len(), memory).await?
-            {
-                return Ok(Some(gain));
-            }
-        }
-        Ok(None)
     }
 
     /// What a visit brings, if anything.

@@ -48,10 +48,13 @@ impl Shown {
         }
     }
 
-    /// The first line of the code, with its decorators. A reply that is begun with it cannot wander off into a test.
+    /// The code's signature or first line, with its decorators. A reply that is begun with it cannot wander off.
     pub fn lead(&self) -> String {
-        let length =
-            self.code.lines().take_while(|line| line.starts_with(['@', '#']) || line.trim().is_empty()).count() + 1;
+        let start = self.code.lines().take_while(|line| line.starts_with(['@', '#']) || line.trim().is_empty()).count();
+        let is_signature =
+            self.code.lines().nth(start).is_some_and(|line| line.contains("def ") && !line.contains(')'));
+        let rest = self.code.lines().skip(start).position(|line| line.ends_with(':')).filter(|_| is_signature);
+        let length = start + rest.unwrap_or(0) + 1;
         if length < self.code.lines().count() {
             self.code.split_inclusive('\n').take(length).collect()
         } else {

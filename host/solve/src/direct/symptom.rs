@@ -5,6 +5,7 @@ use ues_core::text::clip;
 use ues_lang::Source;
 use ues_verify::{Failing, headline};
 
+use super::test_steps::{leading_up_to, with_values};
 use crate::code_map::failure;
 
 const MAX_TEST_BYTES: usize = 600;
@@ -68,7 +69,8 @@ fn evaluated(message: &str, value: &str) -> Option<String> {
 fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
     let source = Source::parse(path, line).filter(|it| it.errors() == 0)?;
     let sides = source.compared()?;
-    let own = usize::from(!sides[0].contains('(') && sides[1].contains('('));
+    let is_call = |side: &str| side.contains('(') && !["set()", "list()", "dict()", "tuple()"].contains(&side);
+    let own = usize::from(!is_call(sides[0]) && is_call(sides[1]));
     let (values, headline) = (values(message), headline(message));
     let written = Some(sides[own]).filter(|it| it.contains('(')).map(String::from);
     let call = values.as_ref().and_then(|values| evaluated(message, &values[own])).or(written)?;
@@ -87,13 +89,20 @@ fn told(corpus: &Corpus, red: &Failing, code: &str) -> String {
     // One row of a test's table says all, and the others are many.
     let given = red.case.message.lines().find_map(|line| line.strip_prefix(GIVEN));
     let code = given.and(code.find("def ")).map_or(code, |at| &code[at..]);
-    let given = given.map(|values| format!("With {values}:\n")).unwrap_or_default();
     let line = failing_line(corpus, &failure(&red.case));
     let line = line.or_else(|| code.lines().nth(1).filter(|_| code.lines().count() == 2).map(|it| it.trim().into()));
     let path = red.case.id.file.as_ref().map_or("", |file| file.as_str());
+    let steps = line.as_ref().filter(|_| code.len() > MAX_TEST_BYTES);
+    let steps = steps.and_then(|line| leading_up_to(line, code, MAX_TEST_BYTES));
+    let code = steps.as_deref().unwrap_or(code);
     let is_short = (1..=MAX_TEST_BYTES).contains(&code.len());
     // A call with the test's own variables means nothing without the lines that set them.
     let has_steps = is_short && code.lines().any(|line| line.contains(" = ")) || code.starts_with('@');
+    let filled = line.as_ref().zip(given).and_then(|(line, given)| with_values(line, given));
+    if let Some(sentence) = filled.filter(|_| !has_steps).and_then(|line| sentence(path, &line, &red.case.message)) {
+        return clip(&sentence, 400);
+    }
+    let given = given.map(|values| format!("With {values}:\n")).unwrap_or_default();
     match line.as_ref().and_then(|line| sentence(path, line, &red.case.message)) {
         Some(sentence) if !has_steps => clip(&(given + &sentence), 400),
         sentence => {

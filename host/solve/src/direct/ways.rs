@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use ues_agents::{Model, Payoff};
 use ues_context::Site;
 use ues_core::Digest;
+use ues_lang::Source;
+use ues_lang::words::identifiers;
 
-use super::early_exit::crashing_line;
+use super::early_exit::exit_line;
 use super::locate::Scene;
 use super::prompt::documentation;
 use super::splice::Shown;
@@ -15,6 +17,8 @@ use crate::switches;
 /// More than this cannot be written anew from its documentation without losing something.
 const MAX_BLIND_LINES: usize = 30;
 const LEAST_DOC_BYTES: usize = 80;
+/// Beyond this size, most of a rewrite's time goes to copying.
+const USUAL_BYTES: f64 = 250.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Way {
@@ -25,7 +29,7 @@ pub enum Way {
     Blind,
     /// It goes on with diffs that each remove one suspect line.
     Lines,
-    /// It goes on from an `if` before the line that crashes.
+    /// It goes on from an `if`, where the code crashes or should refuse.
     Exit,
 }
 
@@ -56,14 +60,15 @@ impl Way {
             let shown = Shown::of(site, true);
             documentation(&scene.code.corpus, site, &shown).len() >= LEAST_DOC_BYTES
                 && shown.code.lines().count() <= MAX_BLIND_LINES
+                && stands_alone(scene, site, &shown)
         };
         let is_mend = !scene.red.is_empty() && !site.is_missing();
         match self {
             _ if is_mend && !switches::uses(self.name()) => false,
             Self::Rewrite => true,
             Self::Reasoned => is_mend,
-            Self::Exit => is_mend && crashing_line(scene, site).is_some() && model.takes_prefill(),
-            Self::Blind => is_mend && is_described(),
+            Self::Exit => is_mend && exit_line(scene, site).is_some() && model.takes_prefill(),
+            Self::Blind => is_mend && scene.sites.first() == Some(site) && is_described(),
             Self::Lines => is_mend && !site.weak_lines.is_empty() && model.takes_prefill(),
         }
     }
@@ -75,9 +80,26 @@ impl Way {
     }
 }
 
-/// How often each site has been sampled in each way, for each failure.
+/// Whether it is no method, and uses nothing else that its file defines. A model could only guess at that.
+fn stands_alone(scene: &Scene, site: &Site, shown: &Shown) -> bool {
+    let source = scene.code.corpus.text(&site.path).and_then(|text| Source::parse(site.path.as_str(), &text));
+    let others = source.iter().flat_map(Source::outline).filter(|it| !site.lines.contains(&it.lines.start));
+    let mut used = others.filter(|it| identifiers(&shown.code).any(|word| word == it.name));
+    !site.name.as_ref().is_some_and(|name| name.contains('.')) && used.next().is_none()
+}
+
+/// The bytes of a site's code, without its layout.
+fn size(site: &Site) -> f64 {
+    Shown::of(site, true).code.split_whitespace().map(str::len).sum::<usize>() as f64
+}
+
 #[derive(Default)]
-pub struct Tries(HashMap<(Digest, Way), u32>);
+pub struct Tries {
+    /// How often each site has been sampled in each way, for each failure.
+    counts: HashMap<(Digest, Way), u32>,
+    /// The site whose prompt the server still has.
+    last: Option<Digest>,
+}
 
 impl Tries {
     /// The site with the best odds for its cost, the way for it, and how often that has been tried there.
@@ -86,19 +108,26 @@ impl Tries {
         let key = |site: &Site| {
             Digest::of(format!("{} {} {:?}", site.path, site.text, scene.red.first().map(|red| &red.label)))
         };
-        let tries = |site: &Site, way: Way| self.0.get(&(key(site), way)).copied().unwrap_or(0);
+        let tries = |site: &Site, way: Way| self.counts.get(&(key(site), way)).copied().unwrap_or(0);
         let promise = |site: &Site| {
-            let cost = 1.0 + Shown::of(site, true).code.split_whitespace().map(str::len).sum::<usize>() as f64 / 700.0;
-            site.score.powi(2) * 0.7_f64.powf(WAYS.iter().map(|way| tries(site, *way)).sum::<u32>().into()) / cost
+            let cost = (1.0 + size(site) / 1400.0) * if self.last == Some(key(site)) { 1.0 } else { 1.5 };
+            site.score.powi(3) * 0.75_f64.powf(WAYS.iter().map(|way| tries(site, *way)).sum::<u32>().into()) / cost
         };
         let site = scene.sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
         let worth = |way: &Way| {
-            way.rate(model) * (if *way == Way::Exit { 0.1_f64 } else { 0.6 }).powf(tries(site, *way).into())
+            let (fading, copying) = match way {
+                Way::Exit => (0.1_f64, 1.0),
+                Way::Lines => (0.7, 1.0),
+                Way::Blind => (0.3, (size(site) / USUAL_BYTES).max(1.0)),
+                Way::Rewrite | Way::Reasoned => (0.6, (size(site) / USUAL_BYTES).max(1.0)),
+            };
+            way.rate(model) * fading.powf(tries(site, *way).into()) / copying
         };
         let suited = WAYS.into_iter().filter(|way| way.suits(scene, site, model));
         let way = suited.max_by(|a, b| worth(a).total_cmp(&worth(b)))?;
         let before = tries(site, way);
-        self.0.insert((key(site), way), before + 1);
+        self.counts.insert((key(site), way), before + 1);
+        self.last = Some(key(site));
         Some((site, way, before))
     }
 }
