@@ -326,34 +326,24 @@ fn a_new_comment_is_no_fix_for_a_bug_even_without_tests() {
 }
 
 #[test]
-fn a_crash_first_gets_an_early_exit_before_its_line() {
-    let code = "def mean_fee(fees):\n    total = sum(fees)\n    return total / len(fees)\n";
-    let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
-    def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
-    let project = sampling(Project::fixed()).with(&[("library/means.py", code), ("tests/test_means.py", test)]);
-    let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
-        text(if request.role() == "executor" { " not fees:\n        return 0\n    return total" } else { " PASS" })
-    });
-    let asked = run.is("PASS", "verified").openings("executor");
-    assert_eq!(asked[0].texts("assistant"), ["```python\ndef mean_fee(fees):\n    total = sum(fees)\n    if"]);
-    let exit = "    if not fees:\n        return 0\n    return total";
-    assert_eq!((asked.len(), project.read("library/means.py")), (1, code.replace("    return total", exit)));
-}
-
-#[test]
-fn a_frame_in_the_test_file_is_no_crash_in_the_file_whose_name_it_ends_with() {
+fn the_line_that_crashes_is_asked_for_first_and_may_get_a_guard() {
     // The test's call is on line 7, and so is a harmless statement of `means.py`.
     let code = "\"\"\"Means.\"\"\"\n\n\ndef mean_fee(fees):\n    fees = list(fees)\n    count = len(fees)
     total = sum(fees)\n    return total / count\n";
     let test = "import unittest\nfrom library.means import mean_fee\n\n\nclass Means(unittest.TestCase):
     def test_none(self):\n        self.assertEqual(mean_fee([]), 0)\n";
-    let project = sampling(Project::fixed()).with(&[("library/means.py", code), ("tests/test_means.py", test)]);
+    let project = by_lines(Project::fixed()).with(&[("library/means.py", code), ("tests/test_means.py", test)]);
     let run = project.run_with("The mean of no fees crashes. It should be 0.", &SMALL, |request| {
-        text(if request.role() == "executor" { " not count:\n        return 0\n" } else { " PASS" })
+        match (request.role().as_str(), removed(request)) {
+            ("executor", Some(line)) if line.ends_with("if not count:") => text("return 0"),
+            ("executor", Some(_)) => text("if not count:"),
+            ("executor", None) => text(&shown(request)),
+            _ => text(" PASS"),
+        }
     });
-    run.is("PASS", "verified");
-    let exit = "    if not count:\n        return 0\n    return total";
-    assert_eq!(project.read("library/means.py"), code.replace("    return total", exit));
+    assert_eq!(run.is("PASS", "verified").requests.iter().find_map(removed).unwrap(), "return total / count");
+    let guarded = "    if not count:\n        return 0\n    return total";
+    assert_eq!(project.read("library/means.py"), code.replace("    return total", guarded));
 }
 
 #[test]

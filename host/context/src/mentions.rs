@@ -22,13 +22,6 @@ pub fn has_file_name(text: &str, path: &RepoPath) -> bool {
     })
 }
 
-impl Corpus {
-    /// The lines of `path` that the stack frames in `message` point to, counted from zero.
-    pub fn frames_in(&self, path: &RepoPath, message: &str) -> Vec<usize> {
-        mentioned_files(self, message).into_iter().filter(|(named, _)| named == path).filter_map(|it| it.1).collect()
-    }
-}
-
 /// In order, each with the line that follows its name, counted from zero.
 pub(crate) fn mentioned_files(corpus: &Corpus, text: &str) -> Vec<(RepoPath, Option<usize>)> {
     let text = words::lower(text).replace('\\', "/");

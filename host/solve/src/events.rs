@@ -94,6 +94,9 @@ pub trait Observer {
     }
 }
 
+/// A role's words, with the task of a plan that they are about.
+type Quote = (Option<String>, Statement);
+
 /// Keeps the run's counters, and sends each step to the user and to the trace.
 #[derive(Clone)]
 pub struct Reporter {
@@ -110,8 +113,7 @@ pub struct Reporter {
     pub steering: Rc<Steering>,
     pub board: Rc<Board>,
     notes: Rc<RefCell<Vec<Reason>>>,
-    /// Each with the task of a plan that it is about.
-    statements: Rc<RefCell<Vec<(Option<String>, Statement)>>>,
+    statements: Rc<RefCell<Vec<Quote>>>,
 }
 
 impl Reporter {
@@ -199,7 +201,7 @@ impl Reporter {
     /// Keeps a role's own words for the report. Those of an earlier attempt give way, and a follow-up adds to them.
     pub(crate) fn quote(&self, role: Role, text: &str, is_follow_up: bool) {
         let mut statements = self.statements.borrow_mut();
-        let is_own = |(task, it): &&(Option<String>, Statement)| *task == self.task && it.role == role.name();
+        let is_own = |(task, it): &&Quote| *task == self.task && it.role == role.name();
         let text = match statements.iter().find(is_own).filter(|_| is_follow_up).map(|(_, it)| it.text.clone()) {
             Some(earlier) if earlier.contains(text) => earlier,
             Some(earlier) => format!("{earlier}\n{text}"),
@@ -218,7 +220,7 @@ impl Reporter {
     }
 
     pub fn take_statements(&self) -> Vec<Statement> {
-        let named = |(task, it): (Option<String>, Statement)| match task {
+        let named = |(task, it): Quote| match task {
             Some(task) => Statement { text: format!("{task}: {}", it.text), ..it },
             None => it,
         };

@@ -1,5 +1,7 @@
 //! The `lines` way: the host picks a suspect line, and the model goes on with a diff that removes it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use ues_agents::{Role, Sampling, Stop};
 use ues_context::Site;
@@ -24,11 +26,11 @@ fn added(reply: &str, old: &str, step: &str) -> Vec<String> {
     let Some(first) = lines.next().map(str::trim_end) else { return Vec::new() };
     let rest = Vec::from_iter(lines.map_while(|it| it.strip_prefix('+')).filter(|it| !it.trim().is_empty()));
     // A server strips the first line's margin, so it is read off the others.
-    let (next, least) = (rest.first().map_or(0, |it| indent(it).len()), rest.iter().map(|it| indent(it).len()).min());
-    let is_all_inside = first.ends_with([':', '{', '(', '[']) && least == Some(next);
+    let depths = BTreeSet::from_iter(rest.iter().map(|it| indent(it).len()));
+    let level = |line: &str| depths.range(..indent(line).len()).count();
+    let is_all_inside = first.ends_with([':', '{', '(', '[']) && rest.first().is_some_and(|it| level(it) == 0);
     let moved = |line: &&str| {
-        let own = line.get(least.unwrap_or(0)..).unwrap_or(line);
-        format!("{}{}{}", indent(old), if is_all_inside { step } else { "" }, own.trim_end())
+        format!("{}{}{}", indent(old), step.repeat(level(line) + usize::from(is_all_inside)), line.trim())
     };
     let ending =
         old.chars().last().filter(|mark| ",;".contains(*mark) && !first.ends_with([*mark, '{', ':', '(', '[']));
@@ -139,6 +141,7 @@ mod tests {
     #[test]
     fn a_block_is_indented_as_its_line_was_at_any_margin_and_loses_what_it_copies() {
         let block = "    try:\n        first = next(seq)\n    except StopIteration:\n        return None";
+        assert_eq!(read("try:\n+     first = next(seq)\n+except StopIteration:\n+     return None")[0], block);
         for margin in ["", " ", "    "] {
             let reply = "try:\n+    first = next(seq)\n+except StopIteration:\n+    return None\n+return first";
             assert_eq!(read(&reply.replace('+', &format!("+{margin}")))[0], block);

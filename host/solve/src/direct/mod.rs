@@ -3,7 +3,6 @@
 //! It goes through four stages: `reproduce`, `locate`, propose (`proposers`, then `sample`) and `select`.
 
 mod create;
-mod early_exit;
 mod guess;
 mod lines;
 mod locate;

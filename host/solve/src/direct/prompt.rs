@@ -127,12 +127,6 @@ impl Prompt<'_> {
         Sampling { temperature: self.temperature(), max_tokens: 70, stop, prefill: "The bug is that".into() }
     }
 
-    /// Begins the reply with the code up to a line, and then an `if`.
-    pub fn for_exit(&self, lead: &str) -> Sampling {
-        let (stop, prefill) = (vec!["\n\n".into(), "\n```\n".into()], format!("```{}\n{lead}if", self.tag()));
-        Sampling { temperature: self.temperature(), max_tokens: 48, stop, prefill }
-    }
-
     /// Begins the reply as a diff that removes `line`. A weak model copies code, but it knows that a diff has to differ.
     pub fn for_line(&self, reason: &str, line: &str, is_first: bool) -> Sampling {
         let (prefill, stop) = (format!("{reason}```diff\n-{line}\n+"), ["\n-", "\n ", "\n```", "\n@@"]);

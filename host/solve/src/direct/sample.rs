@@ -8,10 +8,10 @@ use ues_plugins::Intent;
 use super::locate::Scene;
 use super::prompt::Prompt;
 use super::rewrite::{Difference, Rewrite};
-use super::splice::{Shown, indent};
+use super::splice::Shown;
 use super::trial::Gain;
 use super::ways::Way;
-use super::{Direct, early_exit, reading};
+use super::{Direct, reading};
 use crate::proposer::Attempt;
 use crate::{Stage, Turn};
 
@@ -81,35 +81,12 @@ impl Attempt<'_> {
         Ok(Rewrite::new(self.crew.store(), &self.change.tree, &site.path, read)?.filter(is_wanted))
     }
 
-    async fn guess_exit(&mut self, visit: &Visit<'_>) -> Result<Option<Rewrite>> {
-        let (task, site, shown) = (self.brief_task(), visit.site, &Shown::of(visit.site, true));
-        let Some(at) = early_exit::exit_line(visit.scene, site) else { return Ok(None) };
-        let old = site.text.lines().nth(at - site.lines.start).unwrap_or_default();
-        let lead: String = shown.code.split_inclusive('\n').take_while(|line| line.trim() != old.trim()).collect();
-        let shown_at = indent(shown.code[lead.len()..].lines().next().unwrap_or_default());
-        let prompt = Prompt { task: &task, visit, shown, rules: &self.briefing.learnt.rules() };
-        let sampling = prompt.for_exit(&format!("{lead}{shown_at}"));
-        let reply = self.ask(&prompt.message(), sampling, &format!("{}:{}", site.path, at + 1)).await?;
-        Rewrite::new(self.crew.store(), &self.change.tree, &site.path, |before| {
-            if !reply.continues {
-                return reading::rewritten(site, shown, before, "", &reply);
-            }
-            let exit = early_exit::statement(&reply.text, shown_at, indent(old))?;
-            let mut lines: Vec<&str> = before.split_inclusive('\n').collect();
-            lines.get(at).filter(|it| it.trim_end() == old.trim_end())?;
-            lines.insert(at, &exit);
-            Some(lines.concat())
-        })
-    }
-
     /// What a visit brings, if anything.
     pub(super) async fn visit(&mut self, visit: &Visit<'_>, memory: &mut Direct) -> Result<Option<Gain>> {
-        let rewrite = match visit.way {
-            Way::Lines => return self.guess_lines(visit, memory).await,
-            Way::Exit => self.guess_exit(visit).await?,
-            _ => self.rewrite(visit).await?,
-        };
-        let Some(rewrite) = rewrite else { return Ok(None) };
+        if visit.way == Way::Lines {
+            return self.guess_lines(visit, memory).await;
+        }
+        let Some(rewrite) = self.rewrite(visit).await? else { return Ok(None) };
         self.crew.reporter.stage(Stage::Check, "");
         let whole = rewrite.onto(self.crew.store(), &self.change.tree, &rewrite.hunks)?;
         if rewrite.difference(&[], &rewrite.hunks) != Difference::Unparsable && memory.failed.is_empty() {

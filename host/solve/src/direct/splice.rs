@@ -66,6 +66,8 @@ impl Shown {
     pub fn completed(&self, reply: &str, lead: &str) -> String {
         let Some(last) = lead.lines().last() else { return reply.to_owned() };
         let next = &self.code[lead.len()..];
+        // The prefill has left out the lead's line break.
+        let reply = reply.trim_start_matches(' ').strip_prefix('\n').unwrap_or(reply);
         let first_word = |text: &str| text.split_whitespace().next().unwrap_or_default().to_owned();
         let defines = ["def", "async", "class", "function", "export", "import", "from", "fn", "pub", "func"]
             .contains(&first_word(reply).as_str());

@@ -8,7 +8,6 @@ use ues_core::Digest;
 use ues_lang::Source;
 use ues_lang::words::identifiers;
 
-use super::early_exit::exit_line;
 use super::locate::Scene;
 use super::prompt::documentation;
 use super::splice::Shown;
@@ -29,8 +28,6 @@ pub enum Way {
     Blind,
     /// It goes on with diffs that each remove one suspect line.
     Lines,
-    /// It goes on from an `if`, where the code crashes or should refuse.
-    Exit,
 }
 
 impl Way {
@@ -40,14 +37,12 @@ impl Way {
             Self::Rewrite => "rewrite",
             Self::Blind => "blind",
             Self::Lines => "lines",
-            Self::Exit => "exit",
         }
     }
 
     /// Wins for each minute, before this model has a record.
     fn expected(self) -> f64 {
         match self {
-            Self::Exit => 4.0,
             Self::Rewrite => 3.5,
             Self::Blind => 2.7,
             Self::Reasoned => 2.3,
@@ -67,7 +62,6 @@ impl Way {
             _ if is_mend && !switches::uses(self.name()) => false,
             Self::Rewrite => true,
             Self::Reasoned => is_mend,
-            Self::Exit => is_mend && exit_line(scene, site).is_some() && model.takes_prefill(),
             Self::Blind => is_mend && scene.sites.first() == Some(site) && is_described(),
             Self::Lines => is_mend && !site.weak_lines.is_empty() && model.takes_prefill(),
         }
@@ -104,7 +98,7 @@ pub struct Tries {
 impl Tries {
     /// The site with the best odds for its cost, the way for it, and how often that has been tried there.
     pub fn next<'a>(&mut self, scene: &'a Scene, model: &Model) -> Option<(&'a Site, Way, u32)> {
-        const WAYS: [Way; 5] = [Way::Lines, Way::Blind, Way::Rewrite, Way::Reasoned, Way::Exit];
+        const WAYS: [Way; 4] = [Way::Lines, Way::Blind, Way::Rewrite, Way::Reasoned];
         let key = |site: &Site| {
             Digest::of(format!("{} {} {:?}", site.path, site.text, scene.red.first().map(|red| &red.label)))
         };
@@ -116,8 +110,7 @@ impl Tries {
         let site = scene.sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
         let worth = |way: &Way| {
             let (fading, copying) = match way {
-                Way::Exit => (0.1_f64, 1.0),
-                Way::Lines => (0.7, 1.0),
+                Way::Lines => (0.6_f64, 1.0),
                 Way::Blind => (0.3, (size(site) / USUAL_BYTES).max(1.0)),
                 Way::Rewrite | Way::Reasoned => (0.6, (size(site) / USUAL_BYTES).max(1.0)),
             };
