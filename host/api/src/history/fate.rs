@@ -76,22 +76,25 @@ impl Trees {
 /// Reads the trees only once a run needs them.
 pub struct Fates<'a> {
     workspace: &'a Workspace,
+    /// If the caller has it open already.
+    store: Option<&'a Store>,
     trees: OnceCell<Option<Trees>>,
 }
 
 impl<'a> Fates<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, trees: OnceCell::new() }
+        Self { workspace, store: None, trees: OnceCell::new() }
     }
 
     pub(super) fn in_store(store: &'a Store) -> Self {
-        Self { workspace: store.workspace(), trees: Trees::read(store).ok().into() }
+        Self { store: Some(store), ..Self::new(store.workspace()) }
     }
 
     pub fn of(&self, id: &TraceId) -> Aftermath {
         let shelf = Shelf::of(self.workspace, id);
         let Ok(Some(note)) = shelf.note() else { return Aftermath::default() };
-        let trees = || self.trees.get_or_init(|| Store::open(self.workspace).and_then(|it| Trees::read(&it)).ok());
+        let store = || self.store.cloned().map_or_else(|| Store::open(self.workspace), Ok);
+        let trees = || self.trees.get_or_init(|| store().and_then(|it| Trees::read(&it)).ok());
         let change = match () {
             () if note.is_undone => Some(Fate::Undone),
             () if shelf.applied_at().is_some() => trees().as_ref().and_then(|it| it.fate(&shelf).ok()),
