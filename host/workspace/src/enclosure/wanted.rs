@@ -43,13 +43,18 @@ const NOT_THERE: [&str; 5] = ["no such file", "enoent", "not found", "does not e
 /// Programs try these by themselves, and do well without.
 const IDLE_SOCKETS: [&str; 5] = ["nscd", "/systemd/", "dbus", "/bus", "/dev/log"];
 
-/// A sign counts only where a word begins: `FileNotFoundError` has `enotfound` in it.
-fn lacks_network(text: &str) -> bool {
+/// A sign counts only where a word begins: `FileNotFoundError` has `enotfound` in it, and `NumberOfSeats` has `erofs`.
+fn names(text: &str, signs: &[&str]) -> bool {
     let text = text.to_lowercase();
-    NO_NETWORK
-        .iter()
-        .flat_map(|sign| text.match_indices(sign))
-        .any(|(at, _)| !text[..at].ends_with(char::is_alphabetic))
+    signs.iter().flat_map(|sign| text.match_indices(sign)).any(|(at, _)| !text[..at].ends_with(char::is_alphabetic))
+}
+
+fn lacks_network(text: &str) -> bool {
+    names(text, &NO_NETWORK)
+}
+
+fn lacks_writing(text: &str) -> bool {
+    names(text, &NO_WRITING)
 }
 
 fn says(text: &str, signs: &[&str]) -> bool {
@@ -103,12 +108,11 @@ impl Enclosure {
         let lines: Vec<&str> =
             message.lines().filter(|line| !line.trim().is_empty() && line.trim() != "Caused by:").collect();
         let layout = std::cell::LazyCell::new(|| self.layout(Errand::Work));
-        for (at, line) in lines.iter().enumerate().filter(|(_, line)| says(line, &NO_WRITING) || says(line, &NOT_THERE))
-        {
+        for (at, line) in lines.iter().enumerate().filter(|(_, line)| lacks_writing(line) || names(line, &NOT_THERE)) {
             let line_before = lines[at.saturating_sub(1)];
             let named =
                 if paths(line).next().is_none() && line_before.contains("failed to") { line_before } else { line };
-            wanted.extend(paths(named).filter_map(|path| self.for_path(&layout, path, says(line, &NO_WRITING))));
+            wanted.extend(paths(named).filter_map(|path| self.for_path(&layout, path, lacks_writing(line))));
         }
         &wanted - &self.permissions.grants()
     }
@@ -141,5 +145,12 @@ mod tests {
         assert!(super::lacks_network("getaddrinfo ENOTFOUND example.com"));
         assert!(super::lacks_network("java.net.UnknownHostException: example.com"));
         assert!(!super::lacks_network("FileNotFoundError: a.txt\nPackageNotFoundError: b\nModuleNotFoundError: c"));
+    }
+
+    #[test]
+    fn a_name_that_holds_an_error_code_is_no_refused_write() {
+        assert!(super::lacks_writing("EROFS: read-only file system, open '/srv/a'"));
+        assert!(super::lacks_writing("Errno::EACCES") && super::lacks_writing("java.nio.file.AccessDeniedException"));
+        assert!(!super::lacks_writing("NumberOfSeats is wrong in /srv/a\nRoleAccess differs from /srv/b"));
     }
 }
