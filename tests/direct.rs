@@ -264,6 +264,26 @@ test('short', () => assert.equal(fee(2), 4));\ntest('long', () => assert.equal(f
 }
 
 #[test]
+fn code_that_the_runner_calls_to_word_a_failure_is_not_blamed() {
+    let code = "class Fee:\n    def __init__(self, cents):\n        self.cents = cents\n\n    \
+        def __eq__(self, other):\n        return self.cents == other.cents\n\n    \
+        def __repr__(self):\n        return self.worded()\n\n    \
+        def worded(self):\n        return f'{self.cents // 100}.{self.cents % 100:02}' if self.cents > 0 else 'free'\n\n\n\
+        def late(days, rate):\n    \"\"\"What a reader owes for a book that is some days late, at a daily rate in cents.\"\"\"\n    \
+        return Fee(days + rate)\n";
+    let test = "import unittest\n\nfrom library.fees import *\n\n\nclass Fees(unittest.TestCase):\n    \
+        def test_short(self):\n        self.assertEqual(late(2, 2), Fee(4))\n\n    \
+        def test_long(self):\n        self.assertEqual(late(7, 30), Fee(210))\n";
+    let plain = test.replace("self.assertEqual(late(7, 30), Fee(210))", "assert late(7, 30) == Fee(210)");
+    for (test, check) in [(test, &[][..]), (&plain, &["--check", "pytest"])] {
+        let project = sampling(Project::python()).with(&[("library/fees.py", code), ("tests/test_fees.py", test)]);
+        let run =
+            project.run_with("A test fails.", &[&SMALL[..], check].concat(), rewriting(|it| it.replace('+', "*")));
+        assert!(run.is("PASS", "verified").requests.iter().all(|it| !it.prompt().contains("def worded")));
+    }
+}
+
+#[test]
 fn a_function_that_a_red_test_wants_is_drafted_into_a_large_file_and_then_mended() {
     let test = "from library.fees import halved\n\n\ndef test_half():\n    assert halved(8) == 4\n";
     let file = large_file().replace("a + b", "a * b");

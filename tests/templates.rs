@@ -98,6 +98,86 @@ fn of_two_fits_the_one_that_meets_the_documented_example_is_chosen() {
     assert_eq!(project.read("library/shelf.py"), code.replace("days - rate", "days * rate"));
 }
 
+/// The file after a run that has only the templates to go by.
+fn guessed(task: &str, code: &str, assertions: &[&str]) -> String {
+    let project = python(code, assertions);
+    project.run_with(task, &SMALL, mute);
+    project.read("library/shelf.py")
+}
+
+#[test]
+fn a_value_that_the_task_names_joins_the_alternatives_in_their_case() {
+    let tests = ["is_digital('a.epub')", "is_digital('a.pdf')", "not is_digital('a.txt')", "not is_digital('b.log')"];
+    for (before, after) in [
+        ("name[2:].upper() in {'PDF', 'DJVU'}", "name[2:].upper() in {'PDF', 'DJVU', 'EPUB'}"),
+        ("name[2:] == \"pdf\"", "name[2:] in (\"pdf\", \"epub\")"),
+        ("name.endswith('pdf')", "name.endswith(('pdf', 'epub'))"),
+    ] {
+        let code = |body| format!("def is_digital(name):\n    return {body}\n");
+        assert_eq!(guessed("An epub is digital too.", &code(before), &tests), code(after));
+    }
+    let code = "def is_digital(name):\n    return name.endswith('pdf')\n";
+    assert_eq!(guessed("The tests of is_digital fail.", code, &tests), code);
+}
+
+#[test]
+fn a_pattern_gains_or_loses_a_mark_of_the_failing_input() {
+    let code = |class| format!("import re\n\n\ndef is_shelf(name):\n    return re.fullmatch(r'{class}+', name)\n");
+    for (before, after, red) in [("[a-z-]", "[/a-z-]", "is_shelf('a/b')"), (r"[a-z\.]", "[a-z]", "not is_shelf('a.b')")]
+    {
+        let tests = [red, "is_shelf('ab')", "not is_shelf('a b')"];
+        assert_eq!(guessed("The tests of is_shelf fail.", &code(before), &tests), code(after));
+    }
+}
+
+#[test]
+fn letter_case_and_an_empty_value_are_told_apart() {
+    let code = "def loan(days):\n    if not days:\n        days = 14\n    return days\n";
+    let tests = ["loan(0) == 0", "loan(None) == 14", "loan(3) == 3"];
+    assert_eq!(guessed("The tests of loan fail.", code, &tests), code.replace("not days", "days is None"));
+
+    let code = "def is_lent(state):\n    return state == 'OUT'\n";
+    let tests = ["is_lent('Out')", "is_lent('OUT')", "not is_lent('in')"];
+    assert_eq!(guessed("The tests of is_lent fail.", code, &tests), code.replace("state ==", "state.upper() =="));
+}
+
+/// The test of `is_valid` passes for any edit that switches off the check of the title.
+const LAX: &str = "def is_valid(title, year):\n    return has_year(year) and has_title(title)\n\n\n\
+    def has_year(year):\n    return year > 1400\n\n\n\
+    def has_title(title):\n    if title:\n        return title.isascii()\n    return True\n";
+
+#[test]
+fn a_line_that_the_model_bends_where_other_edits_pass_is_one_more_guess() {
+    let project =
+        python(LAX, &["is_valid('Émile', 1762)", "not is_valid('Beowulf', 1000)"]).without("rewrite,reasoned");
+    let run = project.run_with("is_valid refuses accents.", &SMALL, |request| {
+        let prefill = request.texts("assistant").concat();
+        text(match request.role().as_str() {
+            "executor" if prefill.contains("-return title.isascii()") => "return title != 0",
+            "executor" => "",
+            _ => " PASS",
+        })
+    });
+    assert!(run.requests.iter().any(|it| it.texts("assistant").concat().contains("-return title.isascii()")));
+    run.is("PARTIAL", "unconfirmed-guess");
+}
+
+#[test]
+fn a_guessed_line_bears_out_the_likeliest_edit_if_no_crowd_behaves_alike() {
+    let code = "import re\n\n\ndef is_shelf(name):\n    ok = name.isascii()\n    ok &= bool(re.fullmatch(r'[a-z]+', name))\n    return ok\n";
+    let tests = ["is_shelf('a/b')", "is_shelf('ab')", "not is_shelf('é')"];
+    let project = python(code, &tests).without("rewrite,reasoned");
+    project.run_with("is_shelf refuses slashes.", &SMALL, mute).is("PARTIAL", "unconfirmed-guess");
+
+    project.sh("git checkout -q .");
+    let run = project.run_with("is_shelf refuses slashes.", &SMALL, |request| match request.role().as_str() {
+        "executor" => text("ok &= bool(re.fullmatch(r'[/a-z]+', name))"),
+        _ => text(" PASS"),
+    });
+    run.is("PASS", "verified");
+    assert_eq!(project.read("library/shelf.py"), code.replace("a-z]", "a-z/]"));
+}
+
 #[test]
 fn a_vetoed_edit_is_not_offered_again() {
     let project =

@@ -1,5 +1,6 @@
 //! The built-in proposer: each small edit that undoes a common slip in a Python, JavaScript or TypeScript function.
 
+mod omissions;
 mod slips;
 mod syntax;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 
 use ues_sdk::proposer::{self, Candidate, Guest, Replacement, Request, Suspect};
 
+use self::omissions::Values;
 use self::slips::{Scope, Slip, is_pointless};
 use self::syntax::{Node, Syntax};
 
@@ -77,7 +79,7 @@ fn throughout<'a>(singles: &[Edit<'a>]) -> Vec<Edit<'a>> {
     found
 }
 
-fn candidates((place, suspect): (usize, &Suspect)) -> Vec<Candidate> {
+fn candidates(place: usize, suspect: &Suspect, values: &Values) -> Vec<Candidate> {
     let syntax = &Syntax::new(suspect);
     let Some((root, body)) = syntax.nodes().next().and_then(|root| Some((root, root.field("body")?))) else {
         return Vec::new();
@@ -85,11 +87,10 @@ fn candidates((place, suspect): (usize, &Suspect)) -> Vec<Candidate> {
     let bound = syntax.nodes().filter(|node| node.kind() == "identifier" && node.is_bound());
     let locals: BTreeSet<&str> = bound.map(Node::text).filter(|it| *it != suspect.name).collect();
     let reads = Vec::from_iter(syntax.nodes().filter(|node| locals.contains(node.text()) && !node.is_bound()));
-    let is_plain =
-        |text: &&str| text.len() <= MAX_STRING_BYTES && text.starts_with(['"', '\'']) && !text.contains("\"\"\"");
-    let strings = syntax.nodes().filter(|node| node.kind() == "string").map(Node::text).filter(is_plain).collect();
+    let strings = syntax.nodes().filter(|node| node.is_plain_string()).map(Node::text);
+    let strings = strings.filter(|text| text.len() <= MAX_STRING_BYTES).collect();
     let members = syntax.nodes().filter_map(Node::member).collect();
-    let scope = Scope { is_python: suspect.language == "python", text: root.text(), locals, members, strings };
+    let scope = Scope { is_python: suspect.language == "python", text: root.text(), locals, members, strings, values };
 
     let mut singles = Vec::new();
     for node in syntax.nodes().filter(|node| node.bytes().start >= body.bytes().start) {
@@ -120,7 +121,8 @@ pub struct Slips;
 impl Guest for Slips {
     fn propose(request: Request) -> Vec<Candidate> {
         let is_known = |(_, it): &(usize, &Suspect)| matches!(&*it.language, "python" | "javascript" | "typescript");
-        request.suspects.iter().enumerate().filter(is_known).flat_map(candidates).take(MAX_CANDIDATES).collect()
+        let (known, values) = (request.suspects.iter().enumerate().filter(is_known), Values::of(&request));
+        known.flat_map(|(place, suspect)| candidates(place, suspect, &values)).take(MAX_CANDIDATES).collect()
     }
 }
 

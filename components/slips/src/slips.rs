@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::omissions::Values;
 use crate::syntax::Node;
 
 /// Any word of a group may have been written for another.
@@ -59,6 +60,10 @@ const POINTLESS: &str = "* 1 | / 1 | // 1 | % 1 | ** 1 | + 0 | - 0 | * 0 | / 0 |
 pub enum Slip {
     /// An operator or a word of the language, for its opposite or its neighbour.
     Opposite,
+    /// A value too few among alternatives, or a mark too few or too many in a pattern.
+    Omission,
+    /// A comparison that minds letter case, or a test that takes an empty value for a missing one.
+    Distinction,
     /// A part of an expression too many.
     Excess,
     Name,
@@ -78,6 +83,8 @@ impl Slip {
     pub fn rating(self) -> (&'static str, f32) {
         match self {
             Self::Opposite => ("opposite", 0.9),
+            Self::Omission => ("omission", 0.8),
+            Self::Distinction => ("distinction", 0.75),
             Self::Excess => ("excess", 0.7),
             Self::Name => ("name", 0.7),
             Self::Order => ("order", 0.6),
@@ -103,6 +110,7 @@ pub struct Scope<'a> {
     /// Each object and property, as in `self.size`.
     pub members: BTreeSet<(&'a str, &'a str)>,
     pub strings: BTreeSet<&'a str>,
+    pub values: &'a Values,
 }
 
 impl<'a> Scope<'a> {
@@ -119,7 +127,9 @@ impl<'a> Scope<'a> {
         let groups = CONFUSED.iter().filter(|group| is_word && group.split(' ').any(|word| word == text));
         // In JavaScript, that operator starts a comment.
         let words = groups.flat_map(|group| group.split(' ')).filter(|it| self.is_python || !it.starts_with("//"));
-        words.map(String::from).collect()
+        // A text that is looked for is not put in order.
+        let is_sought = parent.compared_with_string().is_some_and(|(_, it, _)| it.starts_with(['=', '!']));
+        words.filter(|it| !(is_sought && it.starts_with(['<', '>']))).map(String::from).collect()
     }
 
     /// Those that are more than one word.
@@ -133,6 +143,29 @@ impl<'a> Scope<'a> {
         }
         for [one, other] in [[" and ", " or "], [" or ", " and "], [" && ", " || "], [" || ", " && "]] {
             found.extend((node.is_operation() && text.matches(one).count() > 1).then(|| text.replace(one, other)));
+        }
+        found
+    }
+
+    fn distinctions(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
+        let (text, mut found) = (node.text(), Vec::new());
+        if let Some((value, operator, string)) = node.compared_with_string().filter(|it| it.1.contains('=')) {
+            let calls = if self.is_python { ["upper", "lower"] } else { ["toUpperCase", "toLowerCase"] };
+            let cases = [string.to_uppercase(), string.to_lowercase()];
+            let fitting = (0..2).filter(|at| cases[*at] == string && cases[1 - at] != string);
+            found.extend(fitting.map(|at| format!("{value}.{}() {operator} {string}", calls[at])));
+        }
+        let is_variable = |node: &Node| matches!(node.kind(), "identifier" | "attribute");
+        let is_tested = node.is("condition") || parent.kind() == "boolean_operator";
+        match (node.kind(), self.sides(node).map(|[left, between, right]| (left, between.trim(), right))) {
+            ("||", _) => found.push("??".into()),
+            _ if !self.is_python || !is_tested => {}
+            (_, Some((value, "is", "None"))) => found.push(format!("not {value}")),
+            (_, Some((value, "is not", "None"))) => found.push(value.into()),
+            ("not_operator", _) => {
+                found.extend(node.field("argument").filter(is_variable).map(|it| format!("{} is None", it.text())));
+            }
+            _ => found.extend(is_variable(&node).then(|| format!("{text} is not None"))),
         }
         found
     }
@@ -155,7 +188,8 @@ impl<'a> Scope<'a> {
             ("call" | "call_expression", _) => {
                 let object = node.field("function").and_then(|it| it.field("object"));
                 let argument = node.field("arguments").and_then(|it| it.named_children().first().copied());
-                found.extend(object.into_iter().chain(argument).map(|it| it.text().to_owned()));
+                let inputs = object.into_iter().chain(argument).filter(|it| !it.kind().ends_with("string"));
+                found.extend(inputs.map(|it| it.text().to_owned()));
             }
             ("subscript", [value, index]) if index.kind() == "slice" => found.push(value.text().into()),
             _ => {}
@@ -259,6 +293,8 @@ impl<'a> Scope<'a> {
         let all = [
             (Slip::Opposite, [near, self.opposites(node)].concat()),
             (Slip::Word, far),
+            (Slip::Omission, self.values.replacements(node, parent, self.is_python)),
+            (Slip::Distinction, self.distinctions(node, parent)),
             (Slip::Excess, self.excesses(node)),
             (Slip::Name, self.names(node, parent)),
             (Slip::Order, self.orders(node)),

@@ -77,6 +77,20 @@ impl<'a> Node<'a> {
         matches!(self.kind(), "binary_operator" | "boolean_operator" | "binary_expression" | "comparison_operator")
     }
 
+    /// Whether it is a string with no prefix, and nothing filled in.
+    pub fn is_plain_string(self) -> bool {
+        self.kind() == "string" && self.text().starts_with(['"', '\'']) && !self.text().contains("\"\"\"")
+    }
+
+    /// Its left side, its operator and its right side, if only the right side is a string.
+    pub fn compared_with_string(self) -> Option<(&'a str, &'a str, &'a str)> {
+        let [left, right] = self.named_children()[..] else { return None };
+        let operator =
+            self.text().get(left.bytes().end - self.bytes().start..right.bytes().start - self.bytes().start)?;
+        let is_fit = self.is_operation() && right.is_plain_string() && !left.is_plain_string();
+        is_fit.then(|| (left.text(), operator.trim(), right.text()))
+    }
+
     /// Its object and its property, if it has both.
     pub fn member(self) -> Option<(&'a str, &'a str)> {
         Some((self.field("object")?.text(), self.field("attribute").or(self.field("property"))?.text()))

@@ -235,8 +235,6 @@ fn weigh_as_faults(sites: &mut [Site], query: &Query, suspects: &[Suspect], said
             .fold(0.0, f64::max);
         let name = site.name.as_deref().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
         let is_named = query.describes(name);
-        // A runner calls it to tell of a failure.
-        let own = if name == "__repr__" && !is_named { own * 0.1 } else { own };
         if highest > 0.0 {
             site.score = match own > 0.0 {
                 true => site.score * 0.5 + 4.0 * own / highest + if is_named { 2.0 } else { 0.0 },

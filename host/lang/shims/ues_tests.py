@@ -15,6 +15,8 @@ from typing import Any
 
 SET_UP = " (set-up)"
 NO_TESTS = 5
+# Where a runner words a failure. Only failing tests get there, so the project's code that it calls would look guilty.
+TELLING = tuple(os.path.join(*it.split("/")) for it in ("_pytest/assertion/", "_pytest/_code/", "_pytest/_io/", "unittest/util"))
 
 
 class Tracer:
@@ -23,18 +25,26 @@ class Tracer:
     def __init__(self, root: str) -> None:
         self.root = os.path.join(root, "")
         self.current: set[tuple[str, int]] = set()
+        self.is_telling = False
         self.counts: dict[str, Counter[tuple[str, int]]] = {"failed": Counter(), "passed": Counter()}
 
     def start(self) -> None:
-        self.current = set()
+        self.current, self.is_telling = set(), False
         sys.settrace(self.enter)
 
     def enter(self, frame: Any, event: str, _: Any) -> Any:
         file = frame.f_code.co_filename
-        if not file.startswith(self.root) or "site-packages" in file:
+        if self.is_telling:
             return None
+        if not file.startswith(self.root) or "site-packages" in file:
+            self.is_telling = any(part in file for part in TELLING) and frame.f_code.co_name != "exec_module"
+            return self.leave if self.is_telling else None
         self.current.add((file, frame.f_lineno))
         return self.enter
+
+    def leave(self, _frame: Any, event: str, _: Any) -> Any:
+        self.is_telling = event != "return"
+        return self.leave
 
     def book(self, status: str) -> None:
         self.counts.get(status, Counter()).update(self.current)

@@ -1,8 +1,10 @@
 //! Where the change belongs: by what the failing tests run and the passing ones do not, and by what the task names.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use ues_context::{Failure, Site, Suspect, has_file_name, locate};
-use ues_core::Ran;
+use ues_core::{Ran, RepoPath};
 use ues_lang::CheckKind;
 use ues_verify::Failing;
 
@@ -15,6 +17,8 @@ use crate::{CodeMap, Stage};
 /// Limit: Models | Places that `direct` tries | {} | Not tried
 const MAX_SITES: usize = 10;
 const BLAMED_BY_BROWSER: f64 = 8.0;
+/// How much likelier than any other a line is to be at fault, where an edit of it passes the tests.
+const LEAD: f64 = 4.0;
 /// A weak model cannot copy out more than this without slips.
 ///
 /// Limit: Models | Code that `direct` shows at once | {bytes} | Shown in parts
@@ -35,9 +39,31 @@ pub struct Scene {
     /// The likeliest first, with each that is too long in parts.
     pub sites: Vec<Site>,
     pub suspects: Vec<Suspect>,
+    /// The lines where some small edit has made the tests pass.
+    pub leads: BTreeSet<(RepoPath, usize)>,
 }
 
 impl Scene {
+    /// An edit that passes the tests by chance is still a sure sign of where the fault is.
+    pub fn follow(&mut self, leads: BTreeSet<(RepoPath, usize)>) {
+        let best = self.sites.first().map_or(0.0, |site| site.score);
+        for site in &mut self.sites {
+            let own =
+                Vec::from_iter(leads.iter().filter(|(path, line)| *path == site.path && site.lines.contains(line)));
+            let likeliest = site.weak_lines.iter().map(|(_, odds)| *odds).fold(0.0, f64::max);
+            for (_, odds) in site.weak_lines.iter_mut().filter(|(line, _)| own.iter().any(|it| it.1 == *line)) {
+                *odds = LEAD * (likeliest + *odds);
+            }
+            site.score += if own.is_empty() { 0.0 } else { best };
+        }
+        self.sites.sort_by(|a, b| b.score.total_cmp(&a.score));
+        self.leads.extend(leads);
+    }
+
+    pub fn has_lead_in(&self, site: &Site) -> bool {
+        site.weak_lines.iter().any(|(line, _)| self.leads.contains(&(site.path.clone(), *line)))
+    }
+
     /// Whether a change that leaves only `still_red` has done a job of its own, and not half of one.
     pub fn is_a_step(&self, still_red: &[Failing]) -> bool {
         let mut mended = self.red.iter().filter(|red| still_red.iter().all(|it| it.case.id != red.case.id));
@@ -82,6 +108,6 @@ impl Attempt<'_> {
         let listed = sites.iter().map(|it| serde_json::json!({"path": it.path, "name": it.name, "score": it.score}));
         self.crew.reporter.record("sites", Vec::from_iter(listed));
         let is_tested = red.first().is_some_and(|red| self.gate.judge.kind_of(red) == CheckKind::Test);
-        Ok(Scene { code, red, is_tested, sites, suspects })
+        Ok(Scene { code, red, is_tested, sites, suspects, leads: BTreeSet::new() })
     }
 }

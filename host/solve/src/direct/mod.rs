@@ -35,12 +35,14 @@ use self::reproduce::Reproduction;
 use self::sample::Visit;
 use self::select::{Origin, Pool, fails};
 use self::trial::Gain;
-use self::ways::Tries;
+use self::ways::{Tries, Way};
 use crate::Lesson;
 use crate::proposer::{Attempt, Proposal, Proposer};
 
 /// Visits to a site that bring no progress before an attempt ends.
 const VISITS_PER_ATTEMPT: usize = 6;
+/// The odds of a line that the model has changed where other edits pass too. It is one more guess among those.
+const STEERED: f64 = 0.75;
 
 /// What has been tried, over all attempts of a run.
 #[derive(Default)]
@@ -128,7 +130,8 @@ impl Attempt<'_> {
         }
         let sample = serde_json::json!({"path": site.path, "name": site.name, "way": way.name(), "tries": tries, "stillRed": left, "seconds": seconds});
         self.crew.reporter.record("sample", sample);
-        Ok(Some((Origin { label: way.name().into(), odds: 1.0 }, gain)))
+        let odds = if way == Way::Lines && scene.has_lead_in(site) { STEERED } else { 1.0 };
+        Ok(Some((Origin { label: way.name().into(), odds, is_reply: true }, gain)))
     }
 
     async fn search(&mut self, mut scene: Scene, hint: &str, memory: &mut Direct) -> Result<Findings> {
@@ -136,7 +139,7 @@ impl Attempt<'_> {
         let first = self.change.tree.clone();
         memory.closest = None;
         loop {
-            self.try_proposers(&scene, &mut pool, memory).await?;
+            self.try_proposers(&mut scene, &mut pool, memory).await?;
             let is_over = visits >= VISITS_PER_ATTEMPT || !self.crew.reporter.has_time_left() || scene.sites.is_empty();
             if !pool.is_empty()
                 && let Some(findings) = self.select(&mut pool, is_over, memory).await?

@@ -1,6 +1,6 @@
 //! Candidates from `proposer` components. A warm worker sorts their many guesses, and the real command tries the rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -45,9 +45,12 @@ impl Suspects {
         let first = statements.filter(|it| it.lines.contains(&edit.line)).map(|it| it.lines.start).max();
         let last = edit.line + excerpt.text_of(edit.bytes.clone()).matches('\n').count();
         let sites = scene.sites.iter().take(MAX_SITES).filter(|site| site.path == excerpt.path);
+        let is_traced = scene.suspects.iter().any(|it| !ues_lang::is_test_support(it.path.as_str()));
         let blames = sites.filter(|site| site.lines.start <= last && edit.line < site.lines.end).filter_map(|site| {
             let ran = scene.suspects.iter().filter(|it| it.path == site.path && site.lines.contains(&it.line));
-            let Some(highest) = ran.clone().map(|it| it.suspicion()).reduce(f64::max) else { return Some(site.score) };
+            let Some(highest) = ran.clone().map(|it| it.suspicion()).reduce(f64::max) else {
+                return (!is_traced).then_some(site.score);
+            };
             let own = ran.filter(|it| (first.unwrap_or(edit.line)..=last).contains(&it.line));
             own.map(|it| site.score * it.suspicion() / highest).reduce(f64::max)
         });
@@ -130,11 +133,11 @@ impl Attempt<'_> {
         Ok(Some(tree).filter(|tree| *tree != self.change.tree))
     }
 
-    /// Adds to `pool` the candidates of one proposer that make all of the scene's red tests green.
+    /// Adds to `pool` the candidates of one proposer that make all of the scene's red tests green, and follows their lead.
     async fn try_proposer(
         &mut self,
         component: &Component,
-        scene: &Scene,
+        scene: &mut Scene,
         pool: &mut Pool,
         memory: &mut Direct,
     ) -> Result<()> {
@@ -173,6 +176,8 @@ impl Attempt<'_> {
         let mut best =
             Vec::from_iter(varied.iter().zip(&mended).filter(|(_, it)| **it == most && most > 0).map(|it| *it.0));
         best.sort_by(|a, b| b.odds.total_cmp(&a.odds));
+        let edits = best.iter().flat_map(|it| &it.edits);
+        scene.follow(BTreeSet::from_iter(edits.map(|(place, it)| (suspects.excerpts[*place].path.clone(), it.line))));
         pool.has_unseen_fits |= best.len().max(others.len()) > MAX_FITS || mended.len() < variants.len();
         if mended.is_empty() && component.origin != ues_plugins::Origin::BuiltIn {
             others.extend(varied);
@@ -202,12 +207,18 @@ impl Attempt<'_> {
         memory: &mut Direct,
     ) -> Result<bool> {
         let Some(tree) = self.tree_of(candidate, suspects)? else { return Ok(false) };
-        let origin = Origin { label: format!("{}: {}", component.name, candidate.label), odds: candidate.odds };
+        let origin =
+            Origin { label: format!("{}: {}", component.name, candidate.label), odds: candidate.odds, is_reply: false };
         Ok(self.glance_at(tree, 1, memory).await?.map(|gain| pool.add(gain.tree, origin)).is_some())
     }
 
     /// The user's own first, and then the built-in one, once for each tree.
-    pub(super) async fn try_proposers(&mut self, scene: &Scene, pool: &mut Pool, memory: &mut Direct) -> Result<()> {
+    pub(super) async fn try_proposers(
+        &mut self,
+        scene: &mut Scene,
+        pool: &mut Pool,
+        memory: &mut Direct,
+    ) -> Result<()> {
         if scene.red.is_empty() || !memory.proposed_for.insert(self.change.tree.fingerprint()) {
             return Ok(());
         }
@@ -225,10 +236,10 @@ impl Attempt<'_> {
         if added.is_empty() || red.is_empty() {
             return Ok(None);
         }
-        let (start, scene, mut pool, mut memory) =
+        let (start, mut scene, mut pool, mut memory) =
             (self.change.tree.clone(), self.locate(&red).await?, Pool::default(), Direct::default());
         for component in &added {
-            self.try_proposer(component, &scene, &mut pool, &mut memory).await?;
+            self.try_proposer(component, &mut scene, &mut pool, &mut memory).await?;
         }
         let findings = self.select(&mut pool, true, &mut memory).await?;
         let findings = findings

@@ -1,8 +1,9 @@
 //! Chooses among the candidates that pass the tests, by how they behave and by who else has come to the same.
 
 use anyhow::Result;
-use ues_core::{Code, Effect, Tree};
+use ues_core::{Code, Effect, Entry, FileChange, Tree, lines};
 use ues_verify::{Conduct, Findings};
+use ues_workspace::Store;
 
 use super::Direct;
 use crate::proposer::Attempt;
@@ -10,6 +11,8 @@ use crate::switches;
 
 /// How often the model is asked, while candidates disagree or the only one is a long shot.
 const MAX_OPINIONS: usize = 2;
+/// A sample that removes and adds no more lines than this keeps as much of the code as a template's edit does.
+const FEW_LINES: usize = 2;
 /// The odds at which a template's edit needs no second opinion.
 const TRUSTED: f64 = 0.5;
 /// The candidates that get a full examination, once one of them could be kept.
@@ -20,12 +23,16 @@ pub struct Origin {
     pub label: String,
     /// How far it is believed, where it passes the tests. A sample counts as 1, and one of many guesses as less.
     pub odds: f64,
+    /// Whether the model wrote it.
+    pub is_reply: bool,
 }
 
 struct Candidate {
     tree: Tree,
     origins: Vec<Origin>,
     conduct: Conduct,
+    /// How many lines it removes and adds.
+    size: usize,
 }
 
 impl Candidate {
@@ -64,7 +71,7 @@ impl Pool {
         match self.candidates.iter_mut().find(|it| it.tree == tree) {
             Some(known) => known.origins.push(origin),
             None => {
-                self.candidates.push(Candidate { tree, origins: vec![origin], conduct: Conduct::default() });
+                self.candidates.push(Candidate { tree, origins: vec![origin], conduct: Conduct::default(), size: 0 });
                 self.is_compared = false;
             }
         }
@@ -84,7 +91,8 @@ impl Pool {
         let merit = |it: &Candidate| {
             let faults = (it.conduct.unmet_examples, it.conduct.is_suspect);
             // Of those that behave alike, the smallest edit keeps the most of what no test looks at.
-            let own = (it.odds() + if it.samples() > 0 && it.odds() > 0.0 { 1.0 } else { 0.0 }, it.samples());
+            let is_meant = it.samples() > 0 && (it.odds() > 0.0 || it.size <= FEW_LINES);
+            let own = (is_meant, it.odds(), it.samples());
             // An edit that fits only the tests tends to change little else.
             (std::cmp::Reverse(faults), self.support(it), own, it.conduct.departures)
         };
@@ -94,11 +102,26 @@ impl Pool {
         self.candidates = ranked.into_iter().map(|(_, candidate)| candidate).collect();
     }
 
+    /// Whether the model has come to the same. Its guess counts only for the likeliest template, and only where no crowd
+    /// of other edits behaves alike, as they do when they all just switch some code off.
+    fn is_borne_out(&self, candidate: &Candidate) -> bool {
+        let alike = Vec::from_iter(self.candidates.iter().filter(|it| it.agrees_with(candidate)));
+        let (replies, edits): (Vec<&Origin>, Vec<&Origin>) =
+            alike.iter().flat_map(|it| &it.origins).partition(|it| it.is_reply);
+        let is_likeliest = |edit: &Origin| {
+            let mut others = self.candidates.iter().filter(|it| it.is_clean()).flat_map(|it| &it.origins);
+            others.all(|it| it.odds <= edit.odds || it.is_reply && edits.len() == 1)
+        };
+        let is_singular =
+            edits.first().is_some_and(|first| is_likeliest(first) && edits.iter().all(|it| it.label == first.label));
+        alike.iter().any(|it| it.samples() > 0) || !replies.is_empty() && is_singular
+    }
+
     /// Why a template's edit is no more than a guess, unless the model has come to the same.
     fn doubt(&self, candidate: &Candidate) -> Option<&'static str> {
         let mut others = self.candidates.iter().filter(|it| it.is_clean() && !it.agrees_with(candidate));
         match () {
-            () if self.candidates.iter().any(|it| it.samples() > 0 && it.agrees_with(candidate)) => None,
+            () if self.is_borne_out(candidate) => None,
             () if candidate.conduct.agrees_with(&candidate.conduct).is_none() => Some("it could not be probed"),
             () if candidate.conduct.unmet_examples > 0 => Some("it does not meet an example in the docs"),
             () if others.next().is_some() => Some("another passes them too, and behaves differently"),
@@ -110,8 +133,19 @@ impl Pool {
     /// Whether another sample is unlikely to change the choice.
     fn is_settled(&self) -> bool {
         let is_sure = |best: &Candidate| best.is_clean() && self.doubt(best).is_none();
-        self.opinions >= MAX_OPINIONS || self.candidates.first().is_some_and(is_sure)
+        // Where so many guesses pass, the tests say little of any, and only the model can do better.
+        let is_blind = self.has_unseen_fits && self.candidates.iter().all(|it| it.samples() == 0);
+        self.opinions >= MAX_OPINIONS && !is_blind || self.candidates.first().is_some_and(is_sure)
     }
+}
+
+fn size(store: &Store, start: &Tree, tree: &Tree) -> Result<usize> {
+    let of = |change: FileChange| {
+        let read = |entry: Option<Entry>| entry.map_or(Ok(Vec::new()), |it| store.read(&change.path, &it));
+        let hunks = lines::hunks(&read(change.before)?, &read(change.after)?);
+        Ok(hunks.iter().map(|it| it.before.len() + it.after.len()).sum::<usize>())
+    };
+    start.diff(tree).into_iter().map(of).sum()
 }
 
 /// Whether the search goes on. Another sample costs little, so one that seems to fit only the tests is passed over too.
@@ -145,7 +179,9 @@ impl Attempt<'_> {
             if !std::mem::replace(&mut pool.is_compared, true) {
                 let trees = Vec::from_iter(pool.candidates.iter().map(|it| &it.tree));
                 let conducts = self.gate.judge.conducts(&start, &trees).await?;
-                pool.candidates.iter_mut().zip(conducts).for_each(|(it, conduct)| it.conduct = conduct);
+                for (it, conduct) in pool.candidates.iter_mut().zip(conducts) {
+                    (it.conduct, it.size) = (conduct, size(self.crew.store(), &start, &it.tree)?);
+                }
             }
             pool.rank();
             if !must && !pool.is_settled() {

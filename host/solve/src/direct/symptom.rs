@@ -85,6 +85,18 @@ fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
     Some(format!("`{call}` {outcome}should return `{expected}`.\n"))
 }
 
+/// For an assertion that compares nothing, and has the values in it.
+fn claim(line: &str, message: &str) -> Option<String> {
+    let claim = line.strip_prefix("assert ").filter(|it| it.contains('(') && it.ends_with(')'))?;
+    let (call, [is, should_be]) =
+        claim.strip_prefix("not ").map_or((claim, ["false", "true"]), |it| (it, ["true", "false"]));
+    let headline = headline(message);
+    Some(match headline.contains("Assertion") || headline.starts_with("assert") {
+        true => format!("`{call}` is {is}, but it should be {should_be}.\n"),
+        false => format!("`{call}` fails with `{headline}`, but it should be {should_be}.\n"),
+    })
+}
+
 fn told(corpus: &Corpus, red: &Failing, code: &str) -> String {
     // One row of a test's table says all, and the others are many.
     let given = red.case.message.lines().find_map(|line| line.strip_prefix(GIVEN));
@@ -99,7 +111,8 @@ fn told(corpus: &Corpus, red: &Failing, code: &str) -> String {
     // A call with the test's own variables means nothing without the lines that set them.
     let has_steps = is_short && code.lines().any(|line| line.contains(" = ")) || code.starts_with('@');
     let filled = line.as_ref().zip(given).and_then(|(line, given)| with_values(line, given));
-    if let Some(sentence) = filled.filter(|_| !has_steps).and_then(|line| sentence(path, &line, &red.case.message)) {
+    let worded = |line: String| sentence(path, &line, &red.case.message).or_else(|| claim(&line, &red.case.message));
+    if let Some(sentence) = filled.filter(|_| !has_steps).and_then(worded) {
         return clip(&sentence, 400);
     }
     let given = given.map(|values| format!("With {values}:\n")).unwrap_or_default();
@@ -134,7 +147,7 @@ pub fn symptoms(corpus: &Corpus, site: &Site, red: &[Failing]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::sentence;
+    use super::{claim, sentence};
 
     #[test]
     fn the_sentence_says_which_value_is_the_right_one() {
@@ -154,5 +167,13 @@ mod tests {
         }
         let crash = sentence("a.py", "assert f(1) == 8", "KeyError: 1").unwrap();
         assert_eq!(crash, "`f(1)` fails with `KeyError: 1`, but it should return `8`.\n");
+    }
+
+    #[test]
+    fn an_assertion_that_compares_nothing_is_told_as_true_or_false() {
+        let told = |line, message| claim(line, message).unwrap();
+        assert_eq!(told("assert ok('a')", "E   assert None"), "`ok('a')` is false, but it should be true.\n");
+        assert_eq!(told("assert not ok(1)", "AssertionError"), "`ok(1)` is true, but it should be false.\n");
+        assert_eq!(told("assert ok(1)", "KeyError: 1"), "`ok(1)` fails with `KeyError: 1`, but it should be true.\n");
     }
 }
