@@ -309,19 +309,15 @@ fn a_line_that_is_bent_in_many_places_is_not_tried() {
 }
 
 #[test]
-fn a_documented_function_is_also_asked_for_without_its_bug() {
+fn a_function_is_asked_for_with_its_purpose_and_the_wrong_value() {
     let doc = "    \"\"\"What a reader owes for a late book: the rate once for each day by which it is late, in cents.\"\"\"\n";
     let file = large_file().replace("    return combine(days, rate)", &format!("{doc}    return days + rate"));
     let project = sampling(Project::python()).with(&[("library/fees.py", &file)]);
-    let run = project.run_with(TASK, &SMALL, |request| match request.role().as_str() {
-        "executor" if request.prompt().contains("days + rate") => text(&shown(request)),
-        "executor" => text("\n    return days * rate\n```"),
-        _ => text(" PASS"),
-    });
-    let [seeing, blind] = run.is("PASS", "verified").openings("executor")[..] else { panic!("two requests") };
-    let shared =
+    let run = project.run_with(TASK, &SMALL, rewriting(|code| code.replace('+', "*")));
+    let prompt = run.is("PASS", "verified").requests[0].prompt();
+    let told =
         "in cents.\n\nBug report: ".to_owned() + TASK + "\n`late_fee(7, 30)` returns `37`, but it should return `210`.";
-    assert!(seeing.prompt().contains(&shared) && blind.prompt().contains(&shared), "{}", seeing.prompt());
+    assert!(prompt.contains(&told), "{prompt}");
     assert_eq!(project.read("library/fees.py"), file.replace("days + rate", "days * rate"));
 }
 

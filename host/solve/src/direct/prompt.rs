@@ -1,6 +1,6 @@
 //! The smallest prompts that will do: each token costs a weak model time, and is one more thing to be confused by.
 //!
-//! All ways of asking about one site share the start of their message, so that a server reads it only once.
+//! All ways of asking about one site share their message, so that a server reads it only once.
 
 use ues_agents::Sampling;
 use ues_context::{Corpus, Site, fenced, test_source};
@@ -12,7 +12,6 @@ use super::reading::is_document;
 use super::sample::Visit;
 use super::splice::Shown;
 use super::symptom::symptoms;
-use super::ways::Way;
 use crate::code_map::failure;
 use crate::pack::BYTES_PER_TOKEN;
 
@@ -22,7 +21,7 @@ const MAX_TESTS_BYTES: usize = 600;
 const SIGNATURE: &str = "param argument kwarg signature default classmethod staticmethod decorat async";
 
 /// The docstring that was taken out of what is `shown`, or else the comment above it.
-pub fn documentation(corpus: &Corpus, site: &Site, shown: &Shown) -> String {
+fn documentation(corpus: &Corpus, site: &Site, shown: &Shown) -> String {
     let text = corpus.text(&site.path).filter(|_| shown.doc.is_empty() && site.name.is_some()).unwrap_or_default();
     let above = Vec::from_iter(text.lines().take(site.lines.start).map(str::trim));
     let is_block = above.last().is_some_and(|line| line.ends_with("*/"));
@@ -52,7 +51,7 @@ impl Prompt<'_> {
     }
 
     pub fn message(&self) -> String {
-        let (Self { task, rules, shown, .. }, Visit { scene, site, way, hint, .. }) = (self, self.visit);
+        let (Self { task, rules, shown, .. }, Visit { scene, site, hint, .. }) = (self, self.visit);
         let (corpus, path, code) = (&scene.code.corpus, &site.path, fenced(self.tag(), &shown.code));
         let name = site.name.as_deref().unwrap_or_default();
         if site.is_missing() {
@@ -72,23 +71,20 @@ impl Prompt<'_> {
         let symptoms = symptoms(corpus, site, &scene.red);
         // A report from which the test was made says the same.
         let symptoms = if task.contains(symptoms.trim()) { "" } else { &symptoms };
-        let start = format!("{doc}Bug report: {task}\n{symptoms}\n{rules}");
-        match way {
-            Way::Blind => format!("{start}Write `{name}` so that it is right."),
-            _ => format!(
-                "{start}The code in {path}:\n{code}\n{hint}Say in one sentence what is wrong, and rewrite the code."
-            ),
-        }
+        format!(
+            "{doc}Bug report: {task}\n{symptoms}\n{rules}The code in {path}:\n{code}\n{hint}\
+             Say in one sentence what is wrong, and rewrite the code."
+        )
     }
 
     /// The code that the reply is begun with. A later try leaves even that to the model, since the fault may be in it.
     pub fn lead(&self) -> String {
-        let Visit { scene, site, tries, way, .. } = self.visit;
+        let Visit { scene, site, tries, .. } = self.visit;
         let keyword = if site.path.extension() == "py" { "def" } else { "export function" };
         match site.name.as_ref().filter(|_| site.is_missing()) {
             Some(name) => format!("{keyword} {name}"),
             None if scene.red.is_empty() => String::new(),
-            None if *way != Way::Blind && (*tries % 3 == 2 || self.doubts_signature()) => String::new(),
+            None if *tries % 3 == 2 || self.doubts_signature() => String::new(),
             None => self.shown.lead(),
         }
     }

@@ -96,8 +96,6 @@ impl Attempt<'_> {
             0 => Ok(whole.map(|tree| Gain { tree, still_red: Vec::new() })),
             // A draft that is wrong can be mended, and its failures say more than that it is missing.
             _ if visit.site.is_missing() => self.glance(&rewrite, &rewrite.hunks, usize::MAX, memory).await,
-            // It was written as a whole, and its lines mean nothing among the old ones.
-            _ if visit.way == Way::Blind => self.glance(&rewrite, &rewrite.hunks, 1, memory).await,
             red => self.least_of(&rewrite, red, memory).await,
         }
     }

@@ -134,8 +134,8 @@ impl Pool {
     fn is_settled(&self) -> bool {
         let is_sure = |best: &Candidate| best.is_clean() && self.doubt(best).is_none();
         // Where so many guesses pass, the tests say little of any, and only the model can do better.
-        let is_blind = self.has_unseen_fits && self.candidates.iter().all(|it| it.samples() == 0);
-        self.opinions >= MAX_OPINIONS && !is_blind || self.candidates.first().is_some_and(is_sure)
+        let is_unguided = self.has_unseen_fits && self.candidates.iter().all(|it| it.samples() == 0);
+        self.opinions >= MAX_OPINIONS && !is_unguided || self.candidates.first().is_some_and(is_sure)
     }
 }
 

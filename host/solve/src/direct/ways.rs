@@ -5,17 +5,11 @@ use std::collections::HashMap;
 use ues_agents::{Model, Payoff};
 use ues_context::Site;
 use ues_core::Digest;
-use ues_lang::Source;
-use ues_lang::words::identifiers;
 
 use super::locate::Scene;
-use super::prompt::documentation;
 use super::splice::Shown;
 use crate::switches;
 
-/// More than this cannot be written anew from its documentation without losing something.
-const MAX_BLIND_LINES: usize = 30;
-const LEAST_DOC_BYTES: usize = 80;
 /// Beyond this size, most of a rewrite's time goes to copying.
 const USUAL_BYTES: f64 = 250.0;
 
@@ -24,8 +18,6 @@ pub enum Way {
     /// It says what is wrong, and then rewrites the code.
     Reasoned,
     Rewrite,
-    /// It is not shown the code, so that there is no bug to copy.
-    Blind,
     /// It goes on with diffs that each remove one suspect line.
     Lines,
 }
@@ -35,7 +27,6 @@ impl Way {
         match self {
             Self::Reasoned => "reasoned",
             Self::Rewrite => "rewrite",
-            Self::Blind => "blind",
             Self::Lines => "lines",
         }
     }
@@ -44,25 +35,17 @@ impl Way {
     fn expected(self) -> f64 {
         match self {
             Self::Rewrite => 3.5,
-            Self::Blind => 2.7,
             Self::Reasoned => 2.3,
             Self::Lines => 1.5,
         }
     }
 
     fn suits(self, scene: &Scene, site: &Site, model: &Model) -> bool {
-        let is_described = || {
-            let shown = Shown::of(site, true);
-            documentation(&scene.code.corpus, site, &shown).len() >= LEAST_DOC_BYTES
-                && shown.code.lines().count() <= MAX_BLIND_LINES
-                && stands_alone(scene, site, &shown)
-        };
         let is_mend = !scene.red.is_empty() && !site.is_missing();
         match self {
             _ if is_mend && !switches::uses(self.name()) => false,
             Self::Rewrite => true,
             Self::Reasoned => is_mend,
-            Self::Blind => is_mend && scene.sites.first() == Some(site) && is_described(),
             Self::Lines => is_mend && !site.weak_lines.is_empty() && model.takes_prefill(),
         }
     }
@@ -72,14 +55,6 @@ impl Way {
         let Payoff { wins, seconds, .. } = model.abilities.payoff(self.name());
         (f64::from(wins) + 5.0 * self.expected()) / (seconds / 60.0 + 5.0)
     }
-}
-
-/// Whether it is no method, and uses nothing else that its file defines. A model could only guess at that.
-fn stands_alone(scene: &Scene, site: &Site, shown: &Shown) -> bool {
-    let source = scene.code.corpus.text(&site.path).and_then(|text| Source::parse(site.path.as_str(), &text));
-    let others = source.iter().flat_map(Source::outline).filter(|it| !site.lines.contains(&it.lines.start));
-    let mut used = others.filter(|it| identifiers(&shown.code).any(|word| word == it.name));
-    !site.name.as_ref().is_some_and(|name| name.contains('.')) && used.next().is_none()
 }
 
 /// The bytes of a site's code, without its layout.
@@ -98,7 +73,7 @@ pub struct Tries {
 impl Tries {
     /// The site with the best odds for its cost, the way for it, and how often that has been tried there.
     pub fn next<'a>(&mut self, scene: &'a Scene, model: &Model) -> Option<(&'a Site, Way, u32)> {
-        const WAYS: [Way; 4] = [Way::Lines, Way::Blind, Way::Rewrite, Way::Reasoned];
+        const WAYS: [Way; 3] = [Way::Lines, Way::Rewrite, Way::Reasoned];
         let key = |site: &Site| {
             Digest::of(format!("{} {} {:?}", site.path, site.text, scene.red.first().map(|red| &red.label)))
         };
@@ -109,12 +84,8 @@ impl Tries {
         };
         let site = scene.sites.iter().rev().max_by(|a, b| promise(a).total_cmp(&promise(b)))?;
         let worth = |way: &Way| {
-            let (fading, copying) = match way {
-                Way::Lines => (0.6_f64, 1.0),
-                Way::Blind => (0.3, (size(site) / USUAL_BYTES).max(1.0)),
-                Way::Rewrite | Way::Reasoned => (0.6, (size(site) / USUAL_BYTES).max(1.0)),
-            };
-            way.rate(model) * fading.powf(tries(site, *way).into()) / copying
+            let copying = if *way == Way::Lines { 1.0 } else { (size(site) / USUAL_BYTES).max(1.0) };
+            way.rate(model) * 0.6_f64.powf(tries(site, *way).into()) / copying
         };
         let suited = WAYS.into_iter().filter(|way| way.suits(scene, site, model));
         let way = suited.max_by(|a, b| worth(a).total_cmp(&worth(b)))?;
