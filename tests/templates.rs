@@ -179,6 +179,21 @@ fn a_guessed_line_bears_out_the_likeliest_edit_if_no_crowd_behaves_alike() {
 }
 
 #[test]
+fn an_edit_that_leaves_an_inner_function_unused_is_not_tried() {
+    let code = "def lending(find):\n    lent = {}\n\n    def lend(title):\n        return lent.setdefault(title, find(title))\n\n    \
+        def take_back(title):\n        lent.pop(title)\n\n    lend.take_back = take_back\n    return lend\n";
+    let after = guessed("Taking a book back twice does no harm.", code, &["lending(len).take_back('a') or True"]);
+    assert!(after.contains("lend.take_back = take_back"), "{after}");
+}
+
+#[test]
+fn a_lone_edit_whose_effect_no_probe_sees_is_a_guess() {
+    let code = "NOTES = []\n\n\ndef note(first, second):\n    NOTES.append(min(first, second))\n    return True\n";
+    let project = python(code, &["note(3, 9) and NOTES[-1] == 9", "note(7, 2) and NOTES[-1] == 7"]);
+    project.run_with("The tests of note fail.", &SMALL, mute).is("PARTIAL", "unconfirmed-guess");
+}
+
+#[test]
 fn a_vetoed_edit_is_not_offered_again() {
     let project =
         python("def thickest(pages):\n    return min(pages)\n", &["thickest([3, 9, 4]) == 9", "thickest([7, 2]) == 7"]);

@@ -86,7 +86,7 @@ fn candidates(place: usize, suspect: &Suspect, values: &Values) -> Vec<Candidate
     };
     let bound = syntax.nodes().filter(|node| node.kind() == "identifier" && node.is_bound());
     let locals: BTreeSet<&str> = bound.map(Node::text).filter(|it| *it != suspect.name).collect();
-    let reads = Vec::from_iter(syntax.nodes().filter(|node| locals.contains(node.text()) && !node.is_bound()));
+    let reads = Vec::from_iter(syntax.nodes().filter(|node| locals.contains(node.text()) && node.is_read()));
     let strings = syntax.nodes().filter(|node| node.is_plain_string()).map(Node::text);
     let strings = strings.filter(|text| text.len() <= MAX_STRING_BYTES).collect();
     let members = syntax.nodes().filter_map(Node::member).collect();

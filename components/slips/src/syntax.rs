@@ -96,12 +96,19 @@ impl<'a> Node<'a> {
         Some((self.field("object")?.text(), self.field("attribute").or(self.field("property"))?.text()))
     }
 
+    /// Whether a name stands for its variable's value here, and not for a property or a keyword that is spelled alike.
+    pub fn is_read(self) -> bool {
+        let is_keyword = self.is("name") && self.parent().is_some_and(|it| it.kind() == "keyword_argument");
+        let is_variable = matches!(self.kind(), "identifier" | "shorthand_property_identifier");
+        is_variable && !self.is_bound() && !self.is("attribute") && !is_keyword
+    }
+
     /// Whether a name is given a value here: as a parameter, by an assignment or by a loop.
     pub fn is_bound(self) -> bool {
         let is = |fields: &[&str]| fields.iter().any(|field| self.is(field));
         match self.parent().map_or("", Self::kind) {
             "keyword_argument" => false,
-            "function_definition" => self.is("name"),
+            "function_definition" | "class_definition" => self.is("name"),
             kind if kind.ends_with("parameters") || kind.ends_with("pattern") || kind == "pattern_list" => true,
             kind if kind.contains("parameter") => !is(&["value", "type", "default_value"]),
             kind if ["assign", "declarat", "for", "range", "arrow"].iter().any(|sign| kind.contains(sign)) => {

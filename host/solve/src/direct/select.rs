@@ -123,6 +123,7 @@ impl Pool {
         match () {
             () if self.is_borne_out(candidate) => None,
             () if candidate.conduct.agrees_with(&candidate.conduct).is_none() => Some("it could not be probed"),
+            () if candidate.conduct.departures == 0 => Some("no probe shows what it changes"),
             () if candidate.conduct.unmet_examples > 0 => Some("it does not meet an example in the docs"),
             () if others.next().is_some() => Some("another passes them too, and behaves differently"),
             () if self.has_unseen_fits => Some("others may pass them too"),
