@@ -12,7 +12,7 @@ use ues_sdk::proposer::{self, Candidate, Guest, Replacement, Request, Suspect};
 
 use self::omissions::Values;
 use self::slips::{Scope, Slip, is_pointless};
-use self::syntax::{Node, Syntax};
+use self::syntax::{Node, Syntax, words};
 
 /// A longer string is a message, and no slip in one makes code wrong.
 const MAX_STRING_BYTES: usize = 14;
@@ -37,7 +37,7 @@ impl Edit<'_> {
     /// Nobody would write an edit that leaves a variable unread.
     fn abandons(&self, reads: &[Node]) -> bool {
         let is_lost = |read: &&Node| self.1.iter().any(|(node, _)| node.bytes().contains(&read.bytes().start));
-        let written = self.1.iter().flat_map(|(_, new)| new.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let written = self.1.iter().flat_map(|(_, new)| words(new));
         let kept = reads.iter().filter(|read| !is_lost(read)).map(|read| read.text());
         !reads.iter().filter(is_lost).all(|lost| written.clone().chain(kept.clone()).any(|it| it == lost.text()))
     }

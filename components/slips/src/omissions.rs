@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ues_sdk::proposer::Request;
 
-use crate::syntax::Node;
+use crate::syntax::{Node, words};
 
 const MAX_WORDS: usize = 8;
 const MAX_WORD_BYTES: usize = 24;
@@ -34,10 +34,6 @@ fn quoted(text: &str) -> Vec<&str> {
         }
     }
     found
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// What is inside each `[...]` of a regular expression, after its `^`.

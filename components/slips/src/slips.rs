@@ -114,13 +114,6 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// Its two sides, and what is between them.
-    fn sides(&self, node: Node<'a>) -> Option<[&'a str; 3]> {
-        let [left, right] = node.named_children()[..] else { return None };
-        let between = self.text.get(left.bytes().end..right.bytes().start)?;
-        node.is_operation().then_some([left.text(), between, right.text()])
-    }
-
     fn words(&self, node: Node<'a>, parent: Node<'a>) -> Vec<String> {
         let text = node.text();
         let is_word = node.children().next().is_none() && !self.locals.contains(text) && parent.kind() != "string";
@@ -135,7 +128,7 @@ impl<'a> Scope<'a> {
     /// Those that are more than one word.
     fn opposites(&self, node: Node<'a>) -> Vec<String> {
         let (text, mut found) = (node.text(), Vec::new());
-        if let Some([left, between, right]) = self.sides(node).filter(|_| self.is_python) {
+        if let Some([left, between, right]) = node.sides().filter(|_| self.is_python) {
             let pairs = [["in", "not in"], ["not in", "in"], ["is", "is not"], ["is not", "is"]];
             found.extend(
                 pairs.iter().filter(|it| it[0] == between.trim()).map(|it| format!("{left} {} {right}", it[1])),
@@ -157,7 +150,7 @@ impl<'a> Scope<'a> {
         }
         let is_variable = |node: &Node| matches!(node.kind(), "identifier" | "attribute");
         let is_tested = node.is("condition") || parent.kind() == "boolean_operator";
-        match (node.kind(), self.sides(node).map(|[left, between, right]| (left, between.trim(), right))) {
+        match (node.kind(), node.sides().map(|[left, between, right]| (left, between.trim(), right))) {
             ("||", _) => found.push("??".into()),
             _ if !self.is_python || !is_tested => {}
             (_, Some((value, "is", "None"))) => found.push(format!("not {value}")),
@@ -173,11 +166,11 @@ impl<'a> Scope<'a> {
     fn excesses(&self, node: Node<'a>) -> Vec<String> {
         let parts = node.named_children();
         let mut found: Vec<String> = Vec::new();
-        if let Some([left, between, right]) = self.sides(node) {
+        if let Some([left, between, right]) = node.sides() {
             found.extend([left.into(), right.into()]);
             // `a ** 2 * b` may have been `a ** b`.
-            found.extend(self.sides(parts[0]).map(|[first, operator, _]| format!("{first}{operator}{right}")));
-            found.extend(self.sides(parts[1]).map(|[.., last]| format!("{left}{between}{last}")));
+            found.extend(parts[0].sides().map(|[first, operator, _]| format!("{first}{operator}{right}")));
+            found.extend(parts[1].sides().map(|[.., last]| format!("{left}{between}{last}")));
         }
         match (node.kind(), &parts[..]) {
             ("not_operator" | "unary_operator" | "unary_expression", [operand]) => found.push(operand.text().into()),
@@ -265,10 +258,10 @@ impl<'a> Scope<'a> {
         let steps = STEPS[usize::from(self.is_python)].iter();
         let is_value = self.locals.contains(text)
             || matches!(node.kind(), "call" | "call_expression" | "list_comprehension" | "subscript");
-        let is_difference = self.sides(node).is_some_and(|sides| sides[1].trim() == "-");
+        let is_difference = node.sides().is_some_and(|sides| sides[1].trim() == "-");
         let fitting = steps.clone().filter(|step| is_whole && (is_value || is_difference && step.contains("abs(")));
         found.extend(fitting.map(|step| step.replace('_', text)));
-        if let Some([left, between, right]) = self.sides(node).filter(|_| node.kind() == "comparison_operator") {
+        if let Some([left, between, right]) = node.sides().filter(|_| node.kind() == "comparison_operator") {
             found.extend(steps.map(|step| [&step.replace('_', left), between, &step.replace('_', right)].concat()));
         }
         found

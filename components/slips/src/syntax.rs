@@ -4,6 +4,10 @@ use std::ops::Range;
 
 use ues_sdk::proposer::Suspect;
 
+pub fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 pub struct Syntax<'a> {
     suspect: &'a Suspect,
     children: Vec<Vec<usize>>,
@@ -82,13 +86,18 @@ impl<'a> Node<'a> {
         self.kind() == "string" && self.text().starts_with(['"', '\'']) && !self.text().contains("\"\"\"")
     }
 
+    /// The two sides of an operation, and what is between them.
+    pub fn sides(self) -> Option<[&'a str; 3]> {
+        let [left, right] = self.named_children()[..] else { return None };
+        let start = self.bytes().start;
+        let between = self.text().get(left.bytes().end - start..right.bytes().start - start)?;
+        self.is_operation().then_some([left.text(), between, right.text()])
+    }
+
     /// Its left side, its operator and its right side, if only the right side is a string.
     pub fn compared_with_string(self) -> Option<(&'a str, &'a str, &'a str)> {
-        let [left, right] = self.named_children()[..] else { return None };
-        let operator =
-            self.text().get(left.bytes().end - self.bytes().start..right.bytes().start - self.bytes().start)?;
-        let is_fit = self.is_operation() && right.is_plain_string() && !left.is_plain_string();
-        is_fit.then(|| (left.text(), operator.trim(), right.text()))
+        let ([left, between, right], parts) = (self.sides()?, self.named_children());
+        (parts[1].is_plain_string() && !parts[0].is_plain_string()).then(|| (left, between.trim(), right))
     }
 
     /// Its object and its property, if it has both.

@@ -45,11 +45,11 @@ impl Suspects {
         let first = statements.filter(|it| it.lines.contains(&edit.line)).map(|it| it.lines.start).max();
         let last = edit.line + excerpt.text_of(edit.bytes.clone()).matches('\n').count();
         let sites = scene.sites.iter().take(MAX_SITES).filter(|site| site.path == excerpt.path);
-        let is_traced = scene.suspects.iter().any(|it| !ues_lang::is_test_support(it.path.as_str()));
+        let is_traced = || scene.suspects.iter().any(|it| !ues_lang::is_test_support(it.path.as_str()));
         let blames = sites.filter(|site| site.lines.start <= last && edit.line < site.lines.end).filter_map(|site| {
             let ran = scene.suspects.iter().filter(|it| it.path == site.path && site.lines.contains(&it.line));
             let Some(highest) = ran.clone().map(|it| it.suspicion()).reduce(f64::max) else {
-                return (!is_traced).then_some(site.score);
+                return (!is_traced()).then_some(site.score);
             };
             let own = ran.filter(|it| (first.unwrap_or(edit.line)..=last).contains(&it.line));
             own.map(|it| site.score * it.suspicion() / highest).reduce(f64::max)

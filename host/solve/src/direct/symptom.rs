@@ -65,6 +65,11 @@ fn evaluated(message: &str, value: &str) -> Option<String> {
     Some(named.unwrap_or(call.into())).filter(|call| !call.contains(" at 0x") && !call.contains("..."))
 }
 
+/// Whether a failure is a wrong value, and no crash.
+fn is_assertion(headline: &str) -> bool {
+    headline.contains("Assertion") || headline.starts_with("assert")
+}
+
 /// `line` is the assertion that failed with `message`.
 fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
     let source = Source::parse(path, line).filter(|it| it.errors() == 0)?;
@@ -75,11 +80,11 @@ fn sentence(path: &str, line: &str, message: &str) -> Option<String> {
     let written = Some(sides[own]).filter(|it| it.contains('(')).map(String::from);
     let call = values.as_ref().and_then(|values| evaluated(message, &values[own])).or(written)?;
     let (outcome, expected) = match values {
-        Some(values) if headline.contains("Assertion") || headline.starts_with("assert") => {
+        Some(values) if is_assertion(&headline) => {
             (format!("returns `{}`, but it ", values[own]), values[1 - own].clone())
         }
         _ if headline.starts_with("timed out") => ("never returns, but it ".into(), sides[1 - own].into()),
-        _ if headline.contains("Assertion") || headline.starts_with("assert") => (String::new(), sides[1 - own].into()),
+        _ if is_assertion(&headline) => (String::new(), sides[1 - own].into()),
         _ => (format!("fails with `{headline}`, but it "), sides[1 - own].into()),
     };
     Some(format!("`{call}` {outcome}should return `{expected}`.\n"))
@@ -91,7 +96,7 @@ fn claim(line: &str, message: &str) -> Option<String> {
     let (call, [is, should_be]) =
         claim.strip_prefix("not ").map_or((claim, ["false", "true"]), |it| (it, ["true", "false"]));
     let headline = headline(message);
-    Some(match headline.contains("Assertion") || headline.starts_with("assert") {
+    Some(match is_assertion(&headline) {
         true => format!("`{call}` is {is}, but it should be {should_be}.\n"),
         false => format!("`{call}` fails with `{headline}`, but it should be {should_be}.\n"),
     })
