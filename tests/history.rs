@@ -26,8 +26,8 @@ fn show_gives_the_diff_the_evidence_and_the_models_words_by_any_name_of_the_run(
         {
             assert!(shown.contains(part), "{shown}");
         }
+        assert_eq!(project.ok(&["trace", "show", name])["traceID"], id);
     }
-    assert_eq!(project.ok(&["trace", "show", "last"])["traceID"], id);
     project.fails(&["show", "../x"], "no run named");
     project.sh("sed -i 's/I multiplied/We multiplied/' .ues-traces/runs/*.json");
     project.fails(&["show", &id], "was edited");

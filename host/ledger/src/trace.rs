@@ -35,6 +35,11 @@ impl TraceId {
         let parts: Vec<&str> = self.0.split('-').collect();
         parts.iter().map(|part| part.len()).eq([8, 6, 6]) && parts.concat().chars().all(|c| c.is_ascii_hexdigit())
     }
+
+    /// Whether `name` is all of it, or the six digits at its end.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.0 == name || self.is_generated() && self.0.rsplit('-').next() == Some(name)
+    }
 }
 
 impl FromStr for TraceId {
@@ -175,8 +180,8 @@ pub fn show(workspace: &Workspace, id: Option<TraceId>, limit: usize) -> Result<
     let id = id.filter(|id| id.0 != "last" || exists(workspace, id));
     let known = id.iter().map(|id| (id.clone(), file_of(workspace, id))).find(|(_, file)| file.is_file());
     let traces = known.map_or_else(|| traces(workspace), |it| vec![it]);
-    let Some((trace_id, file)) = traces.iter().rfind(|(known, _)| id.as_ref().is_none_or(|id| id == known)).cloned()
-    else {
+    let is_meant = |(known, _): &&(TraceId, PathBuf)| id.as_ref().is_none_or(|id| known.is_named(&id.0));
+    let Some((trace_id, file)) = traces.iter().rfind(is_meant).cloned() else {
         let hint =
             traces.last().map_or("each `ues run` writes one".into(), |(latest, _)| format!("the latest is {latest}"));
         let name = id.map(|id| format!(" {id}")).unwrap_or_default();

@@ -60,10 +60,8 @@ fn find(workspace: &Workspace, name: &str) -> Result<TraceId> {
         let none = || unknown(format!("{} has no runs yet", workspace.root().display()), "start one with `ues run`");
         return runs::newest(workspace, 1)?.pop().map(|(id, _)| id).ok_or_else(none);
     }
-    let is_named = |id: &TraceId| id.to_string() == name || id.to_string().rsplit('-').next() == Some(name);
-    let found =
-        runs::ids(workspace).into_iter().chain(Shelf::all(workspace).into_iter().map(|it| it.id)).find(is_named);
-    found.ok_or_else(|| {
+    let mut ids = runs::ids(workspace).into_iter().chain(Shelf::all(workspace).into_iter().map(|it| it.id));
+    ids.find(|id| id.is_named(name)).ok_or_else(|| {
         unknown(
             format!("there is no run named {}", clip(name, 60)),
             if name.contains(' ') { "a commit's message goes after -m" } else { "`ues log` lists them" },
