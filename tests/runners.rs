@@ -216,6 +216,19 @@ fn a_test_that_never_returns_is_named_and_becomes_a_target() {
 }
 
 #[test]
+fn a_node_test_that_never_returns_is_named_and_the_others_still_run() {
+    let helper = "import { test } from 'node:test';\nexport const check = (name, body) => test(name, body);\n";
+    let more = "import 'node:test';\nimport { lateFee } from '../fees.js';\nimport { check } from '../check.js';\n
+check('returns', () => void lateFee(1, 1));\n";
+    let endless = FEES_JS.replace("days + rate", "{ for (;;); }");
+    let project = node_test().with(&[("fees.js", &endless), ("check.js", helper), ("test/more.test.js", more)]);
+    let run = project.attempt(TASK, &["sed -i 's/{ for (;;); }/days * rate/' fees.js"]);
+    let prompt = run.is("PASS", "verified").openings("executor")[0].prompt();
+    assert!(prompt.contains("fees > late fee") && prompt.contains("did not return"), "{prompt}");
+    assert!(!prompt.contains("fees > overdue"), "{prompt}");
+}
+
+#[test]
 fn a_slow_test_gets_its_time_on_the_final_code() {
     let run = beside("time.sleep(11)").attempt(TASK, &[FIX]);
     assert_eq!(

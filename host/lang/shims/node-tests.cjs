@@ -3,8 +3,8 @@
 
 const assert = require("node:assert");
 const { spawnSync } = require("node:child_process");
-const { appendFileSync, existsSync, readFileSync, realpathSync } = require("node:fs");
-const { join } = require("node:path");
+const { appendFileSync, existsSync, ftruncateSync, openSync, readFileSync, realpathSync } = require("node:fs");
+const { dirname, join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 
@@ -14,6 +14,7 @@ const main = existsSync(process.argv[1] ?? "") ? realpathSync(process.argv[1]).r
 const { stringify } = JSON;
 const write = (record) => appendFileSync(report, `${stringify(record)}\n`);
 const isWanted = (file) => !orders.files || orders.files.includes(file);
+const isSkipped = (file, name) => orders.skipped?.some((it) => it[0] === file && it[1] === name);
 
 /** A runner that one of the tests starts finds no $UES_REPORT, and is left alone. */
 function begin() {
@@ -88,10 +89,9 @@ function hearMocha(runner) {
 function followMocha(root) {
   const loaded = require(root);
   const Mocha = loaded.Mocha ?? loaded;
-  const isSkipped = (test) => orders.skipped?.some(([file, name]) => file === test.file && name === test.fullTitle());
   const prepare = (suite) => {
     suite.bail(false);
-    suite.tests = suite.tests.filter((test) => !isSkipped(test));
+    suite.tests = suite.tests.filter((test) => !isSkipped(test.file, test.fullTitle()));
     suite.suites.forEach(prepare);
   };
   process.argv.splice(2, Infinity, ...process.argv.slice(2).filter((word) => word !== "--watch"));
@@ -133,6 +133,21 @@ function followNodeTest() {
   process.exit(spawnSync(process.execPath, words, { stdio: "inherit", env }).status ?? 1);
 }
 
+/** A test that never yields holds back all events of its process, so the process itself notes which one it is in. */
+function noteRunningTests(folder) {
+  const { beforeEach, afterEach } = require("node:test");
+  const note = openSync(join(folder, `running.${process.pid}`), "a");
+  const clear = () => ftruncateSync(note);
+  beforeEach(({ fullName: name }) => {
+    // Only a hook that fails can keep a test from running.
+    if (isSkipped(main, name)) throw Object.assign(new Error(), { stack: "timed out: it did not return, and was stopped" });
+    clear();
+    appendFileSync(note, `${stringify({ type: "start", file: main, name })}\n`);
+  });
+  afterEach(clear);
+  process.on("exit", clear);
+}
+
 function watchAssertions() {
   const originals = Object.entries({ assert, "assert.strict": assert.strict, Object }).flatMap(([label, owner]) =>
     Object.entries(Object.getOwnPropertyDescriptors(owner))
@@ -148,8 +163,12 @@ function watchAssertions() {
 
 if (patched) watchAssertions();
 if (process.env.NODE_TEST_CONTEXT && process.env.UES_NODE_REPORT) {
+  const folder = dirname(process.env.UES_NODE_REPORT);
   delete process.env.UES_NODE_REPORT;
   if (!isWanted(process.argv[1])) process.exit(0);
+  // Hooks bring handlers for uncaught errors, which would change how a plain script ends, and before Node 22 any file.
+  const takesHooks = main && parseInt(process.versions.node) >= 22 && readFileSync(main).includes("node:test");
+  if (takesHooks && !process.permission) noteRunningTests(folder);
 } else if (report && isMainThread) {
   const mocha = /^(.*\/mocha)\/(bin|lib\/cli)\//.exec(main);
   if (process.execArgv.includes("--test")) followNodeTest();

@@ -151,6 +151,8 @@ pub struct Report {
     pub broken: bool,
     /// The tests in which it crashed or was ended, if it can be run again without them.
     pub stopped_in: Vec<TestId>,
+    /// Whether that next run reports them as failed. It knows the file that declares each, which this one may not.
+    pub fails_what_it_skips: bool,
     /// How many suites it is of, if more than one.
     suites: usize,
     titles: BTreeMap<TestId, usize>,

@@ -13,10 +13,16 @@ use ues_core::{Ran, Status, TestId};
 use super::{Place, Report};
 
 #[derive(Deserialize)]
+struct Start {
+    file: Option<String>,
+    name: String,
+}
+
+#[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Line {
     Begin,
-    Start { file: Option<String>, name: String },
+    Start(Start),
     Case { file: Option<String>, name: String, status: Status, message: String },
     Patched { name: String },
     Ran { file: String, line: usize, failed: u32, passed: u32 },
@@ -30,7 +36,7 @@ pub fn read(place: &Place) -> Option<Report> {
     for line in String::from_utf8_lossy(&fs::read(place.report()).ok()?).lines().filter_map(lossy_json) {
         match line {
             Line::Begin => report.suites += 1,
-            Line::Start { file, name } => running = Some(id(file, name)),
+            Line::Start(Start { file, name }) => running = Some(id(file, name)),
             Line::Case { file, name, status, message } => {
                 let id = id(file, name);
                 running.take_if(|running| *running == id || id.set_up_of().is_some());
@@ -43,19 +49,36 @@ pub fn read(place: &Place) -> Option<Report> {
             Line::Done => (ended, running) = (ended + 1, None),
         }
     }
-    (report.complete, report.stopped_in) = (ended == report.suites, Vec::from_iter(running));
+    report.complete = ended == report.suites;
+    if let Some((Start { file, name }, _)) = longest_noted(place.reports).filter(|_| !report.complete) {
+        (running, report.fails_what_it_skips) = (Some(id(file, name)), true);
+    }
+    report.stopped_in = Vec::from_iter(running);
     (report.suites > 0).then_some(report)
+}
+
+/// The test whose start is the last that `file` tells of, and how long ago that was.
+fn last_start(file: &Path) -> Option<(Start, Duration)> {
+    let (mut file, mut end) = (File::open(file).ok()?, Vec::new());
+    let meta = file.metadata().ok()?;
+    file.seek(SeekFrom::Start(meta.len().saturating_sub(4096))).and_then(|_| file.read_to_end(&mut end)).ok()?;
+    match lossy_json(String::from_utf8_lossy(&end).lines().next_back()?)? {
+        Line::Start(start) => Some((start, meta.modified().ok()?.elapsed().ok()?)),
+        _ => None,
+    }
+}
+
+/// Under `node --test` files run side by side, and each notes its running test in a file of its own.
+fn longest_noted(reports: &Path) -> Option<(Start, Duration)> {
+    let files = fs::read_dir(reports).ok()?.flatten().map(|it| it.path());
+    let notes = files.filter(|it| it.file_stem().is_some_and(|stem| stem == "running"));
+    notes.filter_map(|it| last_start(&it)).max_by_key(|it| it.1)
 }
 
 /// The name of the test that is running now, and for how long it has been.
 pub fn running_test(report: &Path) -> Option<(String, Duration)> {
-    let (mut file, mut end) = (File::open(report).ok()?, Vec::new());
-    let meta = file.metadata().ok()?;
-    file.seek(SeekFrom::Start(meta.len().saturating_sub(4096))).and_then(|_| file.read_to_end(&mut end)).ok()?;
-    match lossy_json(String::from_utf8_lossy(&end).lines().next_back()?)? {
-        Line::Start { name, .. } => Some((name, meta.modified().ok()?.elapsed().ok()?)),
-        _ => None,
-    }
+    let (start, running) = last_start(report).or_else(|| longest_noted(report.parent()?))?;
+    Some((start.name, running))
 }
 
 /// Adds up what `node-trace.cjs` wrote for each test.

@@ -90,7 +90,9 @@ impl CheckRunner {
                     Ending::Hung => "timed out: it did not return, and was stopped".into(),
                     _ => explain(&finished),
                 };
-                stopped_in.iter().for_each(|test| report.results.add(test.clone(), Status::Failed, &why));
+                if !(goes_on && report.fails_what_it_skips) {
+                    stopped_in.iter().for_each(|test| report.results.add(test.clone(), Status::Failed, &why));
+                }
                 report.results.merge(&earlier);
                 earlier = if goes_on { report.results.clone() } else { Results::default() };
             }
