@@ -118,6 +118,17 @@ fn a_new_crash_or_hang_is_a_witness_and_an_error_raised_on_purpose_is_not() {
 }
 
 #[test]
+fn a_fix_that_drops_the_last_use_of_a_variable_gets_no_pass() {
+    let source = "def spread(read):\n    widest = read('limit')\n    return min(read('high') + read('low'), widest)\n";
+    let project = python(source, &["spread({'limit': 50, 'high': 4, 'low': 2}.get), 2"]);
+    let with = |value: &str| verify(&project, TASK, &format!("sed -i \"s/return .*/return {value}/\" stats.py"));
+    let run = with("read('high') - read('low')");
+    let message = &run.is("PARTIAL", "value-dropped").reason("value-dropped").unwrap()["message"];
+    assert_eq!(message, "stats.py:2 still defines `widest`, and the change drops its last use");
+    with("min(read('high') - read('low'), widest)").is("PASS", "verified");
+}
+
+#[test]
 fn a_change_that_exists_only_at_the_values_of_the_test_gets_no_pass() {
     let project = python(SPREAD, &["spread([150, 40]), 110"]);
     let with =

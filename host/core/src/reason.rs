@@ -88,6 +88,8 @@ codes! {
     BehaviourDiffers "behaviour-differs" Withholds "undo that difference, or if it is meant, add a test of it",
     /// The source seems to single out the values of a test.
     SuspectValue "suspect-value" Withholds "look at that line; a rule that is right for every input needs no value of a test",
+    /// A function no longer uses one of its own variables, so it may have lost some behaviour.
+    ValueDropped "value-dropped" Withholds "keep what the old code did with it, or if that is meant to go, delete it too",
     /// A test checks less or is gone. The task speaks of editing tests, but does not name this one.
     TestsEdited "tests-edited" Withholds "review those tests; to allow the edit, name them in the task, or pass --may-edit",
     /// The change given to `ues verify` edits `.ues.toml`. It was judged by the old file.

@@ -44,6 +44,9 @@ pub fn doubts(reasons: &[Reason]) -> Option<String> {
                 "Unless the task calls for that, mend the code."
             }
             () if reason.is(Code::SuspectValue) => "Make the code right for every input.",
+            () if reason.is(Code::ValueDropped) => {
+                "Keep what the old code did with it, unless the task calls for that to go."
+            }
             () if reason.is(Code::GateWithheld) => "Mend that if you can. If the task calls for it, change nothing.",
             () => return None,
         };

@@ -151,7 +151,8 @@ fn size(store: &Store, start: &Tree, tree: &Tree) -> Result<usize> {
 
 /// Whether the search goes on. Another sample costs little, so one that seems to fit only the tests is passed over too.
 pub fn fails(findings: &Findings) -> bool {
-    findings.evidence.reasons.iter().any(|reason| reason.effect == Effect::Fails || reason.is(Code::SuspectValue))
+    let mut reasons = findings.evidence.reasons.iter();
+    reasons.any(|it| it.effect == Effect::Fails || it.is(Code::SuspectValue) || it.is(Code::ValueDropped))
 }
 
 impl Attempt<'_> {

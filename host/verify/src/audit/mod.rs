@@ -1,6 +1,7 @@
 //! Reads a change, against the run's starting tree, for what replaying the tests cannot show.
 
 pub mod behaviour;
+pub mod dropped;
 pub mod framework;
 pub mod harness;
 pub mod hollow;

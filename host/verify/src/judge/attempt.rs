@@ -154,7 +154,8 @@ impl Judge {
             let (turned_green, task) = (self.turned_green(&attempt), &self.spec.task);
             let suspected = audit::literals::special_cases(&attempt.edits, &turned_green, task, &probes.fitted);
             let (unparsed, unread) = audit::unread::unparsed(&attempt.edits, &Project::new(&self.store, tree));
-            attempt.reasons.extend([suspected, unread, probes.reasons].concat());
+            let dropped = attempt.edits.iter().filter_map(audit::dropped::value).collect();
+            attempt.reasons.extend([suspected, unread, dropped, probes.reasons].concat());
             let Probes { probed, witnesses, unexecuted, recorded_all, .. } = probes;
             attempt.account =
                 Account { unexecuted, recorded_all, probes: probed, witnesses, unparsed, ..attempt.account };
