@@ -137,10 +137,11 @@ function followNodeTest() {
 function noteRunningTests(folder) {
   const { beforeEach, afterEach } = require("node:test");
   const note = openSync(join(folder, `running.${process.pid}`), "a");
+  const stopped = Object.assign(new Error(), { stack: "timed out: it did not return, and was stopped" });
   const clear = () => ftruncateSync(note);
   beforeEach(({ fullName: name }) => {
     // Only a hook that fails can keep a test from running.
-    if (isSkipped(main, name)) throw Object.assign(new Error(), { stack: "timed out: it did not return, and was stopped" });
+    if (isSkipped(main, name)) throw stopped;
     clear();
     appendFileSync(note, `${stringify({ type: "start", file: main, name })}\n`);
   });
@@ -167,7 +168,7 @@ if (process.env.NODE_TEST_CONTEXT && process.env.UES_NODE_REPORT) {
   delete process.env.UES_NODE_REPORT;
   if (!isWanted(process.argv[1])) process.exit(0);
   // Hooks bring handlers for uncaught errors, which would change how a plain script ends, and before Node 22 any file.
-  const takesHooks = main && parseInt(process.versions.node) >= 22 && readFileSync(main).includes("node:test");
+  const takesHooks = main && parseInt(process.versions.node, 10) >= 22 && readFileSync(main).includes("node:test");
   if (takesHooks && !process.permission) noteRunningTests(folder);
 } else if (report && isMainThread) {
   const mocha = /^(.*\/mocha)\/(bin|lib\/cli)\//.exec(main);

@@ -25,13 +25,15 @@ fn mentions(tokens: &[&Token], name: &str) -> usize {
 /// The names that the body of a function declares.
 fn locals<'a>(tokens: &[&'a Token], language: Language) -> Vec<&'a Token> {
     let (mut locals, mut open) = (Vec::new(), 0);
-    for [before, token, next] in tokens.array_windows() {
-        open +=
-            i32::from(["(", "[", "{"].contains(&&*before.text)) - i32::from([")", "]", "}"].contains(&&*before.text));
+    for [earlier, before, token, next] in tokens.array_windows() {
+        let is_after = |words: &[&str]| words.contains(&before.text.as_str());
+        open += i32::from(is_after(&["(", "[", "{"])) - i32::from(is_after(&[")", "]", "}"]));
         let is_assigned = language == Language::Python && open == 0 && before.line < token.line && next.text == "=";
-        let is_declared = ["const", "def", "function", "let", "val", "var"].contains(&&*before.text);
-        let is_name = token.text.starts_with(char::is_alphabetic);
-        locals.extend((is_name && (is_assigned || is_declared)).then_some(*token));
+        // What follows such a word may be a type or a pattern, and a function within an expression is used there.
+        let is_declared = is_after(&["const", "let", "val", "var"]) && matches!(next.text.as_str(), "=" | ":");
+        let is_defined = is_after(&["def", "function"]) && earlier.line < before.line;
+        let is_name = token.text.starts_with(char::is_lowercase);
+        locals.extend((is_name && (is_assigned || is_declared || is_defined)).then_some(*token));
     }
     locals
 }
@@ -95,5 +97,15 @@ mod tests {
         assert_eq!(stranded("a.py", code, "    idle = 2\n", ""), None);
         let code = "let count = 0;\nfunction reset() {\n  log(count);\n  count = 0;\n}\n";
         assert_eq!(stranded("a.js", code, "  log(count);\n", ""), None);
+    }
+
+    #[test]
+    fn a_type_a_pattern_and_a_function_that_names_itself_are_no_locals() {
+        let code = "int f(void) {\n  const char *a = g();\n  char b = 1;\n  return *a;\n}\n";
+        assert_eq!(stranded("a.c", code, "  char b = 1;\n", ""), None);
+        let code = "fn f() -> u8 {\n    let mut a = g();\n    if let Some(b) = a { h(&mut a, Some(b)) }\n}\n";
+        assert_eq!(stranded("a.rs", code, "&mut a, Some(b)", "b"), None);
+        let code = "function f() {\n  return function again(n) {\n    return again(n);\n  };\n}\n";
+        assert_eq!(stranded("a.js", code, "return again(n)", "return n"), None);
     }
 }
