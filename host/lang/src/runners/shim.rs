@@ -50,7 +50,9 @@ pub fn read(place: &Place) -> Option<Report> {
         }
     }
     report.complete = ended == report.suites;
-    if let Some((Start { file, name }, _)) = longest_noted(place.reports).filter(|_| !report.complete) {
+    if !report.complete
+        && let Some((Start { file, name }, _)) = longest_noted(place.reports)
+    {
         (running, report.fails_what_it_skips) = (Some(id(file, name)), true);
     }
     report.stopped_in = Vec::from_iter(running);

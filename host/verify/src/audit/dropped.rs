@@ -13,9 +13,14 @@ fn functions(source: &Source) -> Vec<Definition> {
     all
 }
 
+fn within<'a>(tokens: &'a [Token], function: &Definition) -> &'a [Token] {
+    let first_of = |line: usize| tokens.partition_point(|token| token.line < line);
+    tokens.get(first_of(function.lines.start)..first_of(function.lines.end)).unwrap_or_default()
+}
+
 /// How often `name` stands for itself, and not for a member of something else. A string may interpolate it.
-fn mentions(tokens: &[&Token], name: &str) -> usize {
-    let is_mention = |at: &usize| match tokens[*at] {
+fn mentions(tokens: &[Token], name: &str) -> usize {
+    let is_mention = |at: &usize| match &tokens[*at] {
         Token { text, is_literal: true, .. } => text.contains(['{', '$']) && identifiers(text).any(|it| it == name),
         Token { text, .. } => text == name && tokens[..*at].last().is_none_or(|before| before.text != "."),
     };
@@ -23,7 +28,7 @@ fn mentions(tokens: &[&Token], name: &str) -> usize {
 }
 
 /// The names that the body of a function declares.
-fn locals<'a>(tokens: &[&'a Token], language: Language) -> Vec<&'a Token> {
+fn locals(tokens: &[Token], language: Language) -> Vec<&Token> {
     let (mut locals, mut open) = (Vec::new(), 0);
     for [earlier, before, token, next] in tokens.array_windows() {
         let is_after = |words: &[&str]| words.contains(&before.text.as_str());
@@ -33,7 +38,7 @@ fn locals<'a>(tokens: &[&'a Token], language: Language) -> Vec<&'a Token> {
         let is_declared = is_after(&["const", "let", "val", "var"]) && matches!(next.text.as_str(), "=" | ":");
         let is_defined = is_after(&["def", "function"]) && earlier.line < before.line;
         let is_name = token.text.starts_with(char::is_lowercase);
-        locals.extend((is_name && (is_assigned || is_declared || is_defined)).then_some(*token));
+        locals.extend((is_name && (is_assigned || is_declared || is_defined)).then_some(token));
     }
     locals
 }
@@ -43,19 +48,18 @@ fn stranded(edit: &Edit) -> Option<(String, usize)> {
     let (old, new) = (edit.old.as_ref()?, edit.new.as_ref().filter(|_| !edit.is_test())?);
     let (old_tokens, new_tokens, old_functions) = (old.tokens(), new.tokens(), functions(old));
     functions(new).into_iter().find_map(|function| {
-        let mut namesakes = old_functions.iter().filter(|it| it.qualified_name() == function.qualified_name());
+        let mut namesakes = old_functions.iter().filter(|it| it.name == function.name && it.owners == function.owners);
         let (Some(earlier), None) = (namesakes.next(), namesakes.next()) else { return None };
-        let [before, after] = [(&old_tokens, earlier), (&new_tokens, &function)]
-            .map(|(tokens, function)| Vec::from_iter(tokens.iter().filter(|it| function.lines.contains(&it.line))));
+        let (before, after) = (within(&old_tokens, earlier), within(&new_tokens, &function));
         let is_changed = before.iter().map(|it| &it.text).ne(after.iter().map(|it| &it.text));
         let is_tested_inline = edit.inline_tests.iter().any(|it| it.contains(&function.lines.start));
         (is_changed && !is_tested_inline).then_some(())?;
-        let declared = locals(&before, old.language);
+        let declared = locals(before, old.language);
         let was_read =
-            |name: &str| (1..mentions(&before, name)).contains(&declared.iter().filter(|it| it.text == name).count());
+            |name: &str| (1..mentions(before, name)).contains(&declared.iter().filter(|it| it.text == name).count());
         let is_stranded =
-            |it: &&Token| it.text != function.name && mentions(&after, &it.text) == 1 && was_read(&it.text);
-        locals(&after, new.language).into_iter().find(is_stranded).map(|it| (it.text.clone(), it.line))
+            |it: &&Token| it.text != function.name && mentions(after, &it.text) == 1 && was_read(&it.text);
+        locals(after, new.language).into_iter().find(is_stranded).map(|it| (it.text.clone(), it.line))
     })
 }
 
